@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+// Issuing tensor instructions. Their descriptors are in <vnpu/hw/tensor.h>.
+#pragma once
+
+#include <stdint.h>
+
+#include <vnpu/hw/isa.h>
+#include <vnpu/kernel/thread.h>
+
+namespace vnpu::kernel {
+
+// Runs one tensor instruction to completion.
+template <typename Descriptor>
+inline void issue(const Descriptor& descriptor) {
+    static_assert(!__is_pointer(Descriptor), "pass the descriptor, not its address");
+    asm volatile(".insn r %0, 0, 0, x0, %1, x0"
+                 :
+                 : "i"(VNPU_OPCODE_TENSOR), "r"(&descriptor)
+                 : "memory");
+}
+
+// A pointer, as a descriptor holds it.
+inline uint64_t address_of(const volatile void* pointer) {
+    return reinterpret_cast<uint64_t>(pointer);
+}
+
+// The most operations that one tensor instruction may ask for.
+inline uint64_t work_limit() {
+    return detail::constant_csr<VNPU_CSR_WORK_LIMIT>();
+}
+
+}  // namespace vnpu::kernel
