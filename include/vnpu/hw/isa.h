@@ -44,8 +44,9 @@ enum vnpu_control_op {
 #define VNPU_TILE_ARGUMENTS_BASE 0x0003000000000000ull /* read-only */
 #define VNPU_TILE_CONSTANTS_BASE 0x0004000000000000ull /* read-only: the queue's push constants */
 
-#define VNPU_TILE_STACK_STRIDE      0x100000000ull
-#define VNPU_TILE_STACK_TOP(thread) (VNPU_TILE_STACKS_BASE + ((thread) + 1) * VNPU_TILE_STACK_STRIDE)
+#define VNPU_TILE_STACK_STRIDE 0x100000000ull
+#define VNPU_TILE_STACK_TOP(thread) \
+    (VNPU_TILE_STACKS_BASE + ((thread) + 1) * VNPU_TILE_STACK_STRIDE)
 
 #define VNPU_TILE_MAX_THREADS     256
 #define VNPU_TILE_MAX_ARGUMENTS   4096 /* bytes */
