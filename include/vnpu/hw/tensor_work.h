@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The work of each tensor instruction, in units of about one F32 multiply-add of a large MATMUL.
+ * The device evaluates these same functions. They saturate rather than overflow.
+ */
+#ifndef VNPU_HW_TENSOR_WORK_H
+#define VNPU_HW_TENSOR_WORK_H
+
+#include <vnpu/hw/tensor.h>
+
+/* No generation's VNPU_CSR_WORK_LIMIT is lower. */
+#define VNPU_TENSOR_WORK_LIMIT (160ull << 20)
+
+/* The cost of one element, for vnpu_work_shape(). */
+#define VNPU_WORK_FAST 64   /* COPY, FILL, ELEMENTWISE and ROW */
+#define VNPU_WORK_SLOW 1024 /* but ELEMENTWISE with VNPU_FN_IS_SLOW; either with F64 arithmetic */
+/* GATHER and SCATTER are FAST if the last stride of `index` is 0 and `combine` is 0, else SLOW. */
+
+static inline uint64_t vnpu_work_product(uint64_t a, uint64_t b) {
+    uint64_t product;
+
+    return __builtin_mul_overflow(a, b, &product) ? ~0ull : product;
+}
+
+static inline uint64_t vnpu_work_rows(uint64_t rows, uint64_t length, uint64_t cost) {
+    return vnpu_work_product(rows, (length + 16) * cost);
+}
+
+/* The last axis is the length of a row, and the others count rows. */
+static inline uint64_t vnpu_work_shape(const struct vnpu_tensor_shape* shape, uint64_t cost) {
+    uint64_t rows = 1;
+
+    for (uint32_t axis = 0; axis + 1 < shape->rank; axis++) {
+        rows = vnpu_work_product(rows, shape->extent[axis]);
+    }
+    return vnpu_work_rows(rows, shape->rank ? shape->extent[shape->rank - 1] : 1, cost);
+}
+
+static inline uint64_t vnpu_work_padded_columns(uint64_t n) {
+    return (n + VNPU_PANEL_COLUMNS - 1) / VNPU_PANEL_COLUMNS * VNPU_PANEL_COLUMNS;
+}
+
+static inline uint64_t vnpu_work_pack(uint32_t batch, uint32_t k, uint32_t n) {
+    return vnpu_work_rows(vnpu_work_product(batch, vnpu_work_padded_columns(n)), k, VNPU_WORK_FAST);
+}
+
+/* The constants pay for reading `b` and writing `out`. An activation is never a slow function. */
+static inline uint64_t vnpu_work_matmul(uint32_t batch, uint32_t m, uint32_t n, uint32_t k) {
+    return vnpu_work_product(vnpu_work_product(batch, vnpu_work_padded_columns(n)),
+                             vnpu_work_product(m + 32ull, k + 32ull));
+}
+
+/* `taps` is the product over the axes. */
+static inline uint64_t vnpu_work_conv(uint32_t groups, uint32_t pixels, uint64_t taps,
+                                      uint32_t in_channels, uint32_t out_channels) {
+    uint64_t k = vnpu_work_product(taps, in_channels + 4ull);
+
+    return k >> 32 ? ~0ull : vnpu_work_matmul(groups, pixels, out_channels, (uint32_t)k);
+}
+
+/* DEPTHWISE and POOL. */
+static inline uint64_t vnpu_work_window(uint32_t pixels, uint64_t taps, uint32_t channels) {
+    return taps >> 32 ? ~0ull
+                      : vnpu_work_product(vnpu_work_product(pixels + 4ull, taps + 4),
+                                          (channels + 32ull) * 16);
+}
+
+#endif
