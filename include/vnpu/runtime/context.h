@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A context is an address space on one device, and owns all that is created in it. A fault ends
+ * the context: from then on, queuing or awaiting its work fails with the cause. Other contexts,
+ * and new ones, are unaffected.
+ */
+#ifndef VNPU_RUNTIME_CONTEXT_H
+#define VNPU_RUNTIME_CONTEXT_H
+
+#include <vnpu/runtime/status.h>
+
+VNPU_BEGIN_DECLS
+
+typedef enum vnpu_wait_mode {
+    VNPU_WAIT_AUTO = 0, /* poll briefly, then sleep */
+    VNPU_WAIT_SLEEP = 1,
+    VNPU_WAIT_POLL = 2,
+    VNPU_WAIT_MODE_MAX_ENUM = 0x7fffffff
+} vnpu_wait_mode;
+
+typedef struct vnpu_context_desc {
+    uint32_t struct_size;
+    vnpu_wait_mode wait_mode;
+    uint64_t memory_limit;  /* bytes of device, constant and unified memory; 0 for none */
+    uint64_t time_limit_ns; /* of one launch, copy or command list; 0 for the driver's */
+} vnpu_context_desc;
+
+typedef struct vnpu_context_statistics {
+    uint32_t struct_size;
+    uint32_t reserved;
+    uint64_t memory_used; /* what memory_limit counts, the stream-ordered pool included */
+    uint64_t memory_peak;
+    uint64_t pool_size;
+    uint64_t pool_used;
+    uint64_t submissions;  /* jobs given to the driver */
+    uint64_t driver_calls; /* ioctls */
+} vnpu_context_statistics;
+
+typedef enum vnpu_fault_cause {
+    VNPU_CAUSE_NONE = 0,
+    VNPU_CAUSE_PAGE_FAULT = 1,
+    VNPU_CAUSE_ILLEGAL_INSTRUCTION = 2, /* a bad tensor descriptor too */
+    VNPU_CAUSE_TRAP = 3,                /* a failed assertion or a breakpoint */
+    VNPU_CAUSE_BARRIER = 4,
+    VNPU_CAUSE_BAD_COMMAND = 5,
+    VNPU_CAUSE_TIME_LIMIT = 6,
+    VNPU_CAUSE_DEVICE_LOST = 7, /* reset or removed */
+    VNPU_FAULT_CAUSE_MAX_ENUM = 0x7fffffff
+} vnpu_fault_cause;
+
+typedef enum vnpu_memory_access {
+    VNPU_MEMORY_ACCESS_NONE = 0,
+    VNPU_MEMORY_ACCESS_READ = 1,
+    VNPU_MEMORY_ACCESS_WRITE = 2,
+    VNPU_MEMORY_ACCESS_EXECUTE = 3,
+    VNPU_MEMORY_ACCESS_MAX_ENUM = 0x7fffffff
+} vnpu_memory_access;
+
+typedef struct vnpu_fault_info {
+    uint32_t struct_size;
+    vnpu_fault_cause cause;
+    uint64_t address; /* of a page fault */
+    uint64_t program_counter;
+    vnpu_memory_access access;
+    uint32_t thread; /* within the block, x fastest */
+    vnpu_dim3 block;
+    uint32_t reserved;
+    char kernel[128]; /* empty if no kernel was running */
+} vnpu_fault_info;
+
+VNPU_API vnpu_status vnpu_context_create(vnpu_device device, const vnpu_context_desc* desc,
+                                         vnpu_context* context);
+
+/* Waits for its work, then frees its memory and destroys its objects, even after a fault. */
+VNPU_API vnpu_status vnpu_context_destroy(vnpu_context context);
+
+/* The context that the whole process shares. One that failed or was destroyed is replaced. */
+VNPU_API vnpu_status vnpu_device_get_default_context(vnpu_device device, vnpu_context* context);
+
+VNPU_API vnpu_status vnpu_context_get_device(vnpu_context context, vnpu_device* device);
+
+/* An ordinary stream, except that it lives as long as the context and blocking copies use it. */
+VNPU_API vnpu_status vnpu_context_get_default_stream(vnpu_context context, vnpu_stream* stream);
+
+/* Waits for all its streams. */
+VNPU_API vnpu_status vnpu_context_synchronize(vnpu_context context);
+
+VNPU_API vnpu_status vnpu_context_get_statistics(vnpu_context context,
+                                                 vnpu_context_statistics* statistics);
+
+/* What ended the context; the cause is VNPU_CAUSE_NONE while it works. */
+VNPU_API vnpu_status vnpu_context_get_fault(vnpu_context context, vnpu_fault_info* fault);
+
+VNPU_END_DECLS
+
+#endif
