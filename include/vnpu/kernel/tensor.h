@@ -5,17 +5,18 @@
 #include <stdint.h>
 
 #include <vnpu/hw/isa.h>
+#include <vnpu/hw/tensor.h>
 #include <vnpu/kernel/thread.h>
 
 namespace vnpu::kernel {
 
-// Runs one tensor instruction to completion.
-template <typename Descriptor>
+// Runs one tensor instruction to completion: `issue<VNPU_TENSOR_COPY>(copy)`.
+template <vnpu_tensor_op operation, typename Descriptor>
 inline void issue(const Descriptor& descriptor) {
     static_assert(!__is_pointer(Descriptor), "pass the descriptor, not its address");
-    asm volatile(".insn r %0, 0, 0, x0, %1, x0"
+    asm volatile(".insn r %0, 0, %1, x0, %2, x0"
                  :
-                 : "i"(VNPU_OPCODE_TENSOR), "r"(&descriptor)
+                 : "i"(VNPU_OPCODE_TENSOR), "i"(operation), "r"(&descriptor)
                  : "memory");
 }
 
