@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <vnpu/graph/builder.h>
+#include <vnpu/graph/host_tensor.hpp>
+#include <vnpu/graph/model.hpp>
+
+#include <concepts>
+
+namespace vnpu {
+
+// {"axis", 1}, {"alpha", 0.5F}, {"mode", "edge"}, {"pads", {1, 1, 1, 1}}
+class Attribute {
+public:
+    Attribute(std::string name, std::integral auto value)
+        : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_INT), ints_(1, value) {}
+    Attribute(std::string name, float value)
+        : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_FLOAT), floats_{value} {}
+    Attribute(std::string name, std::string value)
+        : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_STRING), text_(std::move(value)) {}
+    Attribute(std::string name, std::initializer_list<int64_t> values)
+        : Attribute(std::move(name), std::vector<int64_t>(values)) {}
+    Attribute(std::string name, std::vector<int64_t> values)
+        : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_INTS), ints_(std::move(values)) {}
+    Attribute(std::string name, std::vector<float> values)
+        : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_FLOATS), floats_(std::move(values)) {}
+
+    // These two refer to the tensor's elements and to the builder until the node is added.
+    Attribute(std::string name, const vnpu_tensor& tensor)
+        : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_TENSOR), tensor_(tensor) {}
+    Attribute(std::string name, vnpu_model_builder graph)
+        : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_GRAPH), graph_(graph) {}
+
+    vnpu_attribute describe() const {
+        const auto with = [this](const void* data, size_t count) {
+            return vnpu_attribute{name_.c_str(), data, kind_, static_cast<uint32_t>(count)};
+        };
+        switch (kind_) {
+        case VNPU_ATTRIBUTE_INT:
+        case VNPU_ATTRIBUTE_INTS:
+            return with(ints_.data(), ints_.size());
+        case VNPU_ATTRIBUTE_FLOAT:
+        case VNPU_ATTRIBUTE_FLOATS:
+            return with(floats_.data(), floats_.size());
+        case VNPU_ATTRIBUTE_STRING:
+            return with(text_.data(), text_.size());
+        case VNPU_ATTRIBUTE_TENSOR:
+            return with(&tensor_, 1);
+        default:
+            return with(&graph_, 1);
+        }
+    }
+
+private:
+    std::string name_;
+    vnpu_attribute_kind kind_;
+    std::vector<int64_t> ints_;
+    std::vector<float> floats_;
+    std::string text_;
+    vnpu_tensor tensor_{};
+    vnpu_model_builder graph_ = nullptr;
+};
+
+class ModelBuilder : public Handle<ModelBuilder, vnpu_model_builder, vnpu_model_builder_destroy> {
+public:
+    using Names = std::vector<std::string>;
+
+    ModelBuilder() = default;
+
+    explicit ModelBuilder(uint32_t opset) { check(vnpu_model_builder_create(opset, receive())); }
+
+    void add_input(const std::string& name, vnpu_data_type type,
+                   const std::vector<int64_t>& shape) const {
+        check(vnpu_model_builder_add_input(get(), name.c_str(), type,
+                                           static_cast<uint32_t>(shape.size()), shape.data()));
+    }
+
+    void add_constant(const std::string& name, const vnpu_tensor& tensor) const {
+        check(vnpu_model_builder_add_constant(get(), name.c_str(), &tensor));
+    }
+
+    // builder.add_node("Conv", {"x", "w"}, {"y"}, {{"strides", {2, 2}}});
+    void add_node(const std::string& op_type, const Names& inputs, const Names& outputs,
+                  const std::vector<Attribute>& attributes = {},
+                  const std::string& domain = {}) const {
+        const std::vector<const char*> input_names = pointers(inputs);
+        const std::vector<const char*> output_names = pointers(outputs);
+        std::vector<vnpu_attribute> described;
+        described.reserve(attributes.size());
+        for (const Attribute& attribute : attributes)
+            described.push_back(attribute.describe());
+        const vnpu_node_desc node{.struct_size = sizeof node,
+                                  .input_count = static_cast<uint32_t>(inputs.size()),
+                                  .output_count = static_cast<uint32_t>(outputs.size()),
+                                  .attribute_count = static_cast<uint32_t>(attributes.size()),
+                                  .op_type = op_type.c_str(),
+                                  .domain = domain.c_str(),
+                                  .name = nullptr,
+                                  .inputs = input_names.data(),
+                                  .outputs = output_names.data(),
+                                  .attributes = described.data()};
+        check(vnpu_model_builder_add_node(get(), &node));
+    }
+
+    void add_output(const std::string& name) const {
+        check(vnpu_model_builder_add_output(get(), name.c_str()));
+    }
+
+    Model build(vnpu_model_options options = {}) const {
+        options.struct_size = sizeof options;
+        return Model::adopt(detail::get<vnpu_model>(vnpu_model_builder_build, get(), &options));
+    }
+
+private:
+    static std::vector<const char*> pointers(const Names& names) {
+        std::vector<const char*> result;
+        result.reserve(names.size());
+        for (const std::string& name : names)
+            result.push_back(name.c_str());
+        return result;
+    }
+};
+
+}  // namespace vnpu

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <vnpu/graph/model.h>
+#include <vnpu/runtime/handle.hpp>
+
+#include <vector>
+
+namespace vnpu {
+
+class Model : public Handle<Model, vnpu_model, vnpu_model_destroy> {
+public:
+    Model() = default;
+
+    explicit Model(const std::string& path, vnpu_model_options options = {}) {
+        options.struct_size = sizeof options;
+        check(vnpu_model_load(path.c_str(), &options, receive()));
+    }
+
+    void save(const std::string& path) const { check(vnpu_model_save(get(), path.c_str())); }
+
+    std::vector<vnpu_value_info> inputs() const {
+        return list(vnpu_model_get_input_count, vnpu_model_get_input);
+    }
+    std::vector<vnpu_value_info> outputs() const {
+        return list(vnpu_model_get_output_count, vnpu_model_get_output);
+    }
+
+    uint32_t find_input(const std::string& name) const {
+        return detail::get<uint32_t>(vnpu_model_find_input, get(), name.c_str());
+    }
+    uint32_t find_output(const std::string& name) const {
+        return detail::get<uint32_t>(vnpu_model_find_output, get(), name.c_str());
+    }
+
+    std::string explain() const { return detail::get<const char*>(vnpu_model_explain, get()); }
+
+private:
+    std::vector<vnpu_value_info> list(decltype(vnpu_model_get_input_count) count,
+                                      decltype(vnpu_model_get_input) describe) const {
+        std::vector<vnpu_value_info> values(detail::get<uint32_t>(count, get()));
+        for (uint32_t index = 0; index < values.size(); ++index)
+            values[index] = detail::get<vnpu_value_info>(describe, get(), index);
+        return values;
+    }
+};
+
+}  // namespace vnpu

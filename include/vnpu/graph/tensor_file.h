@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Tensors in files. Each is dense and in the caller's memory. */
+#ifndef VNPU_GRAPH_TENSOR_FILE_H
+#define VNPU_GRAPH_TENSOR_FILE_H
+
+#include <vnpu/ops/tensor.h>
+
+VNPU_BEGIN_DECLS
+
+/* Reads NumPy's .npy or an ONNX TensorProto, whatever the name. Release `data` with free(). */
+VNPU_API vnpu_status vnpu_tensor_load(const char* path, vnpu_tensor* tensor);
+
+/* Writes a .npy file, atomically. NumPy lacks BF16, which is written as F32. */
+VNPU_API vnpu_status vnpu_tensor_save(const char* path, const vnpu_tensor* tensor);
+
+VNPU_END_DECLS
+
+#endif
