@@ -17,6 +17,7 @@ namespace {
 
 constexpr size_t max_name_length = 1024;
 constexpr size_t max_kernels = 4096;
+constexpr uint64_t max_gap = 2 << 20;  // keeps a small file from claiming much memory
 
 void require(bool condition, std::string_view problem) {
     if (!condition) {
@@ -99,6 +100,8 @@ private:
 
         if (header.p_filesz > 0) {
             const auto bytes = slice(file_, header.p_offset, header.p_filesz, "a segment");
+            require(header.p_vaddr - image_.contents_.size() <= max_gap,
+                    "its segments are too far apart");
             image_.contents_.resize(header.p_vaddr);
             image_.contents_.insert(image_.contents_.end(), bytes.begin(), bytes.end());
         }
@@ -116,6 +119,7 @@ private:
         size_t names = 0;
         check_libelf(elf_getshdrstrndx(elf_.get(), &names) == 0);
         GElf_Shdr kernels{};
+        GElf_Shdr symbols{};
         for (Elf_Scn* section = elf_nextscn(elf_.get(), nullptr); section != nullptr;
              section = elf_nextscn(elf_.get(), section)) {
             GElf_Shdr header;
@@ -124,11 +128,35 @@ private:
             check_libelf(name != nullptr);
             if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC) != 0) {
                 relocate(slice(file_, header.sh_offset, header.sh_size, "the relocation table"));
+            } else if (header.sh_type == SHT_SYMTAB) {
+                symbols = header;
             } else if (std::string_view(name) == VNPU_KERNEL_SECTION) {
                 kernels = header;
             }
         }
         read_kernels(slice(image_.contents_, kernels.sh_addr, kernels.sh_size, "the kernel table"));
+        read_globals(symbols);
+    }
+
+    void read_globals(const GElf_Shdr& symbols) {
+        const auto table = slice(file_, symbols.sh_offset, symbols.sh_size, "the symbol table");
+        for (uint64_t at = 0; at < table.size(); at += sizeof(Elf64_Sym)) {
+            const auto symbol = read<Elf64_Sym>(table, at, "a symbol");
+            // The linker makes hidden symbols local, but they keep their visibility.
+            const bool external = ELF64_ST_BIND(symbol.st_info) != STB_LOCAL ||
+                                  ELF64_ST_VISIBILITY(symbol.st_other) == STV_HIDDEN;
+            if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || !external) {
+                continue;
+            }
+            const char* name = elf_strptr(elf_.get(), symbols.sh_link, symbol.st_name);
+            check_libelf(name != nullptr);
+            require(symbol.st_value <= image_.size() &&
+                        symbol.st_size <= image_.size() - symbol.st_value,
+                    "a variable lies outside the image");
+            if (strnlen(name, max_name_length + 1) <= max_name_length) {
+                image_.globals_.push_back({name, symbol.st_value, symbol.st_size});
+            }
+        }
     }
 
     void relocate(std::span<const std::byte> table) {

@@ -7,15 +7,27 @@
 #include "fatbin/container.h"
 
 namespace vnpu::fatbin {
+namespace {
+
+template <typename T>
+const T* find_named(const std::vector<T>& items, std::string_view name) {
+    const auto found =
+        std::find_if(items.begin(), items.end(), [&](const T& item) { return item.name == name; });
+    return found == items.end() ? nullptr : &*found;
+}
+
+}  // namespace
 
 Image Image::from_fatbin(std::span<const std::byte> file, uint32_t generation) {
     return from_elf(select_code(parse(file), generation).data);
 }
 
 const Kernel* Image::find_kernel(std::string_view name) const {
-    const auto found = std::find_if(kernels_.begin(), kernels_.end(),
-                                    [&](const Kernel& kernel) { return kernel.name == name; });
-    return found == kernels_.end() ? nullptr : &*found;
+    return find_named(kernels_, name);
+}
+
+const Global* Image::find_global(std::string_view name) const {
+    return find_named(globals_, name);
 }
 
 std::vector<std::byte> Image::relocated(uint64_t base) const {

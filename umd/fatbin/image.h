@@ -39,6 +39,13 @@ struct Kernel {
     uint32_t static_shared_size;
 };
 
+// A variable with external linkage. One that no kernel uses is not in the image.
+struct Global {
+    std::string name;  // the symbol: mangled if it is in a namespace
+    uint64_t offset;
+    uint64_t size;
+};
+
 // Independent of its address, and of the bytes that it was made from.
 class Image {
 public:
@@ -54,6 +61,7 @@ public:
 
     // Null if there is none.
     const Kernel* find_kernel(std::string_view name) const;
+    const Global* find_global(std::string_view name) const;
 
     // The size() bytes to upload to device address `base`, a multiple of segment_alignment.
     std::vector<std::byte> relocated(uint64_t base) const;
@@ -69,6 +77,7 @@ private:
     std::vector<uint64_t> pointers_;   // offsets of the words that hold addresses
     std::vector<Segment> segments_;
     std::vector<Kernel> kernels_;
+    std::vector<Global> globals_;
 };
 
 }  // namespace vnpu::fatbin
