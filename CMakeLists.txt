@@ -2,17 +2,28 @@
 cmake_minimum_required(VERSION 3.25)
 project(vnpu VERSION 0.1.0 LANGUAGES C CXX)
 
+option(VNPU_BUILD_TESTS "Configure the tests, which need Catch2 3" ON)
+
 include(scripts/cmake/settings.cmake)
-include(scripts/cmake/testing.cmake)
+include(scripts/cmake/kernels.cmake)
 
 # Bottom layer first.
 foreach(directory
         qemu-device/cpu qemu-device/datapath qemu-device/core firmware
         umd/fatbin umd/tools/cc umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools samples
-        tests/support tests/device/cpu tests/device/datapath tests/device/core tests/device/pci
-        tests/firmware tests/toolchain tests/ioctl tests/runtime tests/ops tests/graph tests/system
-        tests/bench)
+        scripts/guest)
     if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
         add_subdirectory(${directory})
     endif()
 endforeach()
+
+if(VNPU_BUILD_TESTS)
+    include(scripts/cmake/testing.cmake)
+    foreach(directory
+            support device/cpu device/datapath device/core device/pci firmware toolchain ioctl
+            runtime ops graph system models bench)
+        if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tests/${directory}/CMakeLists.txt)
+            add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
+        endif()
+    endforeach()
+endif()

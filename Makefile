@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: MIT
+# The front door. Each target installs and builds what it needs; see Documentation/building.md.
+
+export JOBS KDIR KERNEL QEMU_SRC VNPU_CACHE
+export FILTER VM_OPTIONS
+
+DEV := scripts/dev
+
+.PHONY: all run test test-list test-ioctl lint vm kmod clean help
+.NOTPARALLEL:
+
+all: ## build everything but the tests; programs land in build/bin
+	@$(DEV) build
+
+run: ## boot the VM and classify Fashion-MNIST's test set on the NPU
+	@$(DEV) run
+
+test: ## run the host and guest tests [RUNS=names] [FILTER=tests] [VM_OPTIONS=options]
+	@$(DEV) test $(RUNS)
+
+test-list: ## name the runs that `make test` makes
+	@$(DEV) test --list
+
+test-ioctl: ## run the driver's ioctl suite in the guest [FILTER=tests] [VM_OPTIONS=options]
+	@$(DEV) test guest:vnpu-ioctl-tests
+
+lint: ## check format, style and types [PATHS=files and folders]
+	@$(DEV) lint $(PATHS)
+
+vm: ## build only what scripts/vnpu-vm needs
+	@$(DEV) vm
+
+kmod: ## build only the driver, build/kmod/vnpu.ko
+	@$(DEV) kmod
+
+clean: ## remove build/, and keep the cache
+	rm -rf build
+
+help: ## show this list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 16
+	@echo
+	@echo 'Settings: JOBS=n, VNPU_CACHE=dir, QEMU_SRC=dir, KDIR=dir, KERNEL=image'
+
+-include scripts/models.mk

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: MIT
+"""Does the work of the Makefile's targets."""
+
+import argparse
+import os
+import signal
+import sys
+
+from devkit import build, host, lint, suite
+from devkit.process import Error, say
+from devkit.setup import apt, packages
+
+_VM = str(host.ROOT / "scripts/vnpu-vm")
+
+
+def run_sample() -> None:
+    apt.install(packages.to_build() + packages.to_run())
+    build.everything()
+    say("booting")
+    os.chdir(host.ROOT)
+    os.execv(_VM, [_VM, "--", "vnpu-fashion-mnist", "samples/models/fashion-mnist.onnx"])
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="scripts/dev", description=__doc__)
+    verbs = top.add_subparsers(dest="verb", required=True)
+    for verb in ("build", "vm", "kmod", "run"):
+        verbs.add_parser(verb)
+    verbs.add_parser("targets").add_argument("names", nargs="+")
+    verbs.add_parser("python").add_argument("environment")
+    verbs.add_parser("lint").add_argument("paths", nargs="*")
+    test = verbs.add_parser("test")
+    test.add_argument("runs", nargs="*", help="parts of the names of the runs to make")
+    test.add_argument("--list", action="store_true", help="name the runs and stop")
+    return top
+
+
+def dispatch(chosen: argparse.Namespace) -> bool:
+    match chosen.verb:
+        case "build":
+            build.everything()
+        case "vm":
+            build.machine()
+        case "kmod":
+            build.driver()
+        case "run":
+            run_sample()
+        case "targets":
+            build.configure(with_tests=True)
+            build.targets(chosen.names)
+        case "python":
+            apt.install(packages.to_build() + packages.to_run())
+            print(packages.python_environment(chosen.environment) / "python")
+        case "lint":
+            return lint.check(chosen.paths)
+        case "test" if chosen.list:
+            suite.list_runs()
+        case "test":
+            return suite.test(chosen.runs)
+    return True
+
+
+def main() -> int:
+    try:
+        return 0 if dispatch(parser().parse_args()) else 1
+    except KeyboardInterrupt:
+        say("interrupted; run the same command to go on")
+        return 128 + signal.SIGINT
+    except (Error, OSError) as error:
+        say(str(error))
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: MIT
+"""Builds the tree: CMake's part, the driver, and the virtual machine around them."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from devkit import cache, host, kmod
+from devkit.process import output, run, say
+from devkit.setup import apt, kernel, packages, qemu
+from devkit.vm import parts
+
+_MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
+
+
+def configure(folder: Path = host.BUILD, *, with_tests: bool = False, sanitize: str = "") -> None:
+    apt.install(packages.to_build())
+    settings = {"VNPU_SANITIZE": sanitize}
+    if with_tests:
+        settings["VNPU_BUILD_TESTS"] = "ON"
+        if catch2 := packages.catch2_prefix():
+            settings["CMAKE_PREFIX_PATH"] = str(catch2)
+
+    cmake_cache = folder / "CMakeCache.txt"
+    lines = cmake_cache.read_text().splitlines() if cmake_cache.exists() else []
+    current = {line.partition(":")[0]: line.partition("=")[2] for line in lines}
+    # Only a configuration that succeeded leaves a build.ninja. From then on Ninja reruns CMake.
+    if (folder / "build.ninja").exists():
+        if all(current.get(name) == value for name, value in settings.items()):
+            return
+    else:
+        cmake_cache.unlink(missing_ok=True)
+        settings.setdefault("VNPU_BUILD_TESTS", "OFF")
+        settings["CMAKE_C_COMPILER"] = host.llvm("clang")
+        settings["CMAKE_CXX_COMPILER"] = host.llvm("clang++")
+        settings["CMAKE_EXE_LINKER_FLAGS"] = f"-fuse-ld={host.llvm('lld')}"
+        if shutil.which("ccache"):
+            settings |= {
+                f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in ("C", "CXX")
+            }
+    say(f"configuring {folder.relative_to(host.ROOT)}")
+    definitions = [f"-D{name}={value}" for name, value in settings.items()]
+    output(["cmake", "-S", host.ROOT, "-B", folder, "-G", "Ninja", *definitions])
+
+
+def targets(names: Sequence[str], folder: Path = host.BUILD) -> None:
+    with cache.locked(folder / "ninja"):
+        run(
+            ["ninja", "-C", folder.relative_to(host.ROOT), f"-j{host.jobs()}", *names],
+            cwd=host.ROOT,
+        )
+
+
+def driver() -> None:
+    """Builds the module for the guest's kernel, and records both for vnpu-vm."""
+    apt.install(packages.to_build())
+    guest = kernel.chosen()
+    parts.Parts(
+        kernel=guest.image,
+        kernel_headers=guest.headers,
+        kernel_modules=guest.modules,
+        driver=kmod.build(guest.headers, host.BUILD / "kmod"),
+        busybox=packages.busybox(),
+        roms=qemu.roms(),
+    ).save(debug_kernel=False)
+
+
+def machine() -> None:
+    """Builds what vnpu-vm needs, and no more."""
+    configure()
+    targets(_MACHINE_TARGETS)
+    qemu.build(parts.QEMU)
+    driver()
+
+
+def everything() -> None:
+    """Builds all but the tests."""
+    machine()
+    targets(["all"])

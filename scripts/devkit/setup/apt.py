@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: MIT
+"""Debian packages: installed on the system, or downloaded and unpacked in private."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from devkit import cache, host
+from devkit.process import Command, Error, attempt, output, run, say
+
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_RETRY = ("-o", "Acquire::Retries=3")
+
+
+def _missing(packages: Iterable[str]) -> list[str]:
+    wanted = sorted(set(packages))
+    states = attempt(["dpkg-query", "-Wf", "${Package} ${db:Status-Status}\n", *wanted])
+    lines = states.stdout.splitlines()
+    return [package for package in wanted if f"{package} installed" not in lines]
+
+
+def install(packages: Iterable[str]) -> None:
+    """Installs those that are missing. On other systems that is left to the user."""
+    missing = _missing(packages) if host.debian_release() else []
+    if not missing:
+        return
+    names = " ".join(missing)
+    as_root = ["env", "DEBIAN_FRONTEND=noninteractive"]
+    if os.geteuid() != 0:
+        if not shutil.which("sudo"):
+            raise Error(f"there is no sudo; as root, run: apt-get install {names}")
+        as_root.insert(0, "sudo")
+    say(f"installing Debian packages: {names}")
+    apt_get = [*as_root, "apt-get", "-y", "-q", *_RETRY, "-o", "DPkg::Lock::Timeout=600"]
+    with cache.locked(cache.root() / "install"):
+        if any(Path("/var/lib/dpkg/updates").iterdir()):
+            # An interrupted installation makes apt refuse all others.
+            run([*as_root, "dpkg", "--configure", "--pending"])
+        try:
+            run([*apt_get, "update"])
+        except Error:
+            say("some package lists could not be updated; trying with those at hand")
+        run([*apt_get, "install", "--no-install-recommends", *missing])
+
+
+def _mirror(*suites: str) -> str | None:
+    """Returns the first address from which the system takes one of these suites."""
+    listing = "$(RELEASE) $(COMPONENT) $(REPO_URI)"
+    targets = output(["apt-get", "indextargets", "--no-release-info", "--format", listing])
+    rows = [line.split(" ", 2) for line in targets.splitlines()]
+    for suite in suites:
+        for release, component, address in rows:
+            if (release, component) == (suite, "main") and not address.startswith("cdrom:"):
+                return address
+    return None
+
+
+def _source_list(release: str) -> str:
+    # Other vendors name their suites after Debian's too, but have no "-updates".
+    main = _mirror(f"{release}-updates", release, "stable", "oldstable")
+    if not main:
+        raise Error(f"apt knows no mirror of Debian {release}; add one to /etc/apt/sources.list")
+    security = _mirror(f"{release}-security", "stable-security", "oldstable-security")
+    # Debian 13 keeps QEMU 10.0 up to date, and its source builds on Debian 12 as well.
+    sources = [("deb", main, release), ("deb-src", main, "trixie")]
+    if security:
+        sources.append(("deb", security, f"{release}-security"))
+    if release == "bookworm":
+        sources.append(("deb", main, "bookworm-backports"))
+    return "".join(
+        f"{kind} [signed-by={_KEYRING}] {address} {suite} main\n"
+        for kind, address, suite in sources
+    )
+
+
+class Archive:
+    """Debian's archive, seen through an apt set-up that leaves the system's alone."""
+
+    _is_fresh = False
+
+    def __init__(self, folder: Path, release: str) -> None:
+        settings = {
+            "Dir::Etc::sourcelist": folder / "sources.list",
+            "Dir::Etc::sourceparts": "-",
+            "Dir::State::lists": folder / "lists",
+            "Dir::State::status": os.devnull,
+            "Dir::Cache": folder,
+            "Acquire::Languages": "none",
+            "APT::Sandbox::User": "root",
+        }
+        self._options = [*_RETRY, *(f"-o{name}={value}" for name, value in settings.items())]
+        if not Archive._is_fresh:
+            (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
+            (folder / "sources.list").write_text(_source_list(release))
+            output(["apt-get", *self._options, "update"])
+            Archive._is_fresh = True
+
+    def names(self, prefix: str) -> list[str]:
+        return output(["apt-cache", *self._options, "pkgnames", prefix]).split()
+
+    def dependencies(self, package: str) -> list[str]:
+        listing = output(["apt-cache", *self._options, "depends", package], env={"LC_ALL": "C"})
+        rows = (line.split() for line in listing.splitlines())
+        return [row[1] for row in rows if row[0] == "Depends:"]
+
+    def unpack(self, packages: list[str], destination: Path) -> None:
+        """Unpacks binary packages, without installing them or what they depend on."""
+        with self._download(["download", *packages], destination) as files:
+            for deb in files.glob("*.deb"):
+                output(["dpkg-deb", "-x", deb, destination])
+
+    def unpack_source(self, package: str, destination: Path) -> None:
+        """Unpacks upstream's source and the debian/ folder, with no patch applied."""
+        with self._download(["source", "--download-only", package], destination) as files:
+            for tarball in files.glob("*.tar.*z"):
+                strip = f"--strip-components={int('.orig.' in tarball.name)}"
+                output(["tar", "-xf", tarball, "-C", destination, "--no-same-owner", strip])
+
+    @contextmanager
+    def _download(self, request: Command, near: Path) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=near) as folder:
+            output(["apt-get", *self._options, *request], cwd=Path(folder))
+            yield Path(folder)
+
+
+@contextmanager
+def archive(what: str, otherwise: str) -> Iterator[Archive]:
+    """Opens the archive to fetch `what`. `otherwise` is the way out on other systems."""
+    release = host.debian_release()
+    if not release:
+        raise Error(f"{what} can be fetched on Debian 12 and 13 only; {otherwise}")
+    folder = cache.root() / f"apt-{release}"
+    with cache.locked(folder):
+        say(f"downloading {what}")
+        yield Archive(folder, release)
+
+
+def unpacked(*packages: str, otherwise: str) -> Path:
+    """Returns a cached folder that holds the files of these packages."""
+
+    def fill(folder: Path) -> None:
+        with archive(", ".join(packages), otherwise) as debian:
+            debian.unpack(list(packages), folder)
+
+    name = packages[0].partition("/")[0]
+    key = cache.digest(packages, host.debian_release(), host.architecture().debian)
+    return cache.entry(f"{name}-{key}", fill)

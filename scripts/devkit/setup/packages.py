@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: MIT
+"""What each job needs from Debian and from PyPI."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from devkit import cache, host
+from devkit.process import Error, run_logged
+from devkit.setup import apt
+
+
+def to_build() -> list[str]:
+    toolchain = ["build-essential", "cmake", "ninja-build", "pkgconf"]
+    libraries = [
+        "libcli11-dev",
+        "libdrm-dev",
+        "libelf-dev",
+        "libexif-dev",
+        "libfmt-dev",
+        "libicu-dev",
+        "libonnx-dev",
+        "libprotobuf-dev",
+        "libstb-dev",
+        "libxxhash-dev",
+        "nlohmann-json3-dev",
+        "protobuf-compiler",
+        "zlib1g-dev",
+    ]
+    for_qemu = ["bzip2", "libattr1-dev", "libglib2.0-dev", "python3-distlib", "python3-venv"]
+    for_guest = ["kmod", "xz-utils"]
+    return [
+        *toolchain,
+        host.llvm("clang"),
+        host.llvm("lld"),
+        *libraries,
+        *for_qemu,
+        *host.architecture().qemu_packages,
+        *for_guest,
+    ]
+
+
+def to_run() -> list[str]:
+    return ["dataset-fashion-mnist"]
+
+
+def to_test() -> list[str]:
+    sanitizers = f"{host.llvm('libclang-rt')}-dev"
+    return [*to_run(), "libonnx-testdata", "qemu-user", sanitizers]
+
+
+def to_lint() -> list[str]:
+    return [host.llvm("clang-format"), host.llvm("clang-tidy"), "perl", "shellcheck", "sparse"]
+
+
+def to_build_kernel() -> list[str]:
+    return ["bc", "bison", "flex", "libssl-dev"]
+
+
+def catch2_prefix() -> Path | None:
+    """Returns where Catch2 3 is, or None if the system is expected to have it."""
+    release = host.debian_release()
+    if not release:
+        return None
+    package = "libcatch2-dev/bookworm-backports" if release == "bookworm" else "libcatch2-dev"
+    return apt.unpacked(package, otherwise="install Catch2 3") / "usr"
+
+
+def busybox() -> Path:
+    """Returns a statically linked busybox."""
+    otherwise = "install a statically linked busybox"
+    if host.debian_release():
+        # Installing it would remove the busybox package that many systems boot with.
+        return next(apt.unpacked("busybox-static", otherwise=otherwise).glob("**/bin/busybox"))
+    found = shutil.which("busybox")
+    if not found:
+        raise Error(f"the guest boots with busybox; {otherwise}")
+    return Path(found)
+
+
+def python_environment(name: str) -> Path:
+    """Returns the bin folder of an environment with scripts/requirements/<name>.txt."""
+    requirements = host.ROOT / "scripts/requirements" / f"{name}.txt"
+
+    def fill(folder: Path) -> None:
+        run_logged(f"making the {name} environment", [sys.executable, "-m", "venv", "."], folder)
+        pip = [str(folder / "bin/pip"), "install", "-r", str(requirements)]
+        run_logged(f"installing scripts/requirements/{name}.txt", pip, folder)
+
+    key = cache.digest(requirements.read_bytes(), sys.executable, sys.version)
+    return cache.entry(f"python-{name}-{key}", fill) / "bin"

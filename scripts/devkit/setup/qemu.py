@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: MIT
+"""Builds QEMU with the vnpu device.
+
+All checkouts share one build tree. Each version of the PCI shell is linked there once, and every
+checkout takes a copy of the program that matches its own. The device core is not part of it: the
+copy loads the libvnpu-device.so beside it.
+"""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from devkit import cache, host
+from devkit.process import Error, output, run_logged
+from devkit.setup import apt
+
+SERIES = "10.0"
+
+_OTHERWISE = f"pass QEMU_SRC=<an unpacked release of QEMU {SERIES}>"
+# Debian's tarball has no Python wheels and no firmware blobs; these make it build without them.
+_DEBIAN_PATCHES = ("disable-pycotap.patch", "skip-unpack-edk2-blobs.patch")
+_DEVICES = ("PCIE_PORT", "VIRTIO_PCI", "VIRTIO_9P", "VIRTIO_SERIAL", "VNPU")
+_OPTIONS = (
+    "--without-default-features",
+    "--without-default-devices",
+    "--disable-debug-info",
+    "--disable-download",
+    "--disable-install-blobs",
+    "--disable-qom-cast-debug",
+    "--disable-werror",
+    "--enable-attr",
+    "--enable-kvm",
+    "--enable-tcg",
+    "--enable-virtfs",
+)
+# The lines that make hw/vnpu part of QEMU's build: file, the line before, the new line.
+_HOOKS = (
+    ("hw/Kconfig", "source vfio/Kconfig", "source vnpu/Kconfig"),
+    ("hw/meson.build", "subdir('vfio')", "subdir('vnpu')"),
+    ("meson.build", "    'hw/vfio',", "    'hw/vnpu',"),
+)
+
+
+def _own_source() -> Path | None:
+    source = host.path_setting("QEMU_SRC")
+    if source:
+        version = source / "VERSION"
+        if not (version.is_file() and (source / "hw/Kconfig").is_file()):
+            raise Error(f"QEMU_SRC={source} is not a QEMU source tree")
+        found = version.read_text().strip()
+        if not found.startswith(f"{SERIES}."):
+            raise Error(f"QEMU_SRC={source} is QEMU {found}, but vnpu needs {SERIES}")
+    return source
+
+
+def _fetch(folder: Path) -> None:
+    own = _own_source()
+    if own:
+
+        def not_source(parent: str, _names: list[str]) -> list[str]:
+            return [".git", "build", "roms"] if Path(parent) == own else []
+
+        shutil.copytree(own, folder, symlinks=True, ignore=not_source, dirs_exist_ok=True)
+    else:
+        with apt.archive(f"the source of QEMU {SERIES}", _OTHERWISE) as debian:
+            debian.unpack_source("qemu", folder)
+        for patch in _DEBIAN_PATCHES:
+            output(["patch", "-p1", "-i", f"debian/patches/{patch}"], cwd=folder)
+    for name, before, new in _HOOKS:
+        text = (folder / name).read_text()
+        if f"\n{before}\n" not in text:
+            raise Error(f"cannot add the device to QEMU: {name} has no line {before.strip()!r}")
+        (folder / name).write_text(text.replace(f"\n{before}\n", f"\n{before}\n{new}\n", 1))
+    architecture = host.architecture()
+    devices = "".join(f"CONFIG_{name}=y\n" for name in architecture.qemu_devices + _DEVICES)
+    (folder / f"configs/devices/{architecture.qemu}-softmmu/vnpu.mak").write_text(devices)
+
+
+def _tree_name() -> str:
+    own = _own_source()
+    origin = (own, (own / "VERSION").read_text()) if own else "debian"
+    architecture = host.architecture()
+    choices = (architecture.qemu, architecture.qemu_devices, architecture.qemu_options)
+    key = cache.digest(origin, host.debian_release(), choices, _DEVICES, _OPTIONS, _HOOKS)
+    return f"qemu-{SERIES}-{key}"
+
+
+def source() -> Path:
+    """Returns the cached source tree."""
+    if re.search(r"[\s:]", str(cache.root())):
+        raise Error(f"QEMU cannot be built in {cache.root()}; set VNPU_CACHE to a plainer path")
+    return cache.entry(f"{_tree_name()}/src", _fetch)
+
+
+def _build_environment(tree: Path) -> dict[str, str]:
+    environment = {"CCACHE_BASEDIR": str(tree)}
+    release = host.debian_release()
+    if release:
+        package = "meson/bookworm-backports" if release == "bookworm" else "meson"
+        meson = apt.unpacked(package, otherwise=_OTHERWISE)
+        environment["PYTHONPATH"] = str(meson / "usr/lib/python3/dist-packages")
+    return environment
+
+
+def _shell_files() -> dict[str, bytes]:
+    """Returns the contents of hw/vnpu by file name."""
+    paths = [
+        *(host.ROOT / "qemu-device/pci").iterdir(),
+        host.ROOT / "qemu-device/core/vnpu_device.h",
+    ]
+    files = {path.name: path.read_bytes() for path in paths if not path.name.startswith(".")}
+    for name in ("injection.h", "registers.h", "types.h"):
+        files[f"vnpu/hw/{name}"] = (host.ROOT / "include/vnpu/hw" / name).read_bytes()
+    return dict(sorted(files.items()))
+
+
+def _link(files: dict[str, bytes], destination: Path) -> None:
+    architecture = host.architecture()
+    tree = source().parent
+    environment = _build_environment(tree)
+
+    def configure(folder: Path) -> None:
+        command = [
+            "../src/configure",
+            f"--python={sys.executable}",
+            "--cc=ccache gcc" if shutil.which("ccache") else "--cc=gcc",
+            f"--target-list={architecture.qemu}-softmmu",
+            f"--with-devices-{architecture.qemu}=vnpu",
+            *architecture.qemu_options,
+            *_OPTIONS,
+        ]
+        run_logged("configuring QEMU", command, folder, environment)
+
+    with cache.locked(tree):
+        library = "libvnpu-device.so"
+        for name, content in {
+            **files,
+            library: (host.BUILD / "lib" / library).read_bytes(),
+        }.items():
+            cache.update_file(tree / "src/hw/vnpu" / name, content)
+        build = cache.entry(f"{tree.name}/build", configure)
+        program = f"qemu-system-{architecture.qemu}"
+        run_logged("building QEMU", ["ninja", f"-j{host.jobs()}", program], build, environment)
+        shutil.copy(build / program, destination / "qemu")
+
+
+def build(program: Path) -> None:
+    """Brings this checkout's QEMU up to date. libvnpu-device.so must have been built."""
+    files = _shell_files()
+    name = f"{_tree_name()}/programs/{cache.digest(files)}"
+    linked = cache.entry(name, lambda folder: _link(files, folder))
+    cache.update_file(program, (linked / "qemu").read_bytes(), 0o755)
+
+
+def roms() -> Path:
+    """Returns a folder with the BIOS and the option ROMs."""
+    names = host.architecture().roms
+    own = _own_source()
+    if not names or (own and all((own / "pc-bios" / name).exists() for name in names)):
+        return source() / "pc-bios"
+
+    def fill(folder: Path) -> None:
+        suite = "/bookworm-backports" if host.debian_release() == "bookworm" else ""
+        files = apt.unpacked(f"seabios{suite}", f"qemu-system-data{suite}", otherwise=_OTHERWISE)
+        for name in names:
+            found = (path for path in files.glob(f"usr/share/*/{name}") if not path.is_symlink())
+            shutil.copy(next(found), folder)
+
+    return cache.entry(f"roms-{cache.digest(names, host.debian_release())}", fill)

@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: MIT
+"""Builds and makes the test runs that scripts/cmake/testing.cmake lists, and adds them up."""
+
+import os
+import re
+import shlex
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from devkit import build, host
+from devkit.process import Command, Error, dies_with_us
+from devkit.setup import apt, packages
+
+_SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
+_SECONDS_A_RUN = 1800
+_OUTCOMES = ("passed", "failed", "skipped")
+_NOTHING_SELECTED_BY_PYTEST = 5
+# The guest's shell prints this after each program, with its status.
+_END_OF_RUN = "end of run, status"
+
+
+@dataclass(frozen=True)
+class Run:
+    place: str
+    program: str
+    label: str
+    arguments: list[str]
+    environment: list[str]
+    vm_options: list[str]
+
+    @property
+    def name(self) -> str:
+        return ":".join(filter(None, (self.place, self.program, self.label)))
+
+    @property
+    def build_folder(self) -> Path:
+        return host.BUILD / self.place if self.place in _SANITIZERS else host.BUILD
+
+    def command(self, selection: str) -> list[str]:
+        if self.place == "python":
+            pytest = [str(packages.python_environment("test") / "python"), "-m", "pytest"]
+            chosen = ["-k", selection] if selection else []
+            return [*pytest, "-q", "-pno:cacheprovider", self.program, *self.arguments, *chosen]
+        chosen = ["--allow-running-no-tests", selection] if selection else []
+        program = str(self.build_folder / "tests" / self.program)
+        return ["env", *self.environment, program, *self.arguments, *chosen]
+
+
+@dataclass
+class Tally:
+    totals: Counter[str] = field(default_factory=Counter)
+    failed_runs: list[str] = field(default_factory=list)
+
+    def add(self, name: str, transcript: str, *, succeeded: bool) -> None:
+        counts = _counts(transcript)
+        if not succeeded:
+            # A crash or a kernel warning is a failure that no summary line counts.
+            counts["failed"] = max(counts["failed"], 1)
+        if counts["failed"]:
+            self.failed_runs.append(name)
+        self.totals += counts
+
+
+def _counts(transcript: str) -> Counter[str]:
+    """Reads the closing lines of Catch2 or pytest."""
+    for line in reversed(transcript.splitlines()):
+        if found := re.match(r"All tests passed \(.* in (\d+) test case", line):
+            return Counter(passed=int(found[1]))
+        if re.match(r"test cases: |\d+ \w+.* in [\d.]+s", line):
+            pairs = re.findall(r"(\d+) (passed|failed(?! as expected)|skipped|error)", line)
+            counts: Counter[str] = Counter()
+            for number, outcome in pairs:
+                counts[outcome if outcome in _OUTCOMES else "failed"] += int(number)
+            return counts
+    return Counter()
+
+
+def _show(title: str, command: Command) -> tuple[str, int]:
+    """Runs a command in the user's sight, and returns its output and status as well."""
+    print(f"\n=== {title}", flush=True)
+    start = time.monotonic()
+    lines = []
+    with subprocess.Popen(
+        command,
+        cwd=host.ROOT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        preexec_fn=dies_with_us(),
+    ) as child:
+        for line in child.stdout or ():
+            print(line, end="", flush=True)
+            lines.append(line)
+    print(f"=== {title}: status {child.returncode} after {time.monotonic() - start:.0f} s")
+    return "".join(lines), child.returncode
+
+
+def _run_on_host(run: Run, selection: str, tally: Tally) -> None:
+    limit = ["timeout", "--foreground", "--verbose", str(_SECONDS_A_RUN)]
+    transcript, status = _show(run.name, [*limit, *run.command(selection)])
+    is_empty = run.place == "python" and status == _NOTHING_SELECTED_BY_PYTEST and bool(selection)
+    tally.add(run.name, transcript, succeeded=status == 0 or is_empty)
+
+
+def _run_in_guest(runs: list[Run], options: list[str], selection: str, tally: Tally) -> None:
+    script = "\n".join(
+        f"echo --- {shlex.quote(run.name)}; {shlex.join(run.command(selection))} 2>&1; "
+        f"echo {_END_OF_RUN} $?"
+        for run in runs
+    )
+    vm = [str(host.ROOT / "scripts/vnpu-vm"), f"--timeout={_SECONDS_A_RUN * len(runs)}", *options]
+    title = shlex.join(["vnpu-vm", *options])
+    transcript, status = _show(title, [*vm, "--", "sh", "-c", script])
+    pieces = re.split(rf"{_END_OF_RUN} (\d+)\n", transcript)
+    for run in runs:
+        text, run_status, *pieces = pieces if len(pieces) > 1 else ["", "unfinished"]
+        tally.add(run.name, text, succeeded=run_status == "0")
+    if status:
+        tally.add(title, "", succeeded=False)
+
+
+def _listed_runs(names: list[str]) -> list[Run]:
+    build.configure(with_tests=True)
+    build.targets(["build.ninja"])
+    runs = []
+    for line in (host.BUILD / "test-runs.tsv").read_text().splitlines():
+        place, program, label, *lists = line.split("\t")
+        runs.append(
+            Run(place, program, label, *(text.split(";") if text else [] for text in lists))
+        )
+    for name in names:
+        if not any(name in run.name for run in runs):
+            raise Error(f"no test run has {name!r} in its name; `make test-list` shows them")
+    return [run for run in runs if not names or any(name in run.name for name in names)]
+
+
+def _build_for(runs: list[Run]) -> None:
+    places = {run.place for run in runs}
+    if "python" in places:
+        build.everything()
+        packages.python_environment("test")
+    elif "guest" in places:
+        build.machine()
+    programs: dict[Path, set[str]] = {}
+    for run in runs:
+        if run.place != "python":
+            programs.setdefault(run.build_folder, set()).add(run.program)
+    for folder, names in programs.items():
+        build.configure(folder, with_tests=True, sanitize=_SANITIZERS.get(folder.name, ""))
+        build.targets(sorted(names), folder)
+
+
+def list_runs() -> None:
+    print("\n".join(run.name for run in _listed_runs([])))
+
+
+def test(names: list[str]) -> bool:
+    """Makes the runs that have one of `names` in theirs, or all. Returns whether they passed."""
+    selection = os.environ.get("FILTER", "")
+    vm_options = shlex.split(os.environ.get("VM_OPTIONS", ""))
+    apt.install(packages.to_build() + packages.to_test())
+    runs = _listed_runs(names)
+    _build_for(runs)
+
+    tally = Tally()
+    boots: dict[tuple[str, ...], list[Run]] = {}
+    for run in runs:
+        if run.place == "guest":
+            boots.setdefault((*run.vm_options, *vm_options), []).append(run)
+        else:
+            _run_on_host(run, selection, tally)
+    for options, batch in boots.items():
+        _run_in_guest(batch, list(options), selection, tally)
+
+    print()
+    for name in tally.failed_runs:
+        print(f"FAILED {name}")
+    passed, failed, skipped = (tally.totals[outcome] for outcome in _OUTCOMES)
+    print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
+    return passed > 0 and failed == 0

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: MIT
+"""Collects the guest's kernel log, and watches it for trouble."""
+
+import re
+import socket
+import threading
+from collections.abc import Callable
+from typing import BinaryIO
+
+_STAMP = rb"^(?:\[[ \d.]+\] )?"
+_REPORT = re.compile(
+    _STAMP + rb"((?:(?:watchdog: )?BUG: |WARNING: |Oops: |Internal error: |UBSAN: |kernel BUG at "
+    rb"|Kernel panic|INFO: task .* blocked|INFO: trying to register|\[ BUG: "
+    rb"|kmemleak: \d+ new suspected).*)"
+)
+_PANIC_END = re.compile(_STAMP + rb"---\[ end Kernel panic")
+# Printed by scripts/guest/init.
+_FAILED_START = b"vnpu-vm: the guest failed to start"
+
+
+class Console:
+    def __init__(
+        self, connection: socket.socket, copy: BinaryIO | None, on_death: Callable[[], None]
+    ) -> None:
+        """Reads until QEMU ends. Calls `on_death`, on another thread, if the guest cannot go on."""
+        self.lines: list[bytes] = []
+        self.trouble: str | None = None
+        self._reader = threading.Thread(
+            target=self._read, args=(connection, copy, on_death), daemon=True
+        )
+        self._reader.start()
+
+    def wait(self) -> None:
+        self._reader.join()
+
+    def _read(
+        self, connection: socket.socket, copy: BinaryIO | None, on_death: Callable[[], None]
+    ) -> None:
+        for raw_line in connection.makefile("rb"):
+            line = raw_line.rstrip(b"\r\n")
+            if line.endswith(_FAILED_START):
+                self.trouble = self.trouble or "the guest failed to start"
+                on_death()
+                continue
+            self.lines.append(line)
+            if copy:
+                copy.write(line + b"\n")
+            report = _REPORT.match(line)
+            if report and not self.trouble:
+                self.trouble = f"the guest kernel reported: {report[1].decode(errors='replace')}"
+            if _PANIC_END.match(line):
+                on_death()

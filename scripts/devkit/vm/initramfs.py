@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+"""Builds the guest's initramfs, which also tells it what to run."""
+
+import os
+import shlex
+import stat
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from devkit import host
+from devkit.setup.kernel import release_of
+from devkit.vm import modules, parts
+from devkit.vm.options import Options
+
+_BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
+_SHELL = ("bash", "--norc")
+_SHELL_ENVIRONMENT = {"PS1": r"vnpu-vm:\w# ", "HISTFILE": os.devnull}
+# These name things that only the host has, or may write.
+_HOST_ONLY = ("TMPDIR", "XDG_RUNTIME_DIR", "MAKEFLAGS", "MFLAGS", "MAKELEVEL")
+# These make `modprobe vnpu` load the module as last built, though no tree lists it.
+_MODPROBE_RULES = b"""\
+install vnpu [ -d /sys/module/vnpu ] || insmod "$(cat /run/vnpu/driver)" $CMDLINE_OPTS
+remove vnpu rmmod vnpu
+"""
+
+
+def _cpio(files: dict[str, bytes]) -> bytes:
+    """Packs files, all executable, and their folders in the kernel's "newc" format."""
+    folders = {str(folder) for name in files for folder in PurePosixPath(name).parents} - {"."}
+    entries = [(name, stat.S_IFDIR, b"") for name in sorted(folders)]
+    entries += [(name, stat.S_IFREG, content) for name, content in files.items()]
+    archive = bytearray()
+    for inode, (name, kind, content) in enumerate([*entries, ("TRAILER!!!", 0, b"")], 1):
+        fields = (inode, kind | 0o755, 0, 0, 1, 0, len(content), 0, 0, 0, 0, len(name) + 1, 0)
+        header = "070701" + "".join(f"{field:08x}" for field in fields) + name + "\0"
+        for piece in (header.encode(), content):
+            archive += piece
+            archive += bytes(-len(archive) % 4)
+    return bytes(archive)
+
+
+def _strings(strings: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(text) + b"\0" for text in strings)
+
+
+def _environment(options: Options) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in _HOST_ONLY}
+    search_path = environment.get("PATH", os.defpath)
+    environment["PATH"] = f"{parts.PROGRAMS}:{search_path}:/usr/sbin:/sbin"
+    return environment if options.command else environment | _SHELL_ENVIRONMENT
+
+
+def build(options: Options, machine: parts.Parts) -> bytes:
+    directory = str(Path.cwd())
+    is_installed = (machine.kernel_modules / "modules.dep").exists()
+    settings = {
+        "directory": directory,
+        "release": release_of(machine.kernel_headers),
+        "module_tree": str(machine.kernel_modules.resolve()) if is_installed else "",
+        "devices": str(options.devices),
+    }
+    files = {
+        "init": (host.ROOT / "scripts/guest/init").read_bytes(),
+        "bin/busybox": parts.require("busybox", machine.busybox).read_bytes(),
+        "settings": os.fsencode("".join(f"{k}={shlex.quote(v)}\n" for k, v in settings.items())),
+        "run/vnpu/agent": parts.require("the guest's agent", parts.AGENT).read_bytes(),
+        "run/vnpu/arguments": _strings(options.command or _SHELL),
+        "run/vnpu/environment": _strings(f"{k}={v}" for k, v in _environment(options).items()),
+        "run/vnpu/directory": _strings([directory]),
+    }
+
+    firmware = options.firmware or parts.FIRMWARE
+    driver = options.module or machine.driver
+    if options.load or firmware.exists():
+        files["lib/firmware/vnpu/vnpu.bin"] = parts.require("the firmware", firmware).read_bytes()
+    needed = list(_BOOT_MODULES)
+    if options.load or driver.exists():
+        content = parts.require("the kernel module", driver).read_bytes()
+        needed += modules.dependencies(content)
+        files["run/vnpu/driver"] = os.fsencode(driver)
+        files["run/modprobe.d/vnpu.conf"] = _MODPROBE_RULES
+        if options.load:
+            files["vnpu.ko"] = content
+    for position, (name, module) in enumerate(
+        modules.in_load_order(machine.kernel_modules, needed).items()
+    ):
+        files[f"modules/{position:03}-{name}.ko"] = module
+    return _cpio(files)

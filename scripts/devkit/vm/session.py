@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: MIT
+"""One run of the virtual machine, from QEMU's start to the exit status."""
+
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from types import FrameType
+from typing import NoReturn
+
+from devkit.process import Error, dies_with_us
+from devkit.vm import initramfs, machine, streams
+from devkit.vm.channel import Channel
+from devkit.vm.console import Console
+from devkit.vm.options import Options, parse
+from devkit.vm.parts import Parts
+
+TIMED_OUT = 124
+FAILED = 125
+
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGALRM)
+
+
+class _Signalled(BaseException):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def _raise_signalled(number: int, _frame: FrameType | None) -> NoReturn:
+    # A second signal must not cut the clean-up short.
+    for ending in _ENDING_SIGNALS:
+        signal.signal(ending, signal.SIG_IGN)
+    raise _Signalled(number)
+
+
+def _say(message: str) -> None:
+    print(f"vnpu-vm: {message}", file=sys.stderr, flush=True)
+
+
+def _fail(console: Console, status: int, cause: str) -> int:
+    sys.stderr.buffer.write(b"".join(line + b"\n" for line in console.lines))
+    _say(cause)
+    return status
+
+
+def _offer_gdb(parts: Parts, cleanup: ExitStack) -> Path:
+    path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vnpu-vm-"))) / "gdb"
+    vmlinux = parts.kernel_headers / "vmlinux"
+    symbols = [str(vmlinux)] if vmlinux.exists() else []
+    _say("to attach: " + shlex.join(["gdb", *symbols, "-ex", f"target remote {path}"]))
+    return path
+
+
+def _claim_socket(path: Path, cleanup: ExitStack) -> None:
+    # QEMU would delete whatever has that name.
+    if path.exists() and not path.is_socket():
+        raise Error(f"cannot serve QMP on {path}: it exists and is not a socket")
+    cleanup.callback(path.unlink, missing_ok=True)
+
+
+def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
+    log = cleanup.enter_context(options.log.open("wb", buffering=0)) if options.log else None
+    gdb_socket = _offer_gdb(parts, cleanup) if options.gdb else None
+    if options.qmp:
+        _claim_socket(options.qmp, cleanup)
+    our_console, their_console = socket.socketpair()
+    our_channel, their_channel = socket.socketpair()
+    with os.fdopen(os.memfd_create("initramfs"), "wb") as archive, their_console, their_channel:
+        archive.write(initramfs.build(options, parts))
+        archive.flush()
+        inherited = (archive.fileno(), their_console.fileno(), their_channel.fileno())
+        qemu = subprocess.Popen(
+            machine.command_line(options, parts, machine.Descriptors(*inherited), gdb_socket),
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,
+            pass_fds=inherited,
+            start_new_session=True,
+            preexec_fn=dies_with_us(signal.SIGKILL),
+        )
+
+    channel = Channel(our_channel)
+    # A debugger's user wants to look at a dead kernel.
+    console = Console(our_console, log, on_death=(lambda: None) if options.gdb else channel.hang_up)
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_REAL, options.timeout or 0)
+            status = streams.relay(channel, is_shell=not options.command)
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        finally:
+            # The agent has synced, so a shutdown would only take time.
+            qemu.kill()
+            qemu.wait()
+            console.wait()
+    except _Signalled as ending:
+        if ending.number != signal.SIGALRM:
+            raise
+        return _fail(console, TIMED_OUT, f"timed out after {options.timeout:g} s")
+
+    if console.trouble:
+        return _fail(console, FAILED, console.trouble)
+    if status is not None:
+        return status
+    if qemu.returncode not in (0, -signal.SIGKILL):
+        return _fail(console, FAILED, f"QEMU failed with status {qemu.returncode}")
+    if not options.command:
+        return 0
+    return _fail(console, FAILED, "the machine stopped before the command ended")
+
+
+def _parts(options: Options) -> Parts:
+    return Parts.load(debug_kernel=options.debug_kernel)
+
+
+def main() -> int:
+    # A descriptor that we open must not pass for a standard stream that the caller closed.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(spare, True)
+    os.close(spare)
+    options = parse()
+    for ending in _ENDING_SIGNALS:
+        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, _raise_signalled)
+    try:
+        with ExitStack() as cleanup:
+            return _run(options, _parts(options), cleanup)
+    except _Signalled as ending:
+        return 128 + ending.number
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except (Error, OSError) as error:
+        _say(str(error))
+        return FAILED
