@@ -24,7 +24,8 @@ public:
     virtual ~Memory() = default;
 
     // The longest host-contiguous start of [address, address + size), valid until the instruction
-    // ends. Empty if the first byte is out of reach; the implementation remembers why.
+    // ends. Empty if the first byte is out of reach; the implementation remembers why. Host and
+    // device addresses agree modulo 8.
     virtual std::span<std::byte> translate(uint64_t address, uint64_t size, bool write) = 0;
 };
 

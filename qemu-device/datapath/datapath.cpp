@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "datapath/datapath.h"
+
+#include "datapath/float_environment.h"
+#include "datapath/instruction.h"
+
+namespace vnpu::datapath {
+namespace {
+
+// Null if this host cannot run the path.
+const Kernels* kernels_for(SimdPath path) {
+#ifdef __x86_64__
+    // Every processor with AVX2 and FMA also has F16C.
+    if (path == SimdPath::avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        return &avx2::kKernels;
+    }
+    if (path == SimdPath::avx512 && __builtin_cpu_supports("avx512f") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512vl")) {
+        return &avx512::kKernels;
+    }
+#endif
+    return path == SimdPath::portable ? &portable::kKernels : nullptr;
+}
+
+struct NamedPath {
+    std::string_view name;
+    SimdPath path;
+};
+
+constexpr NamedPath kPathsBestFirst[] = {
+    {"avx512", SimdPath::avx512}, {"avx2", SimdPath::avx2}, {"portable", SimdPath::portable}};
+
+template <class Descriptor>
+void run(void (*routine)(Instruction&, const Descriptor&), Instruction& instruction,
+         uint64_t address, Denormals denormals = Denormals::keep) {
+    const FloatEnvironment environment(denormals);
+    routine(instruction, instruction.fetch<Descriptor>(address));
+}
+
+void dispatch(uint32_t operation, Instruction& instruction, uint64_t address) {
+    switch (operation) {
+    case VNPU_TENSOR_COPY:
+        return run(copy, instruction, address);
+    case VNPU_TENSOR_FILL:
+        return run(fill, instruction, address);
+    case VNPU_TENSOR_GATHER:
+        return run(gather, instruction, address);
+    case VNPU_TENSOR_SCATTER:
+        return run(scatter, instruction, address);
+    case VNPU_TENSOR_PACK:
+        return run(pack, instruction, address);
+    case VNPU_TENSOR_MATMUL:
+        return run(matmul, instruction, address, Denormals::flush);
+    case VNPU_TENSOR_CONV:
+        return run(conv, instruction, address, Denormals::flush);
+    case VNPU_TENSOR_DEPTHWISE:
+        return run(depthwise, instruction, address, Denormals::flush);
+    case VNPU_TENSOR_POOL:
+        return run(pool, instruction, address);
+    case VNPU_TENSOR_ELEMENTWISE:
+        return run(elementwise, instruction, address);
+    case VNPU_TENSOR_ROW:
+        return run(row, instruction, address);
+    default:
+        throw Fault{Status::unknown_operation, operation};
+    }
+}
+
+}  // namespace
+
+SimdPath best_simd_path() {
+    for (const NamedPath& candidate : kPathsBestFirst) {
+        if (kernels_for(candidate.path)) {
+            return candidate.path;
+        }
+    }
+    return SimdPath::portable;
+}
+
+std::optional<SimdPath> find_simd_path(std::string_view name) {
+    for (const NamedPath& candidate : kPathsBestFirst) {
+        if (candidate.name == name && kernels_for(candidate.path)) {
+            return candidate.path;
+        }
+    }
+    return std::nullopt;
+}
+
+uint64_t work_limit() {
+    return VNPU_TENSOR_WORK_LIMIT;
+}
+
+struct Datapath::State {
+    unsigned generation;
+    const Kernels* kernels;
+    Scratch scratch;
+};
+
+Datapath::Datapath(unsigned generation, SimdPath path)
+    : state_(std::make_unique<State>(State{generation, kernels_for(path), {}})) {}
+
+Datapath::~Datapath() = default;
+
+Result Datapath::execute(uint32_t operation, uint64_t descriptor_address, Memory& memory) {
+    state_->scratch.reset();
+    Instruction instruction(state_->generation, *state_->kernels, state_->scratch, memory);
+    try {
+        dispatch(operation, instruction, descriptor_address);
+    } catch (const Fault& fault) {
+        return {.status = fault.status, .detail = fault.detail};
+    }
+    return instruction.result;
+}
+
+}  // namespace vnpu::datapath

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+// ELEMENTWISE: each tile's operands are brought to the format of the arithmetic, and back.
+#include <cstring>
+
+#include "datapath/epilogue.h"
+#include "datapath/loop.h"
+#include "datapath/scalar_functions.h"
+
+namespace vnpu::datapath {
+namespace {
+
+constexpr int64_t kTileElements = 2048;  // so that staging stays in the first-level cache
+
+uint32_t check_arithmetic(Instruction& instruction, const vnpu_tensor_elementwise& descriptor) {
+    const Forms forms = function_forms(descriptor.function);
+    instruction.require(forms != Forms::none, descriptor.function);
+    const uint32_t a = descriptor.function == VNPU_FN_SELECT ? 0 : descriptor.a.format;
+    const uint32_t format = arithmetic_format(forms, {a, descriptor.b.format, descriptor.c.format});
+    const bool is_float = format == VNPU_FORMAT_F32 || format == VNPU_FORMAT_F64;
+    instruction.require(forms != Forms::integer || !is_float, descriptor.function);
+    check_activation(instruction, descriptor.activation, format == VNPU_FORMAT_F32);
+    return format;
+}
+
+FormatSet input_formats(uint32_t function, uint32_t input) {
+    if (input >= VNPU_FN_INPUTS(function)) {
+        return kAbsent;
+    }
+    const bool is_zero_point =
+        input == 2 && (function == VNPU_FN_QUANTIZE || function == VNPU_FN_DEQUANTIZE);
+    return is_zero_point ? kPlain | kAbsent : kPlain;
+}
+
+void set_quantization_limits(ElementwiseBlock& block, uint32_t format) {
+    const float values = kBytes.contains(format) ? 0x1p8f : 0x1p16f;
+    block.alpha = format == VNPU_FORMAT_I8 || format == VNPU_FORMAT_I16 ? -values / 2 : 0;
+    block.beta = block.alpha + values - 1;
+}
+
+class Input {
+public:
+    Input(Instruction& instruction, const vnpu_tensor_elementwise& descriptor, uint32_t number,
+          const vnpu_tensor_view& view)
+        : instruction_(instruction),
+          operand_(view_operand(instruction, view, input_formats(descriptor.function, number),
+                                descriptor.shape, Access::read)),
+          is_condition_(descriptor.function == VNPU_FN_SELECT && number == 0) {}
+
+    void allocate(int64_t tile_size) {
+        staging_ = instruction_.scratch.allocate(tile_size * 8);
+        if (is_condition_) {
+            truths_ = instruction_.scratch.allocate(tile_size);
+        }
+    }
+
+    // An absent input reads as zeros.
+    Rows read(const Plane& plane, uint32_t format) {
+        if (is_condition_) {
+            const Rows rows = {staging_, plane.columns * size_of(format)};
+            const Rows truths = operand_.read(plane, VNPU_FORMAT_BOOL, truths_);
+            transfer(instruction_.kernels, {rows, format}, {truths, VNPU_FORMAT_BOOL}, plane.rows,
+                     plane.columns);
+            return rows;
+        }
+        // A broadcast scalar need not be staged again for each tile.
+        const bool is_scalar = plane.row_stride == 0 && plane.column_stride == 0;
+        if (is_scalar && staged_.data && plane.offset == staged_offset_ &&
+            plane.columns <= staged_columns_) {
+            return staged_;
+        }
+        if (operand_.present()) {
+            staged_ = operand_.read(plane, format, staging_);
+        } else {
+            std::memset(staging_, 0, plane.columns * size_of(format));
+            staged_ = {staging_, 0};
+        }
+        staged_offset_ = plane.offset;
+        staged_columns_ = plane.columns;
+        return staged_;
+    }
+
+private:
+    Instruction& instruction_;
+    Operand operand_;
+    bool is_condition_;
+    std::byte* staging_ = nullptr;
+    std::byte* truths_ = nullptr;
+    Rows staged_{};
+    int64_t staged_offset_ = 0;
+    int64_t staged_columns_ = 0;
+};
+
+}  // namespace
+
+void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descriptor) {
+    const uint32_t function = descriptor.function;
+    const vnpu_tensor_shape& shape = descriptor.shape;
+    const uint32_t format = check_arithmetic(instruction, descriptor);
+    const uint64_t elements = count_elements(instruction, shape);
+    const bool slow = VNPU_FN_IS_SLOW(function) || format == VNPU_FORMAT_F64;
+    instruction.charge(elements > 0,
+                       vnpu_work_shape(&shape, slow ? VNPU_WORK_SLOW : VNPU_WORK_FAST), elements);
+    const FormatSet out_formats = function == VNPU_FN_QUANTIZE ? kBytes | kWords : kPlain;
+    const Operand out =
+        view_operand(instruction, descriptor.out, out_formats, shape, Access::write);
+    Input inputs[] = {{instruction, descriptor, 0, descriptor.a},
+                      {instruction, descriptor, 1, descriptor.b},
+                      {instruction, descriptor, 2, descriptor.c}};
+    if (!instruction.has_output()) {
+        return;
+    }
+
+    Loop loop(shape, {&descriptor.out, &descriptor.a, &descriptor.b, &descriptor.c},
+              Loop::Order::any);
+    loop.limit_tiles(kTileElements);
+    std::byte* staging = instruction.scratch.allocate(loop.tile_size() * size_of(format));
+    const uint32_t input_count = VNPU_FN_INPUTS(function);
+    for (uint32_t i = 0; i < input_count; i++) {
+        inputs[i].allocate(loop.tile_size());
+    }
+    ElementwiseBlock block = {function, descriptor.alpha, descriptor.beta};
+    if (function == VNPU_FN_QUANTIZE) {
+        set_quantization_limits(block, out.format());
+    }
+
+    const vnpu_tensor_activation& activation = descriptor.activation;
+    loop.for_each_tile([&](const Loop::Tile& tile) {
+        block.rows = tile.rows;
+        block.columns = tile.columns;
+        block.out = out.target(tile.planes[0], format, staging);
+        for (uint32_t i = 0; i < input_count; i++) {
+            block.in[i] = inputs[i].read(tile.planes[i + 1], format);
+        }
+        if (format != VNPU_FORMAT_F32 || !instruction.kernels.elementwise(block)) {
+            scalar_elementwise(block, format);
+        }
+        if (activation.function != VNPU_FN_IDENTITY) {
+            instruction.kernels.elementwise({activation.function,
+                                             activation.alpha,
+                                             activation.beta,
+                                             tile.rows,
+                                             tile.columns,
+                                             block.out,
+                                             {block.out}});
+        }
+        out.commit(tile.planes[0], format, block.out, staging);
+    });
+}
+
+}  // namespace vnpu::datapath

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include "datapath/instruction.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace vnpu::datapath {
+namespace {
+
+void read(Memory& memory, uint64_t address, std::byte* to, size_t size) {
+    while (size > 0) {
+        const std::span<std::byte> piece = memory.translate(address, size, false);
+        if (piece.empty()) {
+            throw Fault{Status::memory_fault, address};
+        }
+        const size_t length = std::min(piece.size(), size);
+        std::memcpy(to, piece.data(), length);
+        address += length;
+        to += length;
+        size -= length;
+    }
+}
+
+}  // namespace
+
+const void* Instruction::fetch(uint64_t address, uint32_t size) {
+    std::byte* descriptor = scratch.allocate(size);
+    descriptor_ = descriptor;
+    // The size comes first, so that a shorter descriptor is not mistaken for a page fault.
+    const auto& stated_size = *reinterpret_cast<const uint32_t*>(descriptor);
+    constexpr size_t kHead = sizeof(stated_size);
+    read(memory, address, descriptor, kHead);
+    require(stated_size == size, stated_size);
+    read(memory, address + kHead, descriptor + kHead, size - kHead);
+    return descriptor;
+}
+
+void Instruction::reject(Status status, const void* field) const {
+    throw Fault{status, static_cast<uint64_t>(static_cast<const std::byte*>(field) - descriptor_)};
+}
+
+void Instruction::require_generation(const uint32_t& format) const {
+    if (generation_ < 2 && (format == VNPU_FORMAT_BF16 || format == VNPU_FORMAT_PACKED_BF16 ||
+                            format == VNPU_FORMAT_PACKED_Q4)) {
+        reject(Status::unsupported, &format);
+    }
+}
+
+void Instruction::charge(bool has_output, uint64_t work, uint64_t operations) {
+    has_output_ = has_output;
+    if (!has_output) {
+        return;
+    }
+    if (work > work_limit()) {
+        throw Fault{Status::too_much_work, work};
+    }
+    result.work = work;
+    result.operations = operations;
+}
+
+}  // namespace vnpu::datapath

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: MIT
+// One tensor instruction while it executes.
+//
+// Each routine goes through the same stages: it checks its copy of the descriptor, charges the
+// work, constructs its operands (which translates them), and only then computes. So nothing is
+// written before the last possible fault.
+#pragma once
+
+#include <vnpu/hw/tensor_work.h>
+
+#include "datapath/datapath.h"
+#include "datapath/formats.h"
+#include "datapath/scratch.h"
+#include "datapath/simd/kernels.h"
+
+namespace vnpu::datapath {
+
+// Thrown to abandon an instruction.
+struct Fault {
+    Status status;
+    uint64_t detail;
+};
+
+class Instruction {
+public:
+    Instruction(unsigned generation, const Kernels& simd, Scratch& staging, Memory& space)
+        : kernels(simd), scratch(staging), memory(space), generation_(generation) {}
+
+    // Reads the descriptor, once. Faults name their field by its place in this copy.
+    template <class Descriptor>
+    const Descriptor& fetch(uint64_t address) {
+        return *static_cast<const Descriptor*>(fetch(address, sizeof(Descriptor)));
+    }
+
+    template <class Field>
+    void require(bool condition, const Field& field) const {
+        if (!condition) {
+            reject(Status::bad_descriptor, &field);
+        }
+    }
+
+    template <class Field>
+    void require_zero(const Field& field) const {
+        require(field == 0, field);
+    }
+
+    void require_format(const uint32_t& format, FormatSet allowed) const {
+        require(allowed.contains(format), format);
+        require_generation(format);
+    }
+
+    void require_generation(const uint32_t& format) const;
+
+    // An instruction with no output is free, and its operands are checked but not translated.
+    void charge(bool has_output, uint64_t work, uint64_t operations);
+    bool has_output() const { return has_output_; }
+
+    const Kernels& kernels;
+    Scratch& scratch;
+    Memory& memory;
+    Result result;
+
+private:
+    const void* fetch(uint64_t address, uint32_t size);
+    [[noreturn]] void reject(Status status, const void* field) const;
+
+    unsigned generation_;
+    const std::byte* descriptor_ = nullptr;
+    bool has_output_ = false;
+};
+
+void copy(Instruction& instruction, const vnpu_tensor_copy& descriptor);
+void fill(Instruction& instruction, const vnpu_tensor_fill& descriptor);
+void gather(Instruction& instruction, const vnpu_tensor_indexed& descriptor);
+void scatter(Instruction& instruction, const vnpu_tensor_indexed& descriptor);
+void pack(Instruction& instruction, const vnpu_tensor_pack& descriptor);
+void matmul(Instruction& instruction, const vnpu_tensor_matmul& descriptor);
+void conv(Instruction& instruction, const vnpu_tensor_conv& descriptor);
+void depthwise(Instruction& instruction, const vnpu_tensor_conv& descriptor);
+void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor);
+void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descriptor);
+void row(Instruction& instruction, const vnpu_tensor_row& descriptor);
+
+}  // namespace vnpu::datapath

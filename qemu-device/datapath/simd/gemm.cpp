@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: MIT
+// The register-tiled core of MATMUL and CONV.
+//
+// A tile keeps up to 6 rows of sums in registers, broadcasts `a` from where it lies and streams the
+// panel from the second-level cache. Every sum runs along k in order, so the tiling does not show
+// in the result.
+#include "datapath/simd/path.h"
+#include "datapath/simd/vector.h"
+
+namespace vnpu::datapath::VNPU_SIMD_PATH {
+namespace {
+
+constexpr int64_t kTileRows = 6;
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int64_t kTileVectors = 4;  // of 32 registers
+#else
+constexpr int64_t kTileVectors = 2;  // of 16
+#endif
+// A single row needs more sums in flight than a tile has, to hide their latency.
+constexpr int64_t kSingleRowVectors = kLanes == 16 ? 4 : 8;
+constexpr int64_t kSumsStride = int64_t{VNPU_PANEL_COLUMNS} * 4;
+constexpr int64_t kCacheLine = 64;
+
+struct F32Product {
+    using Sum = F32;
+    static constexpr int64_t kColumnSize = 4;
+    VNPU_INLINE static U32 weights(const std::byte* b) { return load<U32>(b); }
+    VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
+        return multiply_add(bits<F32>(a), bits<F32>(b), sum);
+    }
+};
+
+struct F16Product : F32Product {
+    static constexpr int64_t kColumnSize = 2;
+    VNPU_INLINE static U32 weights(const std::byte* b) { return bits<U32>(from_f16(load<U16>(b))); }
+};
+
+struct Bf16Product : F32Product {
+    VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
+        sum = F32Product::add(sum, a & 0xffff0000u, b & 0xffff0000u);
+        return F32Product::add(sum, a << 16, b << 16);
+    }
+};
+
+// Unsigned `a` by signed `b`, by way of 16-bit lanes, because pmaddubsw saturates.
+struct Int8Product : F32Product {
+    using Sum = U32;
+    using Signed = int16_t __attribute__((vector_size(kVectorSize)));
+    using Unsigned = uint16_t __attribute__((vector_size(kVectorSize)));
+
+    VNPU_INLINE static Sum add_pairs(Sum sum, Unsigned a, Signed b) {
+#if defined(__AVX512F__)
+        return sum + bits<U32>(_mm512_madd_epi16(bits<__m512i>(a), bits<__m512i>(b)));
+#elif defined(__AVX2__)
+        return sum + bits<U32>(_mm256_madd_epi16(bits<__m256i>(a), bits<__m256i>(b)));
+#else
+        const U32 products = bits<U32>(bits<Signed>(a) * b);
+        return sum + bits<U32>((bits<I32>(products) >> 16) + (bits<I32>(products << 16) >> 16));
+#endif
+    }
+    VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
+        sum = add_pairs(sum, bits<Unsigned>(a) >> 8, bits<Signed>(b) >> 8);
+        return add_pairs(sum, bits<Unsigned>(a) & 0xff, bits<Signed>(bits<Unsigned>(b) << 8) >> 8);
+    }
+};
+
+#ifdef __AVX512F__
+// Not every AVX-512 host has these. Their intrinsics would need compiler flags that let the
+// compiler use the extensions anywhere in the path.
+struct NativeBf16Product : F32Product {
+    VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
+        asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+        return sum;
+    }
+};
+
+struct NativeInt8Product : Int8Product {
+    VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
+        asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+        return sum;
+    }
+};
+#endif
+
+// Walks through the next stretch of `b` while this one is multiplied.
+struct Prefetcher {
+    uintptr_t address;
+    uintptr_t stride;
+};
+
+template <class P, int Height, int Vectors>
+void multiply_tile(const GemmBlock& block, int64_t row, int64_t column, std::byte* sums,
+                   Prefetcher& prefetcher) {
+    using Sum = typename P::Sum;
+    Sum sum[Height][Vectors] = {};
+    sums += column * 4;
+    if (block.resume) {
+        VNPU_UNROLLED
+        for (int64_t r = 0; r < Height; r++) {
+            VNPU_UNROLLED
+            for (int64_t v = 0; v < Vectors; v++) {
+                sum[r][v] = load<Sum>(sums + r * kSumsStride + v * kVectorSize);
+            }
+        }
+    }
+
+    const std::byte* b = block.b + column * P::kColumnSize;
+    const int64_t b_stride = block.b_stride;
+    const int64_t end = (block.first_step + block.steps) * 4;
+    Prefetcher ahead = prefetcher;
+    for (int64_t segment = 0; segment < block.segments; segment++) {
+        const std::byte* const* a = block.a + segment * block.rows + row;
+        for (int64_t offset = block.first_step * 4; offset < end; offset += 4, b += b_stride) {
+            U32 weights[Vectors];
+            VNPU_UNROLLED
+            for (int64_t v = 0; v < Vectors; v++) {
+                weights[v] = P::weights(b + v * kLanes * P::kColumnSize);
+            }
+            __builtin_prefetch(reinterpret_cast<const void*>(ahead.address), 0, 2);
+            ahead.address += ahead.stride;
+            VNPU_UNROLLED
+            for (int64_t r = 0; r < Height; r++) {
+                const U32 value = U32{} + load<uint32_t>(a[r] + offset);
+                VNPU_UNROLLED
+                for (int64_t v = 0; v < Vectors; v++) {
+                    sum[r][v] = P::add(sum[r][v], value, weights[v]);
+                }
+            }
+        }
+    }
+    prefetcher = ahead;
+
+    VNPU_UNROLLED
+    for (int64_t r = 0; r < Height; r++) {
+        VNPU_UNROLLED
+        for (int64_t v = 0; v < Vectors; v++) {
+            store(sums + r * kSumsStride + v * kVectorSize, sum[r][v]);
+        }
+    }
+}
+
+// Covers the columns from `column` on with the widest tiles that fit.
+template <class P, int Height, int Vectors = (Height == 1 ? kSingleRowVectors : kTileVectors)>
+void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, std::byte* sums,
+                   Prefetcher& prefetcher) {
+    for (; column + (Vectors - 1) * kLanes < block.columns; column += Vectors * kLanes) {
+        multiply_tile<P, Height, Vectors>(block, row, column, sums, prefetcher);
+    }
+    if constexpr (Vectors > 1) {
+        constexpr int kNarrower = kLanes == 16 ? Vectors - 1 : Vectors / 2;
+        multiply_rows<P, Height, kNarrower>(block, row, column, sums, prefetcher);
+    }
+}
+
+template <class P>
+void multiply(const GemmBlock& block) {
+    constexpr decltype(&multiply_rows<P, 1>) kByHeight[kTileRows] = {
+        multiply_rows<P, 1>, multiply_rows<P, 2>, multiply_rows<P, 3>,
+        multiply_rows<P, 4>, multiply_rows<P, 5>, multiply_rows<P, 6>};
+    const int64_t tiles = (block.rows + kTileRows - 1) / kTileRows;
+    const int64_t strips = (block.columns + kTileVectors * kLanes - 1) / (kTileVectors * kLanes);
+    const int64_t all_steps = tiles * strips * block.segments * block.steps;
+    const int64_t pace = all_steps ? (block.next_b_size + all_steps - 1) / all_steps : 0;
+    // When too few steps pass to fetch it all, the hardware's prefetcher does better alone.
+    const bool prefetch = pace > 0 && pace <= kCacheLine;
+    Prefetcher prefetcher = {reinterpret_cast<uintptr_t>(prefetch ? block.next_b : block.b),
+                             static_cast<uintptr_t>(prefetch ? pace : 0)};
+
+    const bool carries_sums = block.resume || !block.epilogue;
+    const int64_t taller_tiles = block.rows % tiles;
+    const int64_t least_height = block.rows / tiles;
+    for (int64_t tile = 0, row = 0; tile < tiles; tile++) {
+        const int64_t height = least_height + (tile < taller_tiles);
+        std::byte* sums = block.sums + (carries_sums ? row * kSumsStride : 0);
+        kByHeight[height - 1](block, row, 0, sums, prefetcher);
+        if (block.epilogue) {
+            epilogue(*block.epilogue, {sums, kSumsStride}, row, height, block.columns);
+        }
+        row += height;
+    }
+}
+
+}  // namespace
+
+void gemm(const GemmBlock& block, Product product) {
+    switch (product) {
+    case Product::f32:
+        return multiply<F32Product>(block);
+    case Product::f16:
+        return multiply<F16Product>(block);
+    case Product::bf16:
+#ifdef __AVX512F__
+        if (__builtin_cpu_supports("avx512bf16")) {
+            return multiply<NativeBf16Product>(block);
+        }
+#endif
+        return multiply<Bf16Product>(block);
+    case Product::int8:
+#ifdef __AVX512F__
+        if (__builtin_cpu_supports("avx512vnni")) {
+            return multiply<NativeInt8Product>(block);
+        }
+#endif
+        return multiply<Int8Product>(block);
+    case Product::q4:
+        multiply_q4_row(block, block.sums);
+        if (block.epilogue) {
+            epilogue(*block.epilogue, {block.sums, kSumsStride}, 0, 1, block.columns);
+        }
+        return;
+    }
+}
+
+}  // namespace vnpu::datapath::VNPU_SIMD_PATH

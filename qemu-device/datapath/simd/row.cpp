@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+// The row functions that have a vector form in F32.
+#include "datapath/simd/maths.h"
+#include "datapath/simd/path.h"
+
+namespace vnpu::datapath::VNPU_SIMD_PATH {
+namespace {
+
+struct Row {
+    float* out;
+    const float* in;
+    const float* scale;
+    const float* bias;
+    int64_t size;
+};
+
+// Folds term(first, count) over a row, in an order that depends on its size alone.
+template <class Term, class Combine>
+VNPU_INLINE float fold(int64_t size, float identity, const Term& term, const Combine& combine) {
+    F32 partial[4] = {splat(identity), splat(identity), splat(identity), splat(identity)};
+    int64_t first = 0;
+    for (; first + 4 * kLanes <= size; first += 4 * kLanes) {
+        VNPU_UNROLLED
+        for (int64_t i = 0; i < 4; i++) {
+            partial[i] = combine(partial[i], term(first + i * kLanes, kLanes));
+        }
+    }
+    for (; first < size; first += kLanes) {
+        const int64_t count = size - first < kLanes ? size - first : kLanes;
+        partial[0] = combine(partial[0], first_lanes(term(first, count), count, identity));
+    }
+    F32 all = combine(combine(partial[0], partial[1]), combine(partial[2], partial[3]));
+    VNPU_UNROLLED
+    for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+        F32 swapped;
+        VNPU_UNROLLED
+        for (int lane = 0; lane < kLanes; lane++) {
+            swapped[lane] = all[lane ^ distance];
+        }
+        all = combine(all, swapped);
+    }
+    return all[0];
+}
+
+template <class Term>
+VNPU_INLINE float sum_of(int64_t size, const Term& term) {
+    return fold(size, 0.0f, term, [](F32 a, F32 b) { return a + b; });
+}
+
+template <class Function>
+VNPU_INLINE float sum_of(const Row& row, const Function& function) {
+    return sum_of(row.size,
+                  [&](int64_t i, int64_t count) { return function(load(row.in + i, count)); });
+}
+
+float sum(const Row& row) {
+    return sum_of(row, [](F32 x) { return x; });
+}
+
+float sum_squares(const Row& row, float centre) {
+    return sum_of(row, [=](F32 x) { return (x - centre) * (x - centre); });
+}
+
+// With a sign of -1, the smallest.
+float largest(const Row& row, float sign) {
+    const auto term = [&](int64_t i, int64_t count) { return sign * load(row.in + i, count); };
+    return sign * fold(row.size, -kInfinity, term, [](F32 a, F32 b) { return maximum(a, b); });
+}
+
+float log_sum_exp(const Row& row) {
+    const float most = largest(row, 1);
+    if (!__builtin_isfinite(most)) {
+        return most;
+    }
+    return most + __builtin_logf(sum_of(row, [=](F32 x) { return exp(x - most); }));
+}
+
+void fill(float* out, int64_t size, float value) {
+    for_each_vector(size, [&](int64_t i, int64_t count) { store(out + i, splat(value), count); });
+}
+
+void softmax(Row row, const RowBlock& block, int64_t visible) {
+    const float alpha = block.alpha;
+    const auto logits = [&](int64_t i, int64_t count) {
+        F32 x = alpha * load(row.in + i, count);
+        if (row.bias) {
+            x += load(row.bias + i, count);
+        }
+        store(row.out + i, x, count);
+        return x;
+    };
+    const float most =
+        fold(visible, -kInfinity, logits, [](F32 a, F32 b) { return maximum(a, b); });
+    if (!__builtin_isfinite(most)) {
+        const bool zeros = most < 0 && (block.flags & VNPU_ROW_ZERO_MASKED);
+        return fill(row.out, row.size, zeros ? 0.0f : __builtin_nanf(""));
+    }
+
+    const bool logarithm = block.function == VNPU_ROW_LOG_SOFTMAX;
+    const float total = sum_of(
+        visible, [&](int64_t i, int64_t count) __attribute__((always_inline)) {
+            const F32 shifted = load(row.out + i, count) - most;
+            const F32 power = exp(shifted);
+            store(row.out + i, logarithm ? shifted : power, count);
+            return power;
+        });
+    const F32 factor = splat(logarithm ? 1.0f : 1.0f / total);
+    const F32 offset = splat(logarithm ? -__builtin_logf(total) : 0.0f);
+    for_each_vector(visible, [&](int64_t i, int64_t count) {
+        store(row.out + i, multiply_add(load(row.out + i, count), factor, offset), count);
+    });
+    fill(row.out + visible, row.size - visible, logarithm ? -kInfinity : 0.0f);
+}
+
+void normalize(Row row, float mean, float epsilon) {
+    const float variance = sum_squares(row, mean) / static_cast<float>(row.size);
+    const float factor = 1.0f / __builtin_sqrtf(variance + epsilon);
+    for_each_vector(row.size, [&](int64_t i, int64_t count) {
+        F32 x = (load(row.in + i, count) - mean) * factor;
+        if (row.scale) {
+            x *= load(row.scale + i, count);
+        }
+        if (row.bias) {
+            x += load(row.bias + i, count);
+        }
+        store(row.out + i, x, count);
+    });
+}
+
+bool apply(const RowBlock& block, const Row& row, int64_t number) {
+    const auto size = static_cast<float>(row.size);
+    switch (block.function) {
+    case VNPU_ROW_SUM:
+        *row.out = sum(row);
+        return true;
+    case VNPU_ROW_MEAN:
+        *row.out = sum(row) / size;
+        return true;
+    case VNPU_ROW_MAX:
+        *row.out = largest(row, 1);
+        return true;
+    case VNPU_ROW_MIN:
+        *row.out = largest(row, -1);
+        return true;
+    case VNPU_ROW_SUM_SQUARES:
+        *row.out = sum_squares(row, 0);
+        return true;
+    case VNPU_ROW_L1:
+        *row.out = sum_of(row, [](F32 x) { return absolute(x); });
+        return true;
+    case VNPU_ROW_L2:
+        *row.out = __builtin_sqrtf(sum_squares(row, 0));
+        return true;
+    case VNPU_ROW_LOG_SUM:
+        *row.out = __builtin_logf(sum(row));
+        return true;
+    case VNPU_ROW_LOG_SUM_EXP:
+        *row.out = log_sum_exp(row);
+        return true;
+    case VNPU_ROW_SOFTMAX:
+    case VNPU_ROW_LOG_SOFTMAX: {
+        const int64_t visible = block.flags & VNPU_ROW_CAUSAL ? block.visible + number : row.size;
+        softmax(row, block, visible < 0 ? 0 : (visible < row.size ? visible : row.size));
+        return true;
+    }
+    case VNPU_ROW_LAYER_NORM:
+        normalize(row, sum(row) / size, block.alpha);
+        return true;
+    case VNPU_ROW_RMS_NORM:
+        normalize(row, 0, block.alpha);
+        return true;
+    default:
+        return false;
+    }
+}
+
+}  // namespace
+
+bool row(const RowBlock& block) {
+    for (int64_t r = 0; r < block.rows; r++) {
+        const auto at = [r](Rows rows) {
+            return reinterpret_cast<float*>(rows.data + r * rows.stride);
+        };
+        const Row one = {at(block.out), at(block.in), at(block.scale), at(block.bias),
+                         block.columns};
+        if (!apply(block, one, r)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+}  // namespace vnpu::datapath::VNPU_SIMD_PATH

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+// Depthwise convolution and pooling, with a channel in each lane.
+#include "datapath/simd/path.h"
+#include "datapath/simd/vector.h"
+
+namespace vnpu::datapath::VNPU_SIMD_PATH {
+namespace {
+
+// A Filter folds the taps into a state, from start() through add() to end().
+template <int Pixels, class Filter>
+VNPU_INLINE void filter_pixels(const WindowBlock& block, const Filter& filter, int64_t first) {
+    using Vector = decltype(filter.start());
+    for_each_vector(
+        block.channels, [&](int64_t channel, int64_t count) __attribute__((always_inline)) {
+            Vector state[Pixels];
+            VNPU_UNROLLED
+            for (int64_t p = 0; p < Pixels; p++) {
+                state[p] = filter.start();
+            }
+            for (int64_t t = 0; t < block.tap_count; t++) {
+                const WindowTap& tap = block.taps[t];
+                const std::byte* in = tap.pixels.data + first * tap.pixels.stride + channel * 4;
+                Vector weights{};
+                if constexpr (Filter::kWeighted) {
+                    weights = load<Vector>(tap.weights + channel * 4, count);
+                }
+                VNPU_UNROLLED
+                for (int64_t p = 0; p < Pixels; p++) {
+                    state[p] = filter.add(state[p], load<Vector>(in + p * tap.pixels.stride, count),
+                                          weights);
+                }
+            }
+            VNPU_UNROLLED
+            for (int64_t p = 0; p < Pixels; p++) {
+                store(block.out.data + (first + p) * block.out.stride + channel * 4,
+                      filter.end(state[p]), count);
+            }
+        });
+}
+
+template <class Filter>
+void filter_block(WindowBlock block, Filter filter) {
+    int64_t pixel = 0;
+    for (; pixel + 6 <= block.pixels; pixel += 6) {
+        filter_pixels<6>(block, filter, pixel);
+    }
+    for (; pixel + 2 <= block.pixels; pixel += 2) {
+        filter_pixels<2>(block, filter, pixel);
+    }
+    if (pixel < block.pixels) {
+        filter_pixels<1>(block, filter, pixel);
+    }
+}
+
+struct FloatFilter {
+    static constexpr bool kWeighted = true;
+    static F32 start() { return F32{}; }
+    static F32 add(F32 sum, F32 in, F32 weights) { return multiply_add(in, weights, sum); }
+    static F32 end(F32 sum) { return sum; }
+};
+
+struct IntegerFilter {
+    static constexpr bool kWeighted = true;
+    static U32 start() { return U32{}; }
+    U32 add(U32 sum, U32 in, U32 weights) const { return sum + (in - zero_point) * weights; }
+    static U32 end(U32 sum) { return sum; }
+    uint32_t zero_point;
+};
+
+struct MaxFilter {
+    static constexpr bool kWeighted = false;
+    static F32 start() { return splat(-kInfinity); }
+    static F32 add(F32 most, F32 in, F32) { return maximum(most, in); }
+    static F32 end(F32 most) { return most; }
+};
+
+struct SumFilter {
+    static constexpr bool kWeighted = false;
+    static F32 start() { return F32{}; }
+    static F32 add(F32 sum, F32 in, F32) { return sum + in; }
+    F32 end(F32 sum) const { return sum / divisor; }
+    float divisor;
+};
+
+}  // namespace
+
+void depthwise_f32(const WindowBlock& block) {
+    filter_block(block, FloatFilter{});
+}
+
+void depthwise_i32(const WindowBlock& block, int32_t in_zero_point) {
+    filter_block(block, IntegerFilter{static_cast<uint32_t>(in_zero_point)});
+}
+
+void pool_max(const WindowBlock& block) {
+    filter_block(block, MaxFilter{});
+}
+
+void pool_sum(const WindowBlock& block, float divisor) {
+    filter_block(block, SumFilter{divisor});
+}
+
+}  // namespace vnpu::datapath::VNPU_SIMD_PATH

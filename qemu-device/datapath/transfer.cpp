@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+#include "datapath/transfer.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <type_traits>
+
+namespace vnpu::datapath {
+namespace {
+
+constexpr int64_t kChunk = 1024;  // elements converted by way of the stack
+
+// Unlike bool, it may hold any byte.
+struct Bool {
+    uint8_t byte;
+};
+
+template <class To, class From>
+To cast(From value) {
+    if constexpr (std::is_same_v<From, Bool>) {
+        return cast<To>(static_cast<uint8_t>(value.byte != 0));
+    } else if constexpr (std::is_same_v<To, Bool>) {
+        return {value != 0};
+    } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
+        if (std::abs(value) < From{0x1p63}) {
+            return static_cast<To>(static_cast<int64_t>(value));
+        }
+        if (std::is_same_v<To, uint64_t> && value > 0) {
+            return static_cast<To>(value < From{0x1p64} ? static_cast<uint64_t>(value)
+                                                        : UINT64_MAX);
+        }
+        return static_cast<To>(value > 0 ? INT64_MAX : (value < 0 ? INT64_MIN : 0));
+    } else {
+        return static_cast<To>(value);
+    }
+}
+
+// Calls visit with a value of the format's C++ type. The 16-bit floats have none.
+template <class Visit>
+void with_type(uint32_t format, const Visit& visit) {
+    switch (format) {
+    case VNPU_FORMAT_F32:
+        return visit(float{});
+    case VNPU_FORMAT_F64:
+        return visit(double{});
+    case VNPU_FORMAT_I8:
+        return visit(int8_t{});
+    case VNPU_FORMAT_U8:
+        return visit(uint8_t{});
+    case VNPU_FORMAT_I16:
+        return visit(int16_t{});
+    case VNPU_FORMAT_U16:
+        return visit(uint16_t{});
+    case VNPU_FORMAT_I32:
+        return visit(int32_t{});
+    case VNPU_FORMAT_U32:
+        return visit(uint32_t{});
+    case VNPU_FORMAT_I64:
+        return visit(int64_t{});
+    case VNPU_FORMAT_U64:
+        return visit(uint64_t{});
+    default:
+        return visit(Bool{});
+    }
+}
+
+void cast_row(void* out, uint32_t out_format, const void* in, uint32_t in_format, int64_t count) {
+    with_type(out_format, [&]<class To>(To) {
+        with_type(in_format, [&]<class From>(From) {
+            std::transform(static_cast<const From*>(in), static_cast<const From*>(in) + count,
+                           static_cast<To*>(out), [](From value) { return cast<To>(value); });
+        });
+    });
+}
+
+// Rounding to odd first makes a second, coarser rounding come out as a single one would.
+float round_to_odd(double value) {
+    const auto nearest = static_cast<float>(value);
+    auto bits = std::bit_cast<uint32_t>(nearest);
+    if (nearest != value && !std::isnan(value)) {
+        bits = (bits - (std::abs(nearest) > std::abs(value))) | 1;
+    }
+    return std::bit_cast<float>(bits);
+}
+
+// One of the formats is a 16-bit float, and the other is not F32.
+void convert_through_f32(const Kernels& kernels, const HostPlane& out, const HostPlane& in,
+                         int64_t count) {
+    float floats[kChunk];
+    if (kHalves.contains(in.format)) {
+        transfer(kernels, {floats, VNPU_FORMAT_F32}, in, 1, count);
+    } else {
+        double doubles[kChunk];
+        transfer(kernels, {doubles, VNPU_FORMAT_F64}, in, 1, count);
+        std::transform(doubles, doubles + count, floats, round_to_odd);
+    }
+    transfer(kernels, out, {floats, VNPU_FORMAT_F32}, 1, count);
+}
+
+void convert_rows(const Kernels& kernels, const HostPlane& out, const HostPlane& in, int64_t rows,
+                  int64_t columns) {
+    const Rows to = {out.data, out.row_stride};
+    const Rows from = {in.data, in.row_stride};
+    if (out.format == VNPU_FORMAT_F32 && (kHalves | kBytes).contains(in.format)) {
+        return kernels.widen(to, from, rows, columns, in.format);
+    }
+    if (in.format == VNPU_FORMAT_F32 && (kHalves | kBytes).contains(out.format)) {
+        return kernels.narrow(to, from, rows, columns, out.format);
+    }
+    const bool has_half = kHalves.contains(in.format) || kHalves.contains(out.format);
+    for (int64_t row = 0; row < rows; row++) {
+        if (!has_half) {
+            cast_row(out.from(row, 0).data, out.format, in.from(row, 0).data, in.format, columns);
+            continue;
+        }
+        for (int64_t column = 0; column < columns; column += kChunk) {
+            convert_through_f32(kernels, out.from(row, column), in.from(row, column),
+                                std::min(kChunk, columns - column));
+        }
+    }
+}
+
+bool has_contiguous_rows(const HostPlane& plane, int64_t columns) {
+    return columns == 1 || plane.column_stride == size_of(plane.format);
+}
+
+void convert_chunk(const Kernels& kernels, const HostPlane& out, HostPlane in, int64_t rows,
+                   int64_t columns) {
+    alignas(64) std::byte gathered[kChunk * 8];
+    alignas(64) std::byte converted[kChunk * 8];
+    if (!has_contiguous_rows(in, columns)) {
+        const HostPlane dense(Rows{gathered, columns * size_of(in.format)}, in.format);
+        transfer(kernels, dense, in, rows, columns);
+        in = dense;
+    }
+    if (has_contiguous_rows(out, columns)) {
+        return convert_rows(kernels, out, in, rows, columns);
+    }
+    const HostPlane dense(Rows{converted, columns * size_of(out.format)}, out.format);
+    convert_rows(kernels, dense, in, rows, columns);
+    transfer(kernels, out, dense, rows, columns);
+}
+
+}  // namespace
+
+void transfer(const Kernels& kernels, const HostPlane& out, const HostPlane& in, int64_t rows,
+              int64_t columns) {
+    if (out.format == in.format) {
+        return kernels.move(out, in, rows, columns, size_of(in.format));
+    }
+    if (has_contiguous_rows(out, columns) && has_contiguous_rows(in, columns)) {
+        return convert_rows(kernels, out, in, rows, columns);
+    }
+    const int64_t height = std::min<int64_t>(rows, 16);
+    const int64_t width = kChunk / height;
+    for (int64_t row = 0; row < rows; row += height) {
+        for (int64_t column = 0; column < columns; column += width) {
+            convert_chunk(kernels, out.from(row, column), in.from(row, column),
+                          std::min(height, rows - row), std::min(width, columns - column));
+        }
+    }
+}
+
+}  // namespace vnpu::datapath
