@@ -36,17 +36,17 @@ typedef struct vnpu_context_statistics {
     uint64_t driver_calls; /* ioctls */
 } vnpu_context_statistics;
 
-typedef enum vnpu_fault_cause {
-    VNPU_CAUSE_NONE = 0,
-    VNPU_CAUSE_PAGE_FAULT = 1,
-    VNPU_CAUSE_ILLEGAL_INSTRUCTION = 2, /* a bad tensor descriptor too */
-    VNPU_CAUSE_TRAP = 3,                /* a failed assertion or a breakpoint */
-    VNPU_CAUSE_BARRIER = 4,
-    VNPU_CAUSE_BAD_COMMAND = 5,
-    VNPU_CAUSE_TIME_LIMIT = 6,
-    VNPU_CAUSE_DEVICE_LOST = 7, /* reset or removed */
-    VNPU_FAULT_CAUSE_MAX_ENUM = 0x7fffffff
-} vnpu_fault_cause;
+typedef enum vnpu_fault_kind {
+    VNPU_FAULT_KIND_NONE = 0,
+    VNPU_FAULT_KIND_PAGE_FAULT = 1,
+    VNPU_FAULT_KIND_ILLEGAL_INSTRUCTION = 2, /* a bad tensor descriptor too */
+    VNPU_FAULT_KIND_TRAP = 3,                /* a failed assertion or a breakpoint */
+    VNPU_FAULT_KIND_BARRIER = 4,
+    VNPU_FAULT_KIND_BAD_COMMAND = 5,
+    VNPU_FAULT_KIND_TIME_LIMIT = 6,
+    VNPU_FAULT_KIND_DEVICE_LOST = 7, /* reset or removed */
+    VNPU_FAULT_KIND_MAX_ENUM = 0x7fffffff
+} vnpu_fault_kind;
 
 typedef enum vnpu_memory_access {
     VNPU_MEMORY_ACCESS_NONE = 0,
@@ -58,12 +58,12 @@ typedef enum vnpu_memory_access {
 
 typedef struct vnpu_fault_info {
     uint32_t struct_size;
-    vnpu_fault_cause cause;
+    vnpu_fault_kind kind;
     uint64_t address; /* of a page fault */
     uint64_t program_counter;
     vnpu_memory_access access;
-    uint32_t thread; /* within the block, x fastest */
     vnpu_dim3 block;
+    vnpu_dim3 thread;
     uint32_t reserved;
     char kernel[128]; /* empty if no kernel was running */
 } vnpu_fault_info;
@@ -74,7 +74,10 @@ VNPU_API vnpu_status vnpu_context_create(vnpu_device device, const vnpu_context_
 /* Waits for its work, then frees its memory and destroys its objects, even after a fault. */
 VNPU_API vnpu_status vnpu_context_destroy(vnpu_context context);
 
-/* The context that the whole process shares. One that failed or was destroyed is replaced. */
+/*
+ * The context that the whole process shares. One that failed or was destroyed is replaced; a failed
+ * one keeps its memory until it is destroyed.
+ */
 VNPU_API vnpu_status vnpu_device_get_default_context(vnpu_device device, vnpu_context* context);
 
 VNPU_API vnpu_status vnpu_context_get_device(vnpu_context context, vnpu_device* device);
@@ -88,7 +91,7 @@ VNPU_API vnpu_status vnpu_context_synchronize(vnpu_context context);
 VNPU_API vnpu_status vnpu_context_get_statistics(vnpu_context context,
                                                  vnpu_context_statistics* statistics);
 
-/* What ended the context; the cause is VNPU_CAUSE_NONE while it works. */
+/* What ended the context; the kind is VNPU_FAULT_KIND_NONE while it works. */
 VNPU_API vnpu_status vnpu_context_get_fault(vnpu_context context, vnpu_fault_info* fault);
 
 VNPU_END_DECLS

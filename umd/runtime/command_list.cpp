@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/command_list.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/context.h"
+#include "runtime/handles.h"
+
+namespace vnpu::runtime {
+
+void CommandList::check_ended() const {
+    if (recorder_)
+        fail(VNPU_ERROR_INVALID_STATE, "the command list is being recorded; end it first");
+}
+
+vnpu_stream CommandList::start_recorder(uint32_t first, uint32_t count) {
+    auto recorder = std::make_shared<Recorder>(context_);
+    recorder_handle_ = handles::add<Stream>(recorder, context_.get());
+    recorder_ = std::move(recorder);
+    first_replaced_ = first;
+    replaced_count_ = count;
+    program_.reset();
+    return recorder_handle_;
+}
+
+vnpu_stream CommandList::begin() {
+    const std::lock_guard lock(mutex_);
+    check_ended();
+    recording_ = {};
+    return start_recorder(0, 0);
+}
+
+vnpu_stream CommandList::begin_replace(uint32_t first, uint32_t count) {
+    const std::lock_guard lock(mutex_);
+    check_ended();
+    if (uint64_t{first} + count > recording_.entries.size()) {
+        fail(VNPU_ERROR_INVALID_ARGUMENT, "cannot replace {} commands at {}: the list has {}",
+             count, first, recording_.entries.size());
+    }
+    return start_recorder(first, count);
+}
+
+void CommandList::end() {
+    const std::lock_guard lock(mutex_);
+    if (!recorder_)
+        fail(VNPU_ERROR_INVALID_STATE, "the command list is not being recorded");
+    handles::remove(recorder_handle_);
+    recording_.replace(first_replaced_, replaced_count_, std::exchange(recorder_, {})->finish());
+}
+
+void CommandList::abandon() {
+    const std::lock_guard lock(mutex_);
+    handles::remove(recorder_handle_);
+}
+
+uint32_t CommandList::position() {
+    const std::lock_guard lock(mutex_);
+    return recorder_ ? first_replaced_ + recorder_->count()
+                     : static_cast<uint32_t>(recording_.entries.size());
+}
+
+std::shared_ptr<const Program> CommandList::program() {
+    const std::lock_guard lock(mutex_);
+    check_ended();
+    if (program_)
+        return program_;
+
+    const std::span<const std::byte> bytes = recording_.bytes;
+    auto program = std::make_shared<Program>();
+    program->size = bytes.size();
+    if (!bytes.empty()) {
+        program->block = context_->command_blocks().acquire(bytes.size());
+        std::memcpy(program->block->data, bytes.data(), bytes.size());
+    }
+    const void* last_scratch = nullptr;
+    for (const Recording::Entry& entry : recording_.entries) {
+        if (entry.callee) {
+            program->depth = std::max(program->depth, entry.callee->depth + 1);
+            program->retained.push_back(entry.callee);
+        } else if (!entry.kernel && entry.size != 0) {
+            relocate(bytes.subspan(entry.offset, entry.size), program->block->data + entry.offset);
+        }
+        if (entry.scratch &&
+            entry.scratch.get() != std::exchange(last_scratch, entry.scratch.get()))
+            program->retained.push_back(entry.scratch);
+    }
+    return program_ = std::move(program);
+}
+
+const Recording::Entry& CommandList::launch_at(uint32_t command) const {
+    check_ended();
+    if (command >= recording_.entries.size()) {
+        fail(VNPU_ERROR_INVALID_ARGUMENT, "there is no command {}: the list has {}", command,
+             recording_.entries.size());
+    }
+    if (!recording_.entries[command].kernel)
+        fail(VNPU_ERROR_INVALID_ARGUMENT, "command {} is not a launch", command);
+    return recording_.entries[command];
+}
+
+void CommandList::update_argument(uint32_t command, uint32_t argument, size_t offset,
+                                  std::span<const std::byte> data) {
+    const std::lock_guard lock(mutex_);
+    const Recording::Entry& entry = launch_at(command);
+    const fatbin::Kernel& kernel = *entry.kernel->info;
+    const fatbin::Argument& target = argument_of(kernel, argument);
+    if (offset > target.size || data.size() > target.size - offset) {
+        fail(VNPU_ERROR_INVALID_ARGUMENT,
+             "cannot write {} bytes at offset {}: argument {} of kernel \"{}\" has {} bytes",
+             data.size(), offset, argument, kernel.name, target.size);
+    }
+    std::byte* arguments = &recording_.bytes[entry.offset] + sizeof(vnpu_command_dispatch);
+    std::copy(data.begin(), data.end(), arguments + target.offset + offset);
+    program_.reset();
+}
+
+void CommandList::update_grid(uint32_t command, vnpu_dim3 grid) {
+    const std::lock_guard lock(mutex_);
+    std::byte* stored = &recording_.bytes[launch_at(command).offset];
+    vnpu_command_dispatch dispatch;
+    std::memcpy(&dispatch, stored, sizeof dispatch);
+    if (dispatch.indirect)
+        fail(VNPU_ERROR_INVALID_ARGUMENT, "command {} reads its grid from memory", command);
+    set_grid(dispatch, grid);
+    std::memcpy(stored, &dispatch, sizeof dispatch);
+    program_.reset();
+}
+
+}  // namespace vnpu::runtime

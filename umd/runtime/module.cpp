@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/module.h"
+
+#include <cstring>
+
+#include "runtime/context.h"
+#include "runtime/handles.h"
+
+namespace vnpu::runtime {
+namespace {
+
+hal::Access access_to(const fatbin::Segment& segment) {
+    if (segment.writable)
+        return hal::Access::read_write;
+    return segment.executable ? hal::Access::read_execute : hal::Access::read;
+}
+
+}  // namespace
+
+const fatbin::Argument& argument_of(const fatbin::Kernel& kernel, uint32_t index) {
+    if (index >= kernel.arguments.size()) {
+        fail(VNPU_ERROR_INVALID_ARGUMENT, "kernel \"{}\" has no argument {}: it takes {}",
+             kernel.name, index, kernel.arguments.size());
+    }
+    return kernel.arguments[index];
+}
+
+vnpu_module Module::load(const std::shared_ptr<Context>& context, std::span<const std::byte> file,
+                         Lifetime lifetime) {
+    const auto module = std::make_shared<Module>(context, file, lifetime);
+    context->note_module(module);
+    for (Kernel& kernel : module->kernels_)
+        kernel.handle = handles::add(std::shared_ptr<Kernel>(module, &kernel), context.get());
+    return handles::add(module, context.get());
+}
+
+void Module::unload(Handle handle) {
+    const std::shared_ptr<Module> module = handles::get<Module>(handle);
+    if (module->lifetime_ == Lifetime::context)
+        fail(VNPU_ERROR_INVALID_ARGUMENT, "a static module lives as long as its context");
+    module->context_->drain();
+    handles::take<Module>(handle);
+    for (const Kernel& kernel : module->kernels_)
+        handles::remove(kernel.handle);
+}
+
+Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> file, Lifetime lifetime)
+    : context_(std::move(context)),
+      lifetime_(lifetime),
+      image_(fatbin::Image::from_fatbin(file, context_->device().info().generation)),
+      allocation_(context_->memory().allocate_vram(image_.size())),
+      base_(allocation_->reserve_address()) {
+    allocation_->buffer().set_label("module");
+    const std::vector<std::byte> contents = image_.relocated(base_);
+    std::memcpy(allocation_->buffer().map(), contents.data(), contents.size());
+    for (const fatbin::Segment& segment : image_.segments())
+        allocation_->bind(base_ + segment.offset, segment.offset, segment.size, access_to(segment));
+    for (const fatbin::Kernel& kernel : image_.kernels())
+        kernels_.push_back({context_.get(), &kernel, base_ + kernel.entry, nullptr});
+
+    // So that copies reach its variables.
+    for (const fatbin::Segment& segment : image_.segments()) {
+        const uint64_t start = base_ + segment.offset;
+        context_->memory().add(
+            {.base = start,
+             .size = segment.size,
+             .kind = segment.writable ? VNPU_MEMORY_DEVICE : VNPU_MEMORY_CONSTANT,
+             .origin = Origin::module,
+             .writable_base = segment.writable ? start : 0,
+             .label = segment.executable ? "module code" : "module data"});
+    }
+}
+
+Module::~Module() {
+    for (const fatbin::Segment& segment : image_.segments())
+        context_->memory().remove(base_ + segment.offset);
+}
+
+const Kernel& Module::kernel(std::string_view name) const {
+    if (const fatbin::Kernel* found = image_.find_kernel(name))
+        return kernels_[found - image_.kernels().data()];
+    std::string names;
+    for (const Kernel& other : kernels_)
+        names += (names.empty() ? "" : ", ") + other.info->name;
+    fail(VNPU_ERROR_NOT_FOUND, "the module has no kernel \"{}\"; it has {}", name,
+         names.empty() ? "none" : names);
+}
+
+}  // namespace vnpu::runtime

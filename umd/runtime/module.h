@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "fatbin/image.h"
+#include "runtime/allocation.h"
+#include "vnpu/runtime/module.h"
+
+namespace vnpu::runtime {
+
+class Context;
+
+// Part of its module, which a pointer to it keeps alive.
+struct Kernel {
+    using Handle = vnpu_kernel;
+    static constexpr char handle_name[] = "kernel";
+
+    const Context* context;
+    const fatbin::Kernel* info;
+    uint64_t entry;
+    Handle handle;
+};
+
+// Throws if there is no such argument.
+const fatbin::Argument& argument_of(const fatbin::Kernel& kernel, uint32_t index);
+
+// Unchanging once loaded.
+class Module {
+public:
+    using Handle = vnpu_module;
+    static constexpr char handle_name[] = "module";
+
+    enum class Lifetime { until_unloaded, context };
+
+    // Gives the module and its kernels handles.
+    static Handle load(const std::shared_ptr<Context>& context, std::span<const std::byte> file,
+                       Lifetime lifetime);
+    static void unload(Handle handle);
+
+    Module(std::shared_ptr<Context> context, std::span<const std::byte> file, Lifetime lifetime);
+    ~Module();
+
+    const fatbin::Image& image() const { return image_; }
+    uint64_t base() const { return base_; }
+    const std::vector<Kernel>& kernels() const { return kernels_; }
+
+    // Throws VNPU_ERROR_NOT_FOUND.
+    const Kernel& kernel(std::string_view name) const;
+
+private:
+    const std::shared_ptr<Context> context_;
+    const Lifetime lifetime_;
+    const fatbin::Image image_;
+    std::shared_ptr<Allocation> allocation_;
+    uint64_t base_ = 0;
+    std::vector<Kernel> kernels_;
+};
+
+}  // namespace vnpu::runtime

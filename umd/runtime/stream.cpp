@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/stream.h"
+
+#include <algorithm>
+
+#include "runtime/context.h"
+#include "runtime/handles.h"
+
+namespace vnpu::runtime {
+namespace {
+
+constexpr uint64_t command_block_size = 32 << 10;
+constexpr uint64_t max_deferred_constants = 4 << 10;
+
+hal::Priority hal_priority(vnpu_stream_priority priority) {
+    switch (priority) {
+    case VNPU_STREAM_PRIORITY_LOW:
+        return hal::Priority::low;
+    case VNPU_STREAM_PRIORITY_NORMAL:
+        return hal::Priority::normal;
+    case VNPU_STREAM_PRIORITY_HIGH:
+        return hal::Priority::high;
+    default:
+        fail(VNPU_ERROR_INVALID_ARGUMENT, "{} is not a priority", static_cast<int>(priority));
+    }
+}
+
+}  // namespace
+
+std::shared_ptr<QueueStream> QueueStream::get(Handle handle, const char* verb) {
+    std::shared_ptr<Stream> stream = handles::get<Stream>(handle);
+    if (stream->is_recording())
+        fail(VNPU_ERROR_INVALID_STATE, "a recording stream cannot {}", verb);
+    return std::static_pointer_cast<QueueStream>(std::move(stream));
+}
+
+QueueStream::QueueStream(const std::shared_ptr<Context>& context, vnpu_stream_priority priority)
+    : Stream(context),
+      priority_(priority),
+      jobs_(std::make_shared<JobQueue>(context, hal_priority(priority))) {}
+
+std::unique_lock<std::mutex> QueueStream::lock_open() {
+    std::unique_lock lock(mutex_);
+    if (closed_)
+        fail(VNPU_ERROR_INVALID_HANDLE, "the stream was destroyed");
+    return lock;
+}
+
+Marker QueueStream::enqueue_locked(Job job, Retained retained) {
+    job.waits = waits_;
+    jobs_->enqueue(job, std::move(retained));
+    waits_.clear();
+    return last_job();
+}
+
+Marker QueueStream::append_locked(const Command& command, Retained retained) {
+    const uint64_t size = constants_.size() + command.size();
+    if (size == 0)
+        return last_job();
+    if (!block_ || size > block_->size - block_used_) {
+        if (block_)
+            jobs_->retain_until_idle(std::move(block_));
+        jobs_->collect();
+        block_ = context().command_blocks().acquire(std::max(size, command_block_size));
+        block_used_ = 0;
+    }
+
+    std::byte* const start = block_->data + block_used_;
+    std::byte* const placed = std::copy(constants_.begin(), constants_.end(), start);
+    command.store(placed);
+    relocate(command.head, placed);
+    Marker end = enqueue_locked({.address = address_of(start), .size = size}, std::move(retained));
+    block_used_ += size;
+    constants_.clear();
+    return end;
+}
+
+Marker QueueStream::append(const Command& command, Retained retained) {
+    const auto lock = lock_open();
+    return append_locked(command, std::move(retained));
+}
+
+void QueueStream::set_constants(const Command& command) {
+    const auto lock = lock_open();
+    if (constants_.size() >= max_deferred_constants) {
+        append_locked(command, {});
+        return;
+    }
+    constants_.resize(constants_.size() + command.size());
+    command.store(constants_.data() + constants_.size() - command.size());
+}
+
+void QueueStream::replay(std::shared_ptr<const Program> program) {
+    const auto lock = lock_open();
+    if (program->size == 0)
+        return;
+    const vnpu_command_call call = program->call();
+    if (constants_.empty())
+        enqueue_locked({.address = call.address, .size = call.size}, {std::move(program)});
+    else
+        append_locked({bytes_of(call)}, {std::move(program)});
+}
+
+uint64_t QueueStream::allocate(uint64_t size) {
+    return context().allocate_or_reclaim(
+        [&] { return context().pool().allocate(size, jobs_.get(), Origin::pool); });
+}
+
+void QueueStream::release(uint64_t address) {
+    if (context().memory().at(address).origin != Origin::pool) {
+        fail(VNPU_ERROR_INVALID_ARGUMENT,
+             "{:#x} is not from vnpu_memory_alloc_async on a stream that runs", address);
+    }
+    context().pool().release(address, mark());
+}
+
+void QueueStream::wait_for(const Marker& marker) {
+    if (marker.timeline == jobs_ || (marker.reached() && !marker.failure()))
+        return;
+    const auto lock = lock_open();
+    for (Marker& wait : waits_) {
+        if (wait.timeline == marker.timeline) {
+            wait.point = std::max(wait.point, marker.point);
+            return;
+        }
+    }
+    waits_.push_back(marker);
+}
+
+void QueueStream::add_callback(vnpu_stream_callback callback, void* user_data) {
+    const auto lock = lock_open();
+    enqueue_locked({.callback = callback, .user_data = user_data}, {});
+}
+
+Marker QueueStream::mark() {
+    {
+        const std::lock_guard lock(mutex_);
+        try {
+            if (!waits_.empty())
+                enqueue_locked({}, {});
+        } catch (const Error&) {
+            if (!jobs_->faulted())
+                throw;
+        }
+    }
+    Marker last = last_job();
+    if (jobs_->faulted() && last.reached() && !last.failure())
+        return failed_marker(context().failure());
+    return last;
+}
+
+void QueueStream::close() {
+    std::call_once(close_once_, [&] {
+        {
+            const std::lock_guard lock(mutex_);
+            closed_ = true;
+            waits_.clear();
+        }
+        jobs_->close();
+    });
+}
+
+}  // namespace vnpu::runtime

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/block_cache.h"
+#include "runtime/commands.h"
+#include "runtime/job_queue.h"
+
+namespace vnpu::runtime {
+
+// A command list as the device reads it. Unchanging, so that the list itself can change while
+// replays are in flight.
+struct Program {
+    std::shared_ptr<Block> block;  // null if there are no commands
+    uint64_t size = 0;
+    uint32_t depth = 1;                                 // 1 more than that of the lists it calls
+    std::vector<std::shared_ptr<const void>> retained;  // those lists, and its pool memory
+
+    vnpu_command_call call() const {
+        return {header_of<vnpu_command_call>(VNPU_COMMAND_CALL), block->address(), size};
+    }
+};
+
+// Where commands go: to a queue, or into a command list. Thread-safe.
+class Stream {
+public:
+    using Handle = vnpu_stream;
+    static constexpr char handle_name[] = "stream";
+
+    explicit Stream(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+    virtual ~Stream() = default;
+
+    Context& context() const { return *context_; }
+
+    virtual bool is_recording() const = 0;
+
+    virtual void append(const Command& command) = 0;
+    virtual void set_constants(const Command& command) = 0;
+    virtual void replay(std::shared_ptr<const Program> program) = 0;
+
+    virtual uint64_t allocate(uint64_t size) = 0;
+    virtual void release(uint64_t address) = 0;
+
+private:
+    const std::shared_ptr<Context> context_;
+};
+
+// Each command is one job. Waits and push constants ride along with the next job.
+class QueueStream final : public Stream {
+public:
+    // Throws if the handle is that of a recording stream, which cannot `verb`.
+    static std::shared_ptr<QueueStream> get(Handle handle, const char* verb);
+
+    QueueStream(const std::shared_ptr<Context>& context, vnpu_stream_priority priority);
+
+    Handle handle() const { return handle_; }
+    void set_handle(Handle handle) { handle_ = handle; }
+    vnpu_stream_priority priority() const { return priority_; }
+    JobQueue& jobs() const { return *jobs_; }
+
+    bool is_recording() const override { return false; }
+    void append(const Command& command) override { append(command, {}); }
+    void set_constants(const Command& command) override;
+    void replay(std::shared_ptr<const Program> program) override;
+    uint64_t allocate(uint64_t size) override;
+    void release(uint64_t address) override;
+
+    // Returns the job's end.
+    Marker append(const Command& command, Retained retained);
+
+    void wait_for(const Marker& marker);
+    void add_callback(vnpu_stream_callback callback, void* user_data);
+
+    // The end of all so far, waits included. In a context that has ended, a marker that says so.
+    Marker mark();
+
+    Marker last_job() const { return {jobs_, jobs_->last_point()}; }
+
+    // Waits for the work, and refuses any more.
+    void close();
+
+private:
+    std::unique_lock<std::mutex> lock_open();
+    Marker append_locked(const Command& command, Retained retained);
+    Marker enqueue_locked(Job job, Retained retained);
+
+    const vnpu_stream_priority priority_;
+    const std::shared_ptr<JobQueue> jobs_;
+    Handle handle_ = nullptr;
+    std::once_flag close_once_;
+
+    std::mutex mutex_;  // never held while waiting for a callback
+    bool closed_ = false;
+    std::vector<Marker> waits_;  // one for each timeline
+    std::vector<std::byte> constants_;
+    std::shared_ptr<Block> block_;
+    uint64_t block_used_ = 0;
+};
+
+}  // namespace vnpu::runtime

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/threads.h"
+
+#include <pthread.h>
+
+#include <csignal>
+
+#include "runtime/error.h"
+
+namespace vnpu::runtime {
+namespace {
+
+thread_local bool is_runtime_thread = false;
+
+// Blocks all but the signals that a thread raises on itself, which must reach crash handlers.
+class BlockedSignals {
+public:
+    BlockedSignals() {
+        sigset_t blocked;
+        sigfillset(&blocked);
+        for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP})
+            sigdelset(&blocked, signal);
+        pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
+    }
+    ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+private:
+    sigset_t previous_;
+};
+
+}  // namespace
+
+std::thread start_thread(std::function<void()> body) {
+    const BlockedSignals inherited;
+    return std::thread([body = std::move(body)] {
+        pthread_setname_np(pthread_self(), "vnpu");
+        is_runtime_thread = true;
+        body();
+    });
+}
+
+void refuse_wait_in_callback() {
+    if (is_runtime_thread) {
+        fail(VNPU_ERROR_INVALID_STATE,
+             "this call waits for the device, which a stream's callback must not do");
+    }
+}
+
+}  // namespace vnpu::runtime
