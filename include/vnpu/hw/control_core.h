@@ -91,10 +91,12 @@ struct vnpu_engine_task {
     uint64_t constants;    /* in SRAM: the push constants */
     uint64_t save_address; /* in space 0 */
     uint64_t space;
-    uint64_t progress;       /* in and out: blocks begun or bytes moved; 0 at first */
-    uint64_t saved_tiles;    /* in and out: a bit for each tile with a saved block; 0 at first */
-    struct vnpu_fault fault; /* out, unless DONE or PAUSED */
+    uint64_t progress;    /* in and out: blocks begun or bytes moved; 0 at first */
+    uint64_t saved_tiles; /* in and out: a bit for each tile with a saved block; 0 at first */
+    uint64_t stop_time;   /* out */
+    /* In and out: the fault, or else where a block was last saved or aborted. */
+    struct vnpu_fault fault;
 };
-VNPU_ASSERT_SIZE(struct vnpu_engine_task, 176);
+VNPU_ASSERT_SIZE(struct vnpu_engine_task, 184);
 
 #endif

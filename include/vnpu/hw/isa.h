@@ -24,7 +24,8 @@ enum vnpu_control_op {
     VNPU_CONTROL_TRAP = 2,
 };
 
-/* Read-only CSRs. Those with an axis take 0, 1 or 2. `time` (0xc01) counts nanoseconds. */
+/* Read-only CSRs. Those with an axis take 0, 1 or 2. */
+#define VNPU_CSR_TIME               0xc01 /* nanoseconds; the control core has this one too */
 #define VNPU_CSR_THREAD_INDEX(axis) (0xcc0 + (axis))
 #define VNPU_CSR_BLOCK_SIZE(axis)   (0xcc4 + (axis))
 #define VNPU_CSR_BLOCK_INDEX(axis)  (0xcc8 + (axis))

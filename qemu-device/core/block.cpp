@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+#include "core/block.h"
+
+#include <algorithm>
+
+#include "core/riscv.h"
+
+namespace vnpu::core {
+namespace {
+
+// Threads take turns, so that one may spin on a flag that another sets.
+constexpr int64_t turn_instructions = 4096;
+
+// What a tensor instruction is charged, in instructions: at the work limit, and for any at all.
+constexpr uint64_t full_tensor_cost = 300'000;
+constexpr int64_t least_tensor_cost = 100;
+
+// An R-type instruction.
+struct Fields {
+    explicit Fields(uint32_t word)
+        : opcode(word & 0x7f),
+          rd_and_funct3(word >> 7 & 0xff),
+          rs1(word >> 15 & 0x1f),
+          rs2(word >> 20 & 0x1f),
+          funct7(word >> 25) {}
+
+    uint32_t opcode, rd_and_funct3, rs1, rs2, funct7;
+};
+
+uint64_t source(const cpu::Hart& hart, uint32_t number) {
+    return number == 0 ? 0 : hart.x[number];
+}
+
+vnpu_fault_cause cause_for(datapath::Status status) {
+    switch (status) {
+    case datapath::Status::unsupported:
+        return VNPU_FAULT_UNSUPPORTED;
+    case datapath::Status::too_much_work:
+        return VNPU_FAULT_TOO_MUCH_WORK;
+    case datapath::Status::bad_index:
+        return VNPU_FAULT_BAD_INDEX;
+    default:
+        return VNPU_FAULT_BAD_DESCRIPTOR;
+    }
+}
+
+}  // namespace
+
+Block::Block(const Fabric& fabric, const Dispatch& dispatch, TileMemory& memory, unsigned tile)
+    : fabric_(fabric), dispatch_(dispatch), memory_(memory), tile_(tile) {}
+
+void Block::start(uint64_t index) {
+    state_.index = index;
+    state_.current = 0;
+    for (uint64_t thread = 0; thread < dispatch_.threads; ++thread) {
+        cpu::Hart& fresh = state_.harts[thread] = {};
+        fresh.pc = dispatch_.command.entry;
+        fresh.x[register_sp] = VNPU_TILE_STACK_TOP(thread);
+        fresh.x[register_tp] = VNPU_TILE_SHARED_BASE;
+        fresh.x[register_a0] = VNPU_TILE_ARGUMENTS_BASE;
+        state_.threads[thread] = Thread::runnable;
+    }
+    resume();
+}
+
+uint64_t Block::state_size() const {
+    return offsetof(State, harts) + dispatch_.threads * sizeof(cpu::Hart);
+}
+
+bool Block::resume() {
+    if (state_.index >= dispatch_.blocks || state_.current >= dispatch_.threads) {
+        return false;
+    }
+    position_ = unflatten(state_.index, dispatch_.command.grid);
+    turn_ = turn_instructions;
+    fault_.cause = VNPU_FAULT_NONE;
+    return true;
+}
+
+Block::Step Block::step(datapath::Datapath& datapath, int64_t& budget, Usage& usage) {
+    const int64_t turn_before = turn_;
+    const cpu::Stop stop = interpreter_.run(hart(), turn_);
+    budget -= turn_before - turn_ + 1;
+    usage.instructions += turn_before - turn_;
+
+    if (stop.reason == cpu::StopReason::budget) {
+        return switch_thread();
+    }
+    if (stop.reason != cpu::StopReason::custom) {
+        return fail(fault_for_stop(stop, memory_.failure()));
+    }
+    ++usage.instructions;
+    return Fields(stop.instruction).opcode == VNPU_OPCODE_TENSOR
+               ? execute_tensor(stop, datapath, budget, usage)
+               : execute_control(stop);
+}
+
+Block::Step Block::execute_control(const cpu::Stop& stop) {
+    const Fields fields(stop.instruction);
+    if (fields.rd_and_funct3 != 0) {
+        return fail(illegal(stop));
+    }
+    if (fields.funct7 == VNPU_CONTROL_TRAP) {
+        return fail({.cause = VNPU_FAULT_TRAP,
+                     .address = source(hart(), fields.rs2),
+                     .detail = source(hart(), fields.rs1)});
+    }
+    if (fields.funct7 > VNPU_CONTROL_BARRIER || fields.rs1 != 0 || fields.rs2 != 0) {
+        return fail(illegal(stop));
+    }
+    state_.threads[state_.current] =
+        fields.funct7 == VNPU_CONTROL_EXIT ? Thread::exited : Thread::at_barrier;
+    return switch_thread();
+}
+
+Block::Step Block::execute_tensor(const cpu::Stop& stop, datapath::Datapath& datapath,
+                                  int64_t& budget, Usage& usage) {
+    const Fields fields(stop.instruction);
+    if (fields.rd_and_funct3 != 0 || fields.rs2 != 0) {
+        return fail(illegal(stop));
+    }
+    const uint64_t descriptor = source(hart(), fields.rs1);
+    const datapath::Result result = datapath.execute(fields.funct7, descriptor, memory_);
+    switch (result.status) {
+    case datapath::Status::ok:
+        break;
+    case datapath::Status::memory_fault:
+        return fail(memory_.failure().record());
+    case datapath::Status::unknown_operation:
+        return fail(illegal(stop));
+    default:
+        return fail(
+            {.cause = cause_for(result.status), .address = descriptor, .detail = result.detail});
+    }
+    hart().pc += sizeof(uint32_t);
+    budget -= least_tensor_cost +
+              static_cast<int64_t>(result.work * full_tensor_cost / datapath::work_limit());
+    usage.tensor_operations += result.operations;
+    usage.tensor_bytes += result.bytes;
+    return Step::running;
+}
+
+// A thread's pc stays at its barrier until the barrier opens, so a report can point to it.
+Block::Step Block::switch_thread() {
+    turn_ = turn_instructions;
+    const auto begin = state_.threads.begin();
+    const auto end = begin + dispatch_.threads;
+    auto next = std::find(begin + state_.current + 1, end, Thread::runnable);
+    if (next == end) {
+        next = std::find(begin, end, Thread::runnable);
+    }
+    if (next != end) {
+        state_.current = next - begin;
+        return Step::running;
+    }
+
+    const auto waiting = std::find(begin, end, Thread::at_barrier);
+    if (waiting == end) {
+        return Step::finished;
+    }
+    state_.current = waiting - begin;
+    if (std::count(begin, end, Thread::at_barrier) != dispatch_.threads) {
+        return fail({.cause = VNPU_FAULT_BARRIER});
+    }
+    for (unsigned thread = 0; thread < dispatch_.threads; ++thread) {
+        state_.threads[thread] = Thread::runnable;
+        state_.harts[thread].pc += sizeof(uint32_t);
+    }
+    return Step::running;
+}
+
+Block::Step Block::fail(const vnpu_fault& fault) {
+    fault_ = fault;
+    return fault.cause == VNPU_FAULT_NONE ? Step::interrupted : Step::faulted;
+}
+
+vnpu_fault Block::report() const {
+    vnpu_fault fault = fault_.cause == VNPU_FAULT_NONE ? vnpu_fault{} : fault_;
+    const cpu::Hart& current = state_.harts[state_.current];
+    const Index3 thread = unflatten(state_.current, dispatch_.command.block);
+    fault.pc = current.pc;
+    fault.return_address = current.x[register_ra];
+    std::copy(position_.begin(), position_.end(), fault.block);
+    std::copy(thread.begin(), thread.end(), fault.thread);
+    return fault;
+}
+
+cpu::Window Block::map(uint64_t address, Access access) {
+    return memory_.map(address, 1, access);
+}
+
+bool Block::read_csr(uint32_t number, uint64_t& value) {
+    const vnpu_command_dispatch& command = dispatch_.command;
+    switch (number) {
+    case VNPU_CSR_TIME:
+        value = fabric_.host.now();
+        return true;
+    case VNPU_CSR_TILE_INDEX:
+        value = tile_;
+        return true;
+    case VNPU_CSR_GENERATION:
+        value = fabric_.generation;
+        return true;
+    case VNPU_CSR_SHARED_SIZE:
+        value = command.shared_size;
+        return true;
+    case VNPU_CSR_WORK_LIMIT:
+        value = datapath::work_limit();
+        return true;
+    default:
+        break;
+    }
+
+    const uint32_t axis = number % 4;
+    if (axis == 3) {
+        return false;
+    }
+    switch (number - axis) {
+    case VNPU_CSR_THREAD_INDEX(0):
+        value = unflatten(state_.current, command.block)[axis];
+        return true;
+    case VNPU_CSR_BLOCK_SIZE(0):
+        value = command.block[axis];
+        return true;
+    case VNPU_CSR_BLOCK_INDEX(0):
+        value = position_[axis];
+        return true;
+    case VNPU_CSR_GRID_SIZE(0):
+        value = command.grid[axis];
+        return true;
+    case VNPU_CSR_GRID_OFFSET(0):
+        value = command.offset[axis];
+        return true;
+    default:
+        return false;
+    }
+}
+
+}  // namespace vnpu::core

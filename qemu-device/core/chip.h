@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: MIT
+// All the state that a reset discards, and the registers through which the host reaches it.
+#pragma once
+
+#include "core/compute_engine.h"
+#include "core/control_core.h"
+#include "core/copy_engine.h"
+#include "core/fabric.h"
+
+namespace vnpu::core {
+
+class Chip {
+public:
+    explicit Chip(const Surroundings& surroundings);
+
+    void run(unsigned task, Slice& slice);
+
+    // For the owner. `offset` is a multiple of 8.
+    uint64_t read(uint64_t offset);
+    void write(uint64_t offset, uint64_t value);
+    bool inject(uint64_t kind, uint64_t argument);
+
+    Fabric& fabric() { return fabric_; }
+
+private:
+    uint64_t read_array(uint64_t offset);
+    void write_array(uint64_t offset, uint64_t value);
+    void clear_vram(uint64_t size);
+    void signal(vnpu_event event);
+
+    Fabric fabric_;
+    ComputeEngine compute_{fabric_};
+    CopyEngine copy_{fabric_};
+    ControlCore control_{fabric_, compute_, copy_};
+
+    ControlCore::BootImage boot_;
+    uint64_t clear_offset_ = 0;
+    uint64_t inject_argument_ = 0;
+};
+
+}  // namespace vnpu::core

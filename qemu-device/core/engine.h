@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+// What the compute and copy engines have in common: the firmware starts a task, may stop it, and
+// gets an event when the engine is no longer busy.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+
+#include "core/fabric.h"
+#include "vnpu/hw/control_core.h"
+
+namespace vnpu::core {
+
+class Engine {
+public:
+    virtual ~Engine() = default;
+
+    // For the control core. False if the request is invalid and was ignored.
+    bool start(uint64_t task_address, Slice& slice);
+    bool stop(uint64_t urgency, Slice& slice);
+    vnpu_engine_state state() const { return state_; }
+
+    vnpu_engine_stop urgency() const { return urgency_.load(std::memory_order_relaxed); }
+
+protected:
+    Engine(Fabric& fabric, vnpu_engine id) : fabric_(fabric), id_(id) {}
+
+    // Reads the task's command and wakes the engine's workers. False if the command is invalid.
+    virtual bool begin(Slice& slice) = 0;
+
+    template <typename Command>
+    bool read_command(Command& command) const {
+        const std::byte* bytes = fabric_.sram_range(task_.command, sizeof(command));
+        if (bytes != nullptr) {
+            std::memcpy(&command, bytes, sizeof(command));
+        }
+        return bytes != nullptr;
+    }
+
+    void raise_urgency(vnpu_engine_stop urgency);
+
+    // Hands `task_` back. The next task may start at once, so the caller is done with the engine.
+    void finish(vnpu_engine_state state, Slice& slice);
+
+    Fabric& fabric_;
+    vnpu_engine_task task_{};
+    TaskSet workers_ = 0;  // the pool's tasks that work on it
+
+private:
+    const vnpu_engine id_;
+    std::byte* task_in_sram_ = nullptr;
+    std::atomic<vnpu_engine_state> state_{VNPU_ENGINE_DONE};
+    std::atomic<vnpu_engine_stop> urgency_{VNPU_STOP_NONE};
+};
+
+}  // namespace vnpu::core
