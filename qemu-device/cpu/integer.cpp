@@ -79,14 +79,13 @@ void nop(Core& core, Op* op, Hart& hart, int64_t budget) {
     VNPU_CPU_GOTO(retire, op + 1);
 }
 
+template <auto operation>
+constexpr Handler handler_of = with_register<operation>;
+template <>
+constexpr Handler handler_of<nullptr> = nullptr;
+
 template <auto... operations>
-constexpr std::array<Handler, 8> by_funct3 = {[] {
-    if constexpr (std::is_null_pointer_v<decltype(operations)>) {
-        return Handler{};
-    } else {
-        return with_register<operations>;
-    }
-}()...};
+constexpr std::array<Handler, 8> by_funct3 = {handler_of<operations>...};
 
 constexpr uint8_t funct7_base = 0x00;
 constexpr uint8_t funct7_multiply = 0x01;

@@ -87,7 +87,8 @@ TEST_CASE("a word is illegal exactly when the instruction set lacks it") {
             }
         }
     }
-    CHECK(misjudged == Code{});
+    CAPTURE(misjudged);
+    CHECK(misjudged.empty());
 }
 
 TEST_CASE("a reserved mode in frm is illegal only for instructions that use it") {
