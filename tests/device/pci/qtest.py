@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: MIT
+"""A machine with no CPU, driven over QEMU's qtest protocol, with a vnpu behind a root port."""
+
+import re
+import socket
+import struct
+import subprocess
+from types import SimpleNamespace
+
+from devkit.host import ROOT
+from devkit.vm.parts import QEMU
+from qmp import PATIENCE, Qmp
+
+
+def _constants():
+    """Reads the plain numbers of the hardware headers."""
+    text = "".join(path.read_text() for path in (ROOT / "include/vnpu/hw").glob("*.h"))
+    number = r"(0x[0-9a-f]+|\d+)"
+    pairs = re.findall(rf"VNPU_(\w+)(?:\(\w+\))? +(?:= |\()?{number}\b", text)
+    values = {name: int(value, 0) for name, value in pairs}
+    values |= {name: 1 << int(bit) for name, bit in re.findall(r"VNPU_(\w+) +\(1ull << (\d+)", text)}
+    for prefix, header in (("FAULT", "fault.h"), ("INJECT", "injection.h")):
+        rows = re.findall(r"X\((\w+), (\d+),", (ROOT / "include/vnpu/hw" / header).read_text())
+        values |= {f"{prefix}_{name}": int(value) for name, value in rows}
+    return SimpleNamespace(**values)
+
+
+HW = _constants()
+
+ECAM = 0xB0000000
+PORT = ECAM + (2 << 15)
+DEVICE = ECAM + (1 << 20)
+REGISTERS, MSIX, VRAM = 0xC0000000, 0xC0200000, 0xD0000000
+PAYLOAD, MESSAGE = 0x200000, 0x300000
+
+COMMAND, MEMORY_ENABLE, BUS_MASTER = 0x04, 2, 4
+CAPABILITY_PM, CAPABILITY_EXPRESS, CAPABILITY_MSIX = 0x01, 0x10, 0x11
+AER = 0x100
+
+
+def command_line(properties="", *more):
+    device = f"vnpu,id=vnpu0,bus=port,vram=16M,threads=1{properties}"
+    machine = ["-machine", "q35", "-accel", "qtest", "-nodefaults", "-display", "none", *more]
+    return [QEMU, *machine, "-device", "pcie-root-port,id=port,addr=2", "-device", device]
+
+
+class Machine:
+    def __init__(self, properties="", *more):
+        (qtest, their_qtest), (monitor, their_monitor) = socket.socketpair(), socket.socketpair()
+        with their_qtest, their_monitor:
+            inherited = [their_qtest.fileno(), their_monitor.fileno()]
+            control = ["-chardev", f"socket,id=test,fd={inherited[0]}"]
+            control += ["-object", "qtest,id=qtest,chardev=test,log=none"]
+            control += ["-chardev", f"socket,id=qmp,fd={inherited[1]}", "-qmp", "chardev:qmp"]
+            self._qemu = subprocess.Popen(
+                command_line(properties, *more, *control), pass_fds=inherited
+            )
+        qtest.settimeout(PATIENCE)
+        self._stream = qtest.makefile("rw")
+        self.qmp = Qmp(monitor)
+        self._open_bus()
+        self.enable()
+
+    def close(self):
+        self._qemu.terminate()
+        assert self._qemu.wait(PATIENCE) == 0
+
+    def _ask(self, request):
+        print(request, file=self._stream, flush=True)
+        status, *values = self._stream.readline().split()
+        assert status == "OK"
+        return int(values[0], 0) if values else None
+
+    def read(self, address, size=4):
+        return self._ask(f"read{'bw_l___q'[size - 1]} {address:#x}")
+
+    def write(self, address, value, size=4):
+        self._ask(f"write{'bw_l___q'[size - 1]} {address:#x} {value:#x}")
+
+    def get(self, register):
+        return self.read(REGISTERS + register, 8)
+
+    def set(self, register, value):
+        self.write(REGISTERS + register, value, 8)
+
+    def capability(self, wanted):
+        offset = self.read(DEVICE + 0x34, 1)
+        while self.read(DEVICE + offset, 1) != wanted:
+            offset = self.read(DEVICE + offset + 1, 1)
+            assert offset, f"no capability {wanted:#x}"
+        return DEVICE + offset
+
+    def _open_bus(self):
+        """Does a BIOS's work: enables ECAM, and gives the port bus 1 and a memory window."""
+        self._ask("outl 0xcf8 0x80000060")
+        self._ask(f"outl 0xcfc {ECAM | 1:#x}")
+        self.write(PORT + 0x18, 0x010100)
+        self.write(PORT + 0x20, 0xDFF0_C000)
+        self.write(PORT + COMMAND, MEMORY_ENABLE | BUS_MASTER, 2)
+
+    def enable(self):
+        """Places the BARs, and sends the STATE interrupt to the word at MESSAGE."""
+        bars = {HW.BAR_REGISTERS: REGISTERS, HW.BAR_VRAM: VRAM, HW.BAR_MSIX: MSIX}
+        for bar, address in bars.items():
+            self.write(DEVICE + 0x10 + 4 * bar, address)
+        self.write(DEVICE + COMMAND, MEMORY_ENABLE | BUS_MASTER, 2)
+        for word, value in enumerate((MESSAGE, 0, 0x4E50, 0)):
+            self.write(MSIX + 16 * HW.INTERRUPT_STATE + 4 * word, value)
+        self.write(self.capability(CAPABILITY_MSIX) + 2, 0x8000, 2)
+
+    def reset_bus(self):
+        self.write(PORT + 0x3E, 0x40, 2)
+        self.write(PORT + 0x3E, 0, 2)
+
+    def boot(self, instructions, bus_address=PAYLOAD):
+        """Runs RISC-V code from guest RAM, as page 0 of the firmware's address space."""
+        system = HW.PTE_VALID | HW.PTE_SYSTEM
+        for level in range(3):
+            self.write(VRAM + 0x1000 * level, 0x1000 * (level + 1) | HW.PTE_VALID, 8)
+        self.write(VRAM + 0x3000, bus_address | system | HW.PTE_READ, 8)
+        code = struct.pack(f"<{len(instructions)}I", *instructions)
+        self._ask(f"write {PAYLOAD:#x} {len(code)} 0x{code.hex()}")
+        self.set(HW.REG_SPACE_ROOT, HW.PTE_VALID)
+        self.set(HW.REG_BOOT_SIZE, len(code))
+        self.set(HW.REG_BOOT_START, 1)
+
+    def instructions_run(self):
+        return self.get(HW.REG_COUNTER + 8 * HW.COUNTER_FIRMWARE_INSTRUCTIONS)

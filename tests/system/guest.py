@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: MIT
+"""Ways to run vnpu-vm from a test."""
+
+import socket
+import subprocess
+
+from devkit.host import ROOT
+from qmp import Qmp
+
+MODEL = ROOT / "samples/models/fashion-mnist.onnx"
+_END = "end of command, status"
+
+
+def vm_command(*arguments):
+    return [ROOT / "scripts/vnpu-vm", "--timeout=600", *arguments]
+
+
+def run_vm(*arguments, input=b"", **keywords):
+    return subprocess.run(vm_command(*arguments), input=input, capture_output=True, **keywords)
+
+
+class Guest:
+    """A machine that takes one shell command after another, so that tests can share its boot."""
+
+    def __init__(self, folder, *options):
+        self._process = subprocess.Popen(
+            vm_command("--qmp=qmp", *options, "--", "sh", "-c", "echo ready; exec sh"),
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.wait_for_boot()
+        monitor = socket.socket(socket.AF_UNIX)
+        monitor.connect(str(folder / "qmp"))
+        self.qmp = Qmp(monitor)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_exception):
+        self._process.stdin.close()
+        # Any warning of the kernel shows here.
+        assert self._process.wait() == 0
+
+    def wait_for_boot(self):
+        assert self._process.stdout.readline() == "ready\n"
+
+    def attempt(self, command):
+        """Returns a command's status, and its output and errors together."""
+        line = f"{{ {command}\n}} </dev/null 2>&1; echo {_END} $?"
+        print(line, file=self._process.stdin, flush=True)
+        transcript = ""
+        while _END not in transcript:
+            line = self._process.stdout.readline()
+            assert line, f"the machine ended during {command!r}:\n{transcript}"
+            transcript += line
+        text, _, status = transcript.rpartition(_END)
+        return int(status), text
+
+    def run(self, command):
+        status, text = self.attempt(command)
+        assert status == 0, f"{command!r} failed:\n{text}"
+        return text
+
+    def nodes(self):
+        return self.run("ls /dev/accel 2>/dev/null || true").split()

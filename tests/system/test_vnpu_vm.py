@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: MIT
+"""What scripts/vnpu-vm promises its caller."""
+
+import fcntl
+import os
+import pty
+import random
+import signal
+import struct
+import subprocess
+import termios
+from pathlib import Path
+
+import pytest
+
+from devkit.host import ROOT
+from guest import Guest, run_vm, vm_command
+from qmp import eventually
+
+# These promises do not depend on the driver, and the machine boots sooner without it.
+BARE = ("--no-load", "--cpus=1")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("vm") / "a b,c'é"
+    path.mkdir()
+    return path
+
+
+@pytest.fixture(scope="module")
+def guest(folder):
+    with Guest(folder) as machine:
+        yield machine
+
+
+def test_the_working_directory_is_the_callers_and_writable(guest, folder):
+    assert guest.run("pwd") == f"{folder}\n"
+    guest.run("echo written > note")
+    assert (folder / "note").read_text() == "written\n"
+
+
+def test_other_files_of_the_host_are_read_only(guest):
+    assert guest.run(f"cat '{ROOT}/Makefile'") == (ROOT / "Makefile").read_text()
+    status, text = guest.attempt("touch /etc/vnpu-test")
+    assert status != 0
+    assert "Read-only" in text
+
+
+def test_what_is_written_to_tmp_stays_in_the_guest(guest):
+    scratch = Path(guest.run("mktemp").strip())
+    assert scratch.parent == Path("/tmp")
+    assert not scratch.exists()
+
+
+def test_the_guest_has_its_device_tools_and_file_systems_but_no_network(guest):
+    assert guest.nodes() == ["accel0"]
+    assert guest.run("command -v vnpu-run") == f"{ROOT}/build/bin/vnpu-run\n"
+    assert {"sysfs", "debugfs", "tracefs"} <= set(guest.run("cat /proc/mounts").split())
+    assert guest.run("ls /sys/class/net").split() == ["lo"]
+
+
+def test_streams_arguments_environment_and_status_pass_unchanged():
+    data = random.Random(1).randbytes(3_000_000)
+    words = ["two words", "", "$HOME", "'\"\n", "--", "\udcff"]
+    script = 'printf "%s|" "$@" "$GREETING" >/dev/stderr; cat; exit 42'
+    environment = {**os.environ, "GREETING": "a=b c"}
+    result = run_vm(*BARE, "--", "sh", "-c", script, "sh", *words, input=data, env=environment)
+    assert result.stderr == os.fsencode("|".join([*words, "a=b c", ""]))
+    assert result.stdout == data
+    assert result.returncode == 42
+
+
+def test_an_unknown_command_is_named():
+    result = run_vm(*BARE, "--", "no-such-program")
+    assert (result.returncode, result.stdout) == (127, b"")
+    assert b"cannot run no-such-program" in result.stderr
+
+
+def test_the_shell_has_a_terminal_that_is_restored_afterwards():
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(ours, termios.TIOCSWINSZ, struct.pack("4H", 33, 111, 0, 0))
+    before = termios.tcgetattr(theirs)
+    shell = subprocess.Popen(
+        ["setsid", "--ctty", *vm_command(*BARE)], stdin=theirs, stdout=theirs, stderr=theirs
+    )
+    os.set_blocking(ours, False)
+    screen = bytearray()
+
+    def shows(text):
+        try:
+            screen.extend(os.read(ours, 4096))
+        except BlockingIOError:
+            assert shell.poll() is None, screen
+        return text in screen
+
+    eventually(lambda: shows(b"vnpu-vm:"))
+    os.write(ours, b"sh -c 'stty size; exec sleep 500'\r")
+    eventually(lambda: shows(b"33 111"))
+    os.write(ours, b"\x03")
+    eventually(lambda: shows(b"^C"))
+    os.write(ours, b"exit\r")
+    assert shell.wait() == 128 + signal.SIGINT
+    assert termios.tcgetattr(theirs) == before
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_two_machines_run_at_once_and_leave_no_process_however_they_end():
+    command = vm_command(*BARE, "--", "sh", "-c", "echo up; sleep 500")
+    machines = {
+        ending: subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        for ending in (signal.SIGINT, signal.SIGKILL)
+    }
+    assert [machine.stdout.readline() for machine in machines.values()] == [b"up\n"] * 2
+    for ending, machine in machines.items():
+        [qemu] = Path(f"/proc/{machine.pid}/task/{machine.pid}/children").read_text().split()
+        machine.send_signal(ending)
+        assert machine.wait() in (128 + ending, -ending)
+        eventually(lambda pid=qemu: not is_running(pid))
+
+
+def test_a_time_out_fails():
+    result = run_vm(*BARE, "--timeout=0.5", "--", "sleep", "500")
+    assert result.returncode == 124
+    assert b"timed out after 0.5 s" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "logged"),
+    [
+        ("echo '<4>WARNING: CPU: 0 PID: 1 at test.c:1' >/dev/kmsg", b"at test.c:1"),
+        ("echo c >/proc/sysrq-trigger", b"Call Trace"),
+    ],
+    ids=["warning", "panic"],
+)
+def test_kernel_trouble_fails_and_prints_the_log(script, logged):
+    result = run_vm(*BARE, "--", "sh", "-c", script)
+    assert (result.returncode, result.stdout) == (125, b"")
+    assert logged in result.stderr
+    assert b"vnpu-vm: the guest kernel reported" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--devices", "99"], "not a number from 0 to 8"),
+        (["--timeout", "nan"], "not a positive number"),
+        (["--device-opts", "tiles"], "NAME=VALUE"),
+        (["--device-opts", "colour=red"], "colour"),
+        (["--module", "missing.ko"], "there is no file missing.ko"),
+        (["--qmp", "precious"], "not a socket"),
+        (["ls"], "a command goes after --"),
+    ],
+)
+def test_a_bad_option_is_refused_with_the_cause(arguments, message, tmp_path):
+    (tmp_path / "precious").write_text("kept")
+    result = run_vm(*arguments, "--", "true", cwd=tmp_path)
+    assert result.returncode != 0
+    assert message in result.stderr.decode()
+    assert (tmp_path / "precious").read_text() == "kept"
