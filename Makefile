@@ -6,7 +6,7 @@ export FILTER VM_OPTIONS
 
 DEV := scripts/dev
 
-.PHONY: all run test test-list test-ioctl lint vm kmod clean help
+.PHONY: all run test test-list test-ioctl test-debug test-headers lint vm kmod clean help
 .NOTPARALLEL:
 
 all: ## build everything but the tests; programs land in build/bin
@@ -23,6 +23,12 @@ test-list: ## name the runs that `make test` makes
 
 test-ioctl: ## run the driver's ioctl suite in the guest [FILTER=tests] [VM_OPTIONS=options]
 	@$(DEV) test guest:vnpu-ioctl-tests
+
+test-debug: ## run that suite on a kernel with KASAN, lockdep and kmemleak [RUNS=names]
+	@VM_OPTIONS="--debug-kernel $$VM_OPTIONS" $(DEV) test $(or $(RUNS),guest:vnpu-ioctl-tests)
+
+test-headers: ## build the driver for the oldest and the newest Linux 6.12 that Debian offers
+	@$(DEV) other-kernels
 
 lint: ## check format, style and types [PATHS=files and folders]
 	@$(DEV) lint $(PATHS)

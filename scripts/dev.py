@@ -24,7 +24,7 @@ def run_sample() -> None:
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="scripts/dev", description=__doc__)
     verbs = top.add_subparsers(dest="verb", required=True)
-    for verb in ("build", "vm", "kmod", "run"):
+    for verb in ("build", "vm", "kmod", "other-kernels", "run"):
         verbs.add_parser(verb)
     verbs.add_parser("targets").add_argument("names", nargs="+")
     verbs.add_parser("python").add_argument("environment")
@@ -43,6 +43,8 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             build.machine()
         case "kmod":
             build.driver()
+        case "other-kernels":
+            build.driver_for_other_kernels()
         case "run":
             run_sample()
         case "targets":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from devkit import cache, host, kmod
 from devkit.process import output, run, say
-from devkit.setup import apt, kernel, packages, qemu
+from devkit.setup import apt, debug_kernel, kernel, packages, qemu
 from devkit.vm import parts
 
 _MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
@@ -51,18 +51,26 @@ def targets(names: Sequence[str], folder: Path = host.BUILD) -> None:
         )
 
 
-def driver() -> None:
+def driver(*, debug: bool = False) -> None:
     """Builds the module for the guest's kernel, and records both for vnpu-vm."""
     apt.install(packages.to_build())
-    guest = kernel.chosen()
+    guest = debug_kernel.build() if debug else kernel.chosen()
     parts.Parts(
         kernel=guest.image,
         kernel_headers=guest.headers,
         kernel_modules=guest.modules,
-        driver=kmod.build(guest.headers, host.BUILD / "kmod"),
+        driver=kmod.build(guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod")),
         busybox=packages.busybox(),
         roms=qemu.roms(),
-    ).save(debug_kernel=False)
+    ).save(debug_kernel=debug)
+
+
+def driver_for_other_kernels() -> None:
+    """Shows that the module builds with the oldest and the newest headers that Debian offers."""
+    apt.install(packages.to_build())
+    for age, headers in kernel.oldest_and_newest_headers().items():
+        say(f"building the driver for Linux {kernel.release_of(headers)}")
+        kmod.build(headers, host.BUILD / f"kmod-{age}", "KCFLAGS=-Werror")
 
 
 def machine() -> None:

@@ -41,11 +41,11 @@ def _kbuild(headers: Path, folder: Path) -> Iterator[tuple[list[str], Path]]:
         yield ["make", "-s", f"-j{host.jobs()}", "-C", str(headers), f"M={mirror}"], mirror
 
 
-def build(headers: Path, folder: Path) -> Path:
+def build(headers: Path, folder: Path, *settings: str) -> Path:
     """Builds folder/vnpu.ko."""
     module = folder / "vnpu.ko"
     with _kbuild(headers, folder) as (make, mirror):
-        run([*make, "modules"])
+        run([*make, *settings, "modules"])
         cache.update_file(module, (mirror / module.name).read_bytes())
     return module
 

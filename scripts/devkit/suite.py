@@ -20,6 +20,12 @@ _OUTCOMES = ("passed", "failed", "skipped")
 _NOTHING_SELECTED_BY_PYTEST = 5
 # The guest's shell prints this after each program, with its status.
 _END_OF_RUN = "end of run, status"
+# kmemleak reports an object once it is five seconds old and has been lost in two scans. The report
+# reaches the kernel log, where vnpu-vm takes it as a failure.
+_LEAK_CHECK = """
+set -e
+leaks=/sys/kernel/debug/kmemleak
+rmmod vnpu; sleep 6; echo scan >$leaks; echo scan >$leaks; cat $leaks"""
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,8 @@ def _run_in_guest(runs: list[Run], options: list[str], selection: str, tally: Ta
         f"echo {_END_OF_RUN} $?"
         for run in runs
     )
+    if "--debug-kernel" in options:
+        script += _LEAK_CHECK
     vm = [str(host.ROOT / "scripts/vnpu-vm"), f"--timeout={_SECONDS_A_RUN * len(runs)}", *options]
     title = shlex.join(["vnpu-vm", *options])
     transcript, status = _show(title, [*vm, "--", "sh", "-c", script])

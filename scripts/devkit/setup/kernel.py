@@ -3,6 +3,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from devkit import cache, host
@@ -29,7 +30,7 @@ def release_of(headers: Path) -> str:
     return found[1]
 
 
-def offered_releases(debian: apt.Archive) -> list[str]:
+def _offered_releases(debian: apt.Archive) -> list[str]:
     """Lists the releases of the series whose headers Debian offers, oldest first."""
     pattern = rf"linux-headers-({re.escape(SERIES)}\.[^-]+-{host.architecture().debian})"
     matches = (re.fullmatch(pattern, name) for name in debian.names(f"linux-headers-{SERIES}."))
@@ -39,7 +40,7 @@ def offered_releases(debian: apt.Archive) -> list[str]:
     return sorted(releases, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
 
 
-def unpack_headers(debian: apt.Archive, release: str, folder: Path) -> None:
+def _unpack_headers(debian: apt.Archive, release: str, folder: Path) -> None:
     """Unpacks a release's headers, to be used through folder/headers."""
     package = f"linux-headers-{release}"
     parts = [
@@ -59,11 +60,11 @@ def unpack_headers(debian: apt.Archive, release: str, folder: Path) -> None:
 def _fetch(folder: Path) -> None:
     with apt.archive(f"the guest kernel, Linux {SERIES}", OTHERWISE) as debian:
         images = debian.names(f"linux-image-{SERIES}.")
-        bootable = [name for name in offered_releases(debian) if f"linux-image-{name}" in images]
+        bootable = [name for name in _offered_releases(debian) if f"linux-image-{name}" in images]
         if not bootable:
             raise Error(f"your Debian mirror has no image of Linux {SERIES}; {OTHERWISE}")
         release = bootable[-1]
-        unpack_headers(debian, release, folder)
+        _unpack_headers(debian, release, folder)
         debian.unpack([f"linux-image-{release}"], folder)
     if not (folder / "lib").exists():
         (folder / "lib").symlink_to("usr/lib")
@@ -106,6 +107,16 @@ def chosen() -> Kernel:
     folder = cache.entry(name, _fetch)
     headers = (folder / "headers").resolve()
     return _assemble(headers, folder / f"boot/vmlinuz-{release_of(headers)}")
+
+
+def oldest_and_newest_headers() -> dict[str, Path]:
+    with apt.archive(f"the headers of other {SERIES} releases", "use `make kmod KDIR=`") as debian:
+        releases = _offered_releases(debian)
+        return {
+            age: cache.entry(f"headers-{release}", partial(_unpack_headers, debian, release))
+            / "headers"
+            for age, release in (("oldest", releases[0]), ("newest", releases[-1]))
+        }
 
 
 def unpack_source(folder: Path, *members: str) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
+from devkit import build
 from devkit.process import Error, dies_with_us
 from devkit.vm import initramfs, machine, streams
 from devkit.vm.channel import Channel
@@ -113,6 +114,9 @@ def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
 
 
 def _parts(options: Options) -> Parts:
+    if options.debug_kernel:
+        # No other command builds this kernel, or the module for it.
+        build.driver(debug=True)
     return Parts.load(debug_kernel=options.debug_kernel)
 
 

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: MIT
+"""Builds a small guest kernel with KASAN, lockdep, kmemleak and fault injection."""
+
+import re
+from pathlib import Path
+
+from devkit import cache, host
+from devkit.process import Error, run_logged
+from devkit.setup import apt, kernel, packages
+
+
+def _options() -> list[str]:
+    names = ("debug.config", f"debug-{host.architecture().debian}.config")
+    text = "".join((host.ROOT / "scripts/guest" / name).read_text() for name in names)
+    return re.findall(r"^CONFIG_.*", text, re.MULTILINE)
+
+
+def _helpers() -> str:
+    """DRM's helpers have no prompt, so an option has to select them for a module built later."""
+    selections = re.findall(r"^\tselect .*\n", (host.ROOT / "kmod/Kconfig").read_text(), re.MULTILINE)
+    return "\nconfig VNPU_HELPERS\n\tdef_bool y\n" + "".join(sorted(selections))
+
+
+def _configure(tree: Path) -> None:
+    kernel.unpack_source(tree)
+    with (tree / "drivers/accel/Kconfig").open("a") as kconfig:
+        kconfig.write(_helpers())
+    (tree / "vnpu.config").write_text("\n".join(_options()) + "\n")
+    configure = ["make", "allnoconfig", "KCONFIG_ALLCONFIG=vnpu.config"]
+    run_logged("configuring the debug kernel", configure, tree)
+    chosen = (tree / ".config").read_text().splitlines()
+    if lost := [option for option in _options() if option not in chosen]:
+        raise Error(f"the debug kernel cannot have {', '.join(lost)}")
+
+
+def build() -> kernel.Kernel:
+    name = f"linux-{kernel.SERIES}-debug-{cache.digest(_options(), _helpers(), host.debian_release())}"
+
+    def compile_tree(_folder: Path) -> None:
+        apt.install(packages.to_build_kernel())
+        tree = cache.entry(f"{name}/src", _configure)
+        make = ["make", f"-j{host.jobs()}"]
+        run_logged("building the debug kernel, once (about 10 minutes on 2 cores)", make, tree)
+
+    tree = cache.entry(name, compile_tree, resume=True) / "src"
+    return kernel.Kernel(tree / host.architecture().kernel_image, headers=tree, modules=tree)
