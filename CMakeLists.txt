@@ -12,7 +12,8 @@ foreach(directory
         qemu-device/cpu qemu-device/datapath qemu-device/core firmware
         umd/fatbin umd/tools/cc umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools samples
         scripts/guest)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+    file(GLOB present CONFIGURE_DEPENDS ${directory}/CMakeLists.txt)
+    if(present)
         add_subdirectory(${directory})
     endif()
 endforeach()
@@ -22,7 +23,8 @@ if(VNPU_BUILD_TESTS)
     foreach(directory
             support device/cpu device/datapath device/core device/pci firmware toolchain ioctl
             runtime ops graph system models bench)
-        if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tests/${directory}/CMakeLists.txt)
+        file(GLOB present CONFIGURE_DEPENDS tests/${directory}/CMakeLists.txt)
+        if(present)
             add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
         endif()
     endforeach()

@@ -61,7 +61,6 @@ def driver(*, debug: bool = False) -> None:
         kernel_modules=guest.modules,
         driver=kmod.build(guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod")),
         busybox=packages.busybox(),
-        roms=qemu.roms(),
     ).save(debug_kernel=debug)
 
 

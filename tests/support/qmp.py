@@ -28,7 +28,9 @@ class Qmp:
         return message
 
     def __call__(self, command, **arguments):
-        print(json.dumps({"execute": command, "arguments": arguments}), file=self._stream, flush=True)
+        print(
+            json.dumps({"execute": command, "arguments": arguments}), file=self._stream, flush=True
+        )
         while "event" in (reply := self._receive()):
             pass
         if "error" in reply:

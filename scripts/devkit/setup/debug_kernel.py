@@ -17,7 +17,9 @@ def _options() -> list[str]:
 
 def _helpers() -> str:
     """DRM's helpers have no prompt, so an option has to select them for a module built later."""
-    selections = re.findall(r"^\tselect .*\n", (host.ROOT / "kmod/Kconfig").read_text(), re.MULTILINE)
+    selections = re.findall(
+        r"^\tselect .*\n", (host.ROOT / "kmod/Kconfig").read_text(), re.MULTILINE
+    )
     return "\nconfig VNPU_HELPERS\n\tdef_bool y\n" + "".join(sorted(selections))
 
 
@@ -34,7 +36,9 @@ def _configure(tree: Path) -> None:
 
 
 def build() -> kernel.Kernel:
-    name = f"linux-{kernel.SERIES}-debug-{cache.digest(_options(), _helpers(), host.debian_release())}"
+    name = (
+        f"linux-{kernel.SERIES}-debug-{cache.digest(_options(), _helpers(), host.debian_release())}"
+    )
 
     def compile_tree(_folder: Path) -> None:
         apt.install(packages.to_build_kernel())

@@ -145,26 +145,25 @@ def _link(files: dict[str, bytes], destination: Path) -> None:
         shutil.copy(build / program, destination / "qemu")
 
 
+def _roms() -> dict[str, Path]:
+    """Finds the BIOS and the option ROMs, which Debian's source leaves out."""
+    names = host.architecture().roms
+    if not names or _own_source():
+        roms = {name: source() / "pc-bios" / name for name in names}
+        if all(path.exists() for path in roms.values()):
+            return roms
+    suite = "/bookworm-backports" if host.debian_release() == "bookworm" else ""
+    files = apt.unpacked(f"seabios{suite}", f"qemu-system-data{suite}", otherwise=_OTHERWISE)
+    found = (path for path in files.glob("usr/share/*/*.bin") if not path.is_symlink())
+    return {path.name: path for path in found if path.name in names}
+
+
 def build(program: Path) -> None:
     """Brings this checkout's QEMU up to date. libvnpu-device.so must have been built."""
     files = _shell_files()
     name = f"{_tree_name()}/programs/{cache.digest(files)}"
     linked = cache.entry(name, lambda folder: _link(files, folder))
     cache.update_file(program, (linked / "qemu").read_bytes(), 0o755)
-
-
-def roms() -> Path:
-    """Returns a folder with the BIOS and the option ROMs."""
-    names = host.architecture().roms
-    own = _own_source()
-    if not names or (own and all((own / "pc-bios" / name).exists() for name in names)):
-        return source() / "pc-bios"
-
-    def fill(folder: Path) -> None:
-        suite = "/bookworm-backports" if host.debian_release() == "bookworm" else ""
-        files = apt.unpacked(f"seabios{suite}", f"qemu-system-data{suite}", otherwise=_OTHERWISE)
-        for name in names:
-            found = (path for path in files.glob(f"usr/share/*/{name}") if not path.is_symlink())
-            shutil.copy(next(found), folder)
-
-    return cache.entry(f"roms-{cache.digest(names, host.debian_release())}", fill)
+    # QEMU looks for them here by itself.
+    for rom, path in _roms().items():
+        cache.update_file(program.parent.parent / "share/qemu" / rom, path.read_bytes())

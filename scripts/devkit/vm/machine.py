@@ -72,7 +72,7 @@ def command_line(
 ) -> list[str]:
     architecture = host.architecture()
     arguments = [str(parts.require("QEMU", parts.QEMU)), "-nodefaults", "-no-user-config"]
-    arguments += ["-display", "none", "-L", str(machine.roms), "-machine", architecture.machine]
+    arguments += ["-display", "none", "-machine", architecture.machine]
     if host.has_kvm():
         arguments += ["-accel", "kvm", "-cpu", "host"]
     else:

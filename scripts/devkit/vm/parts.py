@@ -32,7 +32,6 @@ class Parts:
     kernel_modules: Path
     driver: Path
     busybox: Path
-    roms: Path
 
     def save(self, *, debug_kernel: bool) -> None:
         text = json.dumps(dataclasses.asdict(self), default=str, indent=2) + "\n"

@@ -18,7 +18,9 @@ def _constants():
     number = r"(0x[0-9a-f]+|\d+)"
     pairs = re.findall(rf"VNPU_(\w+)(?:\(\w+\))? +(?:= |\()?{number}\b", text)
     values = {name: int(value, 0) for name, value in pairs}
-    values |= {name: 1 << int(bit) for name, bit in re.findall(r"VNPU_(\w+) +\(1ull << (\d+)", text)}
+    values |= {
+        name: 1 << int(bit) for name, bit in re.findall(r"VNPU_(\w+) +\(1ull << (\d+)", text)
+    }
     for prefix, header in (("FAULT", "fault.h"), ("INJECT", "injection.h")):
         rows = re.findall(r"X\((\w+), (\d+),", (ROOT / "include/vnpu/hw" / header).read_text())
         values |= {f"{prefix}_{name}": int(value) for name, value in rows}
@@ -39,9 +41,9 @@ AER = 0x100
 
 
 def command_line(properties="", *more):
-    device = f"vnpu,id=vnpu0,bus=port,vram=16M,threads=1{properties}"
+    device = f"vnpu,id=vnpu0,bus=slot0,vram=16M,threads=1{properties}"
     machine = ["-machine", "q35", "-accel", "qtest", "-nodefaults", "-display", "none", *more]
-    return [QEMU, *machine, "-device", "pcie-root-port,id=port,addr=2", "-device", device]
+    return [QEMU, *machine, "-device", "pcie-root-port,id=slot0,addr=2", "-device", device]
 
 
 class Machine:

@@ -95,7 +95,7 @@ def test_properties_reach_the_registers(start):
         ("vram=0", "vram"),
         ("vram=3M", "vram"),
         ("vram=1T", "vram"),
-        ("simd=mmx", "mmx"),
+        ("simd=mmx", "avx2"),
         ("inject=crash-firmware", "qom-set"),
     ],
 )
@@ -198,7 +198,11 @@ def test_it_refuses_migration_in_its_own_words(machine, tmp_path):
 
 @pytest.mark.parametrize(
     ("fault", "correctable", "uncorrectable", "detected"),
-    [("aer-correctable", 1 << 6, 0, 1), ("aer-nonfatal", 0, 1 << 14, 2), ("aer-fatal", 0, 1 << 18, 4)],
+    [
+        ("aer-correctable", 1 << 6, 0, 1),
+        ("aer-nonfatal", 0, 1 << 14, 2),
+        ("aer-fatal", 0, 1 << 18, 4),
+    ],
 )
 def test_an_injected_aer_error_has_its_severity(
     machine, fault, correctable, uncorrectable, detected
