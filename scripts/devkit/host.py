@@ -3,6 +3,7 @@
 
 import os
 import platform
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,11 @@ _ARCHITECTURES = {
         kernel_arguments="console=ttyAMA0",
     ),
 }
+
+
+def version() -> str:
+    found = re.search(r"project\(vnpu VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
+    return found[1] if found else "unknown"
 
 
 def architecture() -> Architecture:

@@ -76,11 +76,6 @@ def _file(text: str) -> Path:
     return Path(text).absolute()
 
 
-def _version() -> str:
-    found = re.search(r"project\(vnpu VERSION (\S+)", (host.ROOT / "CMakeLists.txt").read_text())
-    return found[1] if found else "unknown"
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="vnpu-vm",
@@ -91,7 +86,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--version", action="version", version=f"vnpu-vm {_version()}")
+    add("--version", action="version", version=f"vnpu-vm {host.version()}")
     add("--devices", type=_integer(0, MAX_DEVICES), default=1, metavar="N", help="default: 1")
     add(
         "--device-opts",
