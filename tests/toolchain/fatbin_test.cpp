@@ -95,6 +95,7 @@ TEST_CASE("arguments are recorded with the layout of a C structure") {
     const Kernel* echo = image.find_kernel("echo");
     REQUIRE(echo != nullptr);
     std::vector<std::array<uint32_t, 3>> layout;
+    layout.reserve(echo->arguments.size());
     for (const Argument& argument : echo->arguments) {
         layout.push_back({argument.offset, argument.size, argument.is_pointer});
     }

@@ -120,7 +120,7 @@ inline double wide_exp(double x) {
 // x is not negative.
 inline double wide_log(float x) {
     if (x == 0 || !is_finite(x)) {
-        return x == 0 ? -infinity : x;
+        return x == 0 ? -__builtin_inf() : x;
     }
     constexpr auto sqrt_half = __builtin_bit_cast(int64_t, 0.7071067811865476);
     const auto bits = __builtin_bit_cast(int64_t, static_cast<double>(x));
