@@ -1,0 +1,164 @@
+# SPDX-License-Identifier: MIT
+"""Compares inference in the guest, through the whole stack, with ONNX Runtime on the host."""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from comparison import compare
+from rows import HEADLINE, ROWS
+
+from devkit import cache, host
+from devkit.process import Command, Error, output
+from guest import Guest
+
+NAMES = [*ROWS, "idle", "runtime"]
+VM_TIMEOUT_SECONDS = 7200
+HEADING = """\
+                 ------ vnpu, guest ------  --- ONNX Runtime, host --           of host
+                 median ms   p99 ms  CPU s  median ms   p99 ms  CPU s   ratio      peak"""
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="ROW", help=f"default: {' '.join(NAMES)}")
+    parser.add_argument("--threads", type=int, default=min(len(os.sched_getaffinity(0)), 16))
+    parser.add_argument("--turns", type=int, default=8, help="turns of each side (default 8)")
+    parser.add_argument("--device-opts", default="", help="more properties, such as simd=avx2")
+    parser.add_argument("--build", type=Path, default=host.ROOT / "build")
+    arguments = parser.parse_args()
+    for name in set(arguments.names) - set(NAMES):
+        parser.error(f"there is no row {name!r}; the rows are {', '.join(NAMES)}")
+    if arguments.threads < 1 or arguments.turns < 1:
+        parser.error("--threads and --turns must be at least 1")
+    arguments.names = arguments.names or NAMES
+    arguments.build = arguments.build.absolute()
+    return arguments
+
+
+def in_guest(arguments: argparse.Namespace, program: str) -> Command:
+    properties = f"threads={arguments.threads},{arguments.device_opts}".rstrip(",")
+    options = ["--device-opts", properties, "--timeout", str(VM_TIMEOUT_SECONDS)]
+    return [host.ROOT / "scripts/vnpu-vm", *options, "--", arguments.build / "tests" / program]
+
+
+def describe_host(arguments: argparse.Namespace) -> dict[str, Any]:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    peaks = output([arguments.build / "tests/vnpu-bench-peak", str(arguments.threads)])
+    return {
+        "cpu": cpu[1] if cpu else os.uname().machine,
+        "threads": arguments.threads,
+        "load_average": os.getloadavg()[0],
+        "onnxruntime": onnxruntime.__version__,
+        "peak_operations_per_second": json.loads(peaks),
+    }
+
+
+def print_comparison(name: str, result: dict[str, Any]) -> None:
+    sides = "".join(
+        f"{side['median_ms']:10.2f}{side['p99_ms']:9.2f}{side['cpu_seconds']:7.1f} "
+        for side in (result["vnpu"], result["onnxruntime"])
+    )
+    share = f"{result['share_of_peak']:.0%}" if "share_of_peak" in result else "-"
+    note = "  (ONNX Runtime in FP32)" if result["arithmetic"] == "bf16" else ""
+    print(f"{name:16}{sides}{result['ratio']:7.2f}{share:>10}{note}", flush=True)
+
+
+def print_figure(figure: dict[str, Any]) -> None:
+    text = f"{figure['name']}: {figure['value']:.4g} {figure['unit']}"
+    if "peer_value" in figure:
+        share = figure["value"] / figure["peer_value"]
+        text += f", {share:.3g} times {figure['peer']} ({figure['peer_value']:.4g})"
+    print(text, flush=True)
+
+
+def run_comparisons(
+    arguments: argparse.Namespace, guest: Guest, scratch: Path, report: dict[str, Any]
+) -> None:
+    results = report["rows"]
+    for name in (name for name in arguments.names if name in ROWS):
+        if not results:
+            print(HEADING)
+        try:
+            result = compare(ROWS[name], guest, arguments.threads, arguments.turns, scratch)
+        except Error as error:
+            results[name] = {"failure": str(error)}
+            print(f"{name:16} FAILED: {error}", flush=True)
+            continue
+        peak = report["host"]["peak_operations_per_second"].get(result["arithmetic"])
+        if peak and result["operations"]:
+            result["share_of_peak"] = (
+                result["operations"] / result["vnpu"]["median_ms"] * 1e3 / peak
+            )
+        results[name] = result
+        print_comparison(name, result)
+
+    if all("ratio" in results.get(name, {}) for name in HEADLINE):
+        report["geometric_mean"] = statistics.geometric_mean(results[n]["ratio"] for n in HEADLINE)
+        print(f"geometric mean of {', '.join(HEADLINE)}: {report['geometric_mean']:.2f}")
+
+
+def measure_idle(guest: Guest, scratch: Path) -> dict[str, Any]:
+    """Measures all of QEMU just after some work, before the device would suspend."""
+    seconds = 4
+    guest.load(ROWS["matmul"], ROWS["matmul"].model(scratch))
+    time.sleep(0.25)
+    before = guest.cpu_seconds()
+    time.sleep(seconds)
+    share = (guest.cpu_seconds() - before) / seconds
+    return {"name": "idle device and guest", "value": 100 * share, "unit": "% of a core"}
+
+
+def measure_runtime(arguments: argparse.Namespace, scratch: Path) -> list[dict[str, Any]]:
+    lines = output(in_guest(arguments, "vnpu-runtime-bench"), cwd=scratch).splitlines()
+    figures: list[dict[str, Any]] = [json.loads(line) for line in lines]
+    source, target = np.ones((2, 64 << 20), np.uint8)
+    seconds = statistics.median(
+        timeit.repeat(lambda: np.copyto(target, source), number=1, repeat=9)
+    )
+    for figure in figures:
+        if figure.get("peer") == "host memcpy":
+            figure["peer_value"] = source.nbytes / seconds / 1e9
+    return figures
+
+
+def measure(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
+    report: dict[str, Any] = {"host": describe_host(arguments), "rows": {}, "figures": []}
+    guest = Guest(in_guest(arguments, "vnpu-bench-worker"), scratch)
+    report["device"] = guest.ask("describe") | {"options": arguments.device_opts}
+    print("{cpu}, {threads} threads, ONNX Runtime {onnxruntime}\n".format(**report["host"]))
+    run_comparisons(arguments, guest, scratch, report)
+    if "idle" in arguments.names:
+        report["figures"].append(measure_idle(guest, scratch))
+    guest.close()
+
+    if "runtime" in arguments.names:
+        report["figures"] += measure_runtime(arguments, scratch)
+    for figure in report["figures"]:
+        print_figure(figure)
+    return report
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    try:
+        with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.build) as scratch:
+            report = measure(arguments, Path(scratch))
+    except (Error, OSError) as error:
+        sys.exit(f"bench: {error}")
+    cache.update_file(arguments.build / "bench.json", json.dumps(report, indent=2).encode() + b"\n")
+    sys.exit(any("failure" in result for result in report["rows"].values()))
+
+
+if __name__ == "__main__":
+    main()
