@@ -286,8 +286,7 @@ enum drm_vnpu_placement {
  * enum drm_vnpu_bo_flags - Properties of a buffer.
  * @DRM_VNPU_BO_NO_MMAP: For DRM_IOCTL_VNPU_BO_CREATE: the CPU may not map it.
  * @DRM_VNPU_BO_READ_ONLY: For DRM_IOCTL_VNPU_BO_USERPTR: the memory need not be
- *	writable, and can only be bound with %DRM_VNPU_BIND_READ_ONLY. An
- *	imported dma-buf that was not opened for writing has this flag too.
+ *	writable, and can only be bound with %DRM_VNPU_BIND_READ_ONLY.
  * @DRM_VNPU_BO_PRIVATE: Only reported: it was created with a vm_id.
  */
 enum drm_vnpu_bo_flags {

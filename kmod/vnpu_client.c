@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Open files: their objects' ids, their settings and what they use. */
+
+#include <drm/drm_drv.h>
+#include <drm/drm_file.h>
+#include <drm/drm_print.h>
+
+#include "vnpu_bo.h"
+#include "vnpu_client.h"
+#include "vnpu_job.h"
+#include "vnpu_params.h"
+#include "vnpu_pm.h"
+#include "vnpu_queue.h"
+#include "vnpu_vm.h"
+
+int vnpu_ids_reserve(struct vnpu_ids *ids, unsigned int limit, u32 *id)
+{
+	int ret;
+
+	if (!atomic_add_unless(&ids->count, 1, limit))
+		return -ENOSPC;
+
+	ret = xa_alloc_cyclic(&ids->objects, id, NULL, xa_limit_31b, &ids->next, GFP_KERNEL);
+	if (ret < 0) {
+		atomic_dec(&ids->count);
+		return ret;
+	}
+
+	return 0;
+}
+
+void vnpu_ids_unreserve(struct vnpu_ids *ids, u32 id)
+{
+	xa_release(&ids->objects, id);
+	atomic_dec(&ids->count);
+}
+
+/* From here on, another thread can destroy the object. A reserved slot needs no memory. */
+void vnpu_ids_publish(struct vnpu_ids *ids, u32 id, void *object)
+{
+	xa_store(&ids->objects, id, object, GFP_NOWAIT);
+}
+
+/* Removes a complete object and returns it, or NULL. A reservation is left alone. */
+void *vnpu_ids_take(struct vnpu_ids *ids, u32 id)
+{
+	void *object;
+
+	xa_lock(&ids->objects);
+	object = xa_load(&ids->objects, id);
+	if (object) {
+		__xa_erase(&ids->objects, id);
+		atomic_dec(&ids->count);
+	}
+	xa_unlock(&ids->objects);
+	return object;
+}
+
+static void vnpu_client_release(struct kref *refcount)
+{
+	kfree(container_of(refcount, struct vnpu_client, refcount));
+}
+
+static u64 *vnpu_client_usage(struct vnpu_client *client, enum drm_vnpu_placement placement)
+{
+	return placement == DRM_VNPU_PLACEMENT_VRAM ? &client->vram : &client->system;
+}
+
+int vnpu_client_charge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size)
+{
+	guard(spinlock)(&client->memory_lock);
+
+	if (client->memory_limit && client->vram + client->system + size > client->memory_limit)
+		return -ENOMEM;
+
+	*vnpu_client_usage(client, placement) += size;
+	kref_get(&client->refcount);
+	return 0;
+}
+
+void vnpu_client_uncharge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size)
+{
+	spin_lock(&client->memory_lock);
+	*vnpu_client_usage(client, placement) -= size;
+	spin_unlock(&client->memory_lock);
+
+	kref_put(&client->refcount, vnpu_client_release);
+}
+
+int vnpu_client_open(struct drm_device *drm, struct drm_file *file)
+{
+	struct vnpu_device *vdev = to_vnpu_device(drm);
+	struct vnpu_client *client;
+
+	client = kzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
+	if (!client)
+		return -ENOMEM;
+
+	kref_init(&client->refcount);
+	client->vdev = vdev;
+	client->id = file->client_id;
+	client->pid = task_tgid_nr(current);
+	get_task_comm(client->comm, current);
+	xa_init_flags(&client->vms.objects, XA_FLAGS_ALLOC1);
+	xa_init_flags(&client->queues.objects, XA_FLAGS_ALLOC1);
+	spin_lock_init(&client->memory_lock);
+	client->memory_limit = vnpu_client_memory_limit();
+
+	guard(mutex)(&vdev->clients_lock);
+
+	if (vnpu_device_is_lost(vdev)) {
+		kfree(client);
+		return -ENODEV;
+	}
+
+	list_add_tail(&client->link, &vdev->clients);
+	file->driver_priv = client;
+	return 0;
+}
+
+/* Takes away all that ties a client to the hardware. It waits for no job. */
+static void vnpu_client_evict(struct vnpu_client *client)
+{
+	unsigned long id;
+	void *object;
+
+	lockdep_assert_held(&client->vdev->clients_lock);
+
+	xa_for_each(&client->queues.objects, id, object)
+		vnpu_queue_destroy(vnpu_ids_take(&client->queues, id));
+	xa_for_each(&client->vms.objects, id, object)
+		vnpu_vm_destroy(vnpu_ids_take(&client->vms, id));
+
+	if (atomic_xchg(&client->keep_awake, 0))
+		vnpu_pm_put(client->vdev);
+}
+
+void vnpu_client_close(struct drm_device *drm, struct drm_file *file)
+{
+	struct vnpu_client *client = file->driver_priv;
+
+	scoped_guard(mutex, &client->vdev->clients_lock) {
+		vnpu_client_evict(client);
+		list_del(&client->link);
+	}
+
+	xa_destroy(&client->queues.objects);
+	xa_destroy(&client->vms.objects);
+	kref_put(&client->refcount, vnpu_client_release);
+}
+
+/* After drm_dev_unplug(), so no ioctl is making or destroying an object. */
+void vnpu_clients_evict(struct vnpu_device *vdev)
+{
+	struct vnpu_client *client;
+
+	guard(mutex)(&vdev->clients_lock);
+	list_for_each_entry(client, &vdev->clients, link)
+		vnpu_client_evict(client);
+}
+
+static int vnpu_client_set_keep_awake(struct vnpu_client *client, bool awake)
+{
+	struct vnpu_device *vdev = client->vdev;
+	int ret = 0;
+	int idx;
+
+	if (!drm_dev_enter(&vdev->drm, &idx))
+		return -ENODEV;
+
+	if (awake)
+		ret = vnpu_pm_get(vdev);
+	if (!ret && atomic_xchg(&client->keep_awake, awake))
+		vnpu_pm_put(vdev);
+
+	drm_dev_exit(idx);
+	return ret;
+}
+
+static int vnpu_client_set_memory_limit(struct vnpu_client *client, u64 limit)
+{
+	u64 ceiling = vnpu_client_memory_limit();
+
+	if (ceiling && (!limit || limit > ceiling) && !capable(CAP_SYS_RESOURCE))
+		return -EPERM;
+
+	guard(spinlock)(&client->memory_lock);
+	client->memory_limit = limit;
+	return 0;
+}
+
+int vnpu_set_param_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
+{
+	struct drm_vnpu_set_param *args = data;
+
+	if (args->pad)
+		return -EINVAL;
+
+	switch (args->param) {
+	case DRM_VNPU_PARAM_KEEP_AWAKE:
+		if (args->value > 1)
+			return -EINVAL;
+		return vnpu_client_set_keep_awake(file->driver_priv, args->value);
+	case DRM_VNPU_PARAM_MEMORY_LIMIT:
+		return vnpu_client_set_memory_limit(file->driver_priv, args->value);
+	default:
+		return -EINVAL;
+	}
+}
+
+/*
+ * A client's memory is what it is charged for, with a handle or without, and what
+ * it holds of others'.
+ */
+static void vnpu_client_show_memory(struct drm_printer *p, struct drm_file *file, bool vram)
+{
+	struct vnpu_client *client = file->driver_priv;
+	struct drm_memory_stats stats = {};
+	struct drm_gem_object *obj;
+	int handle;
+
+	spin_lock(&file->table_lock);
+	stats.resident = vram ? READ_ONCE(client->vram) : READ_ONCE(client->system);
+	idr_for_each_entry(&file->object_idr, obj, handle) {
+		struct vnpu_bo *bo = to_vnpu_bo(obj);
+		bool in_vram = bo->placement == DRM_VNPU_PLACEMENT_VRAM;
+
+		if (in_vram != vram)
+			continue;
+		if (bo->owner != client)
+			stats.resident += obj->size;
+		if (drm_gem_object_is_shared_for_memory_stats(obj))
+			stats.shared += obj->size;
+	}
+	spin_unlock(&file->table_lock);
+
+	stats.private = stats.resident - min(stats.shared, stats.resident);
+	drm_print_memory_stats(p, &stats, DRM_GEM_OBJECT_RESIDENT, vram ? "vram" : "system");
+}
+
+void vnpu_client_show_fdinfo(struct drm_printer *p, struct drm_file *file)
+{
+	struct vnpu_client *client = file->driver_priv;
+
+	vnpu_jobs_poll(client->vdev);
+	drm_printf(p, "drm-engine-compute:\t%llu ns\n", READ_ONCE(client->compute_ns));
+	drm_printf(p, "drm-engine-copy:\t%llu ns\n", READ_ONCE(client->copy_ns));
+	vnpu_client_show_memory(p, file, true);
+	vnpu_client_show_memory(p, file, false);
+}

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef VNPU_CLIENT_H
+#define VNPU_CLIENT_H
+
+#include <linux/kref.h>
+#include <linux/sched.h>
+#include <linux/xarray.h>
+
+#include "vnpu_device.h"
+
+struct drm_printer;
+
+/* No one client can take all of the device's. */
+#define VNPU_CLIENT_MAX_VMS	64
+#define VNPU_CLIENT_MAX_QUEUES	128
+
+/**
+ * struct vnpu_ids - A client's objects of one kind.
+ * @objects: By id. An id is reserved first, and filled once its object is complete.
+ * @next: Where the search for a free id starts, so that a stale one finds nothing.
+ * @count: Ids in use or reserved.
+ */
+struct vnpu_ids {
+	struct xarray objects;
+	u32 next;
+	atomic_t count;
+};
+
+/**
+ * struct vnpu_client - An open file.
+ * @refcount: Held by the file and by each buffer charged to it.
+ * @vdev: The device.
+ * @link: In &vnpu_device.clients.
+ * @id: DRM's number for it.
+ * @pid: The process that opened it.
+ * @comm: And its name.
+ * @vms: Its address spaces.
+ * @queues: Its queues.
+ * @keep_awake: 1 while it holds a power reference.
+ * @memory_lock: Guards the next three.
+ * @vram: Bytes of VRAM charged to it.
+ * @system: Bytes of system memory charged to it.
+ * @memory_limit: On their sum; 0 for none.
+ * @compute_ns: Its queues' time on the tiles, past ones too. Under job_lock.
+ * @copy_ns: Likewise on the copy engine.
+ */
+struct vnpu_client {
+	struct kref refcount;
+	struct vnpu_device *vdev;
+	struct list_head link;
+	u64 id;
+	pid_t pid;
+	char comm[TASK_COMM_LEN];
+	struct vnpu_ids vms;
+	struct vnpu_ids queues;
+	atomic_t keep_awake;
+	spinlock_t memory_lock; /* see above */
+	u64 vram;
+	u64 system;
+	u64 memory_limit;
+	u64 compute_ns;
+	u64 copy_ns;
+};
+
+int vnpu_client_open(struct drm_device *drm, struct drm_file *file);
+void vnpu_client_close(struct drm_device *drm, struct drm_file *file);
+void vnpu_clients_evict(struct vnpu_device *vdev);
+void vnpu_client_show_fdinfo(struct drm_printer *p, struct drm_file *file);
+int vnpu_set_param_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+
+int vnpu_client_charge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size);
+void vnpu_client_uncharge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size);
+
+int vnpu_ids_reserve(struct vnpu_ids *ids, unsigned int limit, u32 *id);
+void vnpu_ids_unreserve(struct vnpu_ids *ids, u32 id);
+void vnpu_ids_publish(struct vnpu_ids *ids, u32 id, void *object);
+void *vnpu_ids_take(struct vnpu_ids *ids, u32 id);
+
+#endif
