@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+// Checking what the caller passed. `name` is the argument's name in messages.
+#pragma once
+
+#include "ops/errors.h"
+#include "ops/plan.h"
+
+namespace vnpu::ops {
+
+void check_struct_size(const void* structure, size_t known_size, const char* name);
+
+// A newer caller's structure is accepted if the fields that this version lacks are zero.
+template <typename Struct>
+const Struct& read_struct(const Struct* structure, const char* name = "desc") {
+    check_struct_size(structure, sizeof(Struct), name);
+    if constexpr (requires { structure->reserved; }) {
+        if (structure->reserved != 0) {
+            invalid("{}->reserved is not zero", name);
+        }
+    }
+    return *structure;
+}
+
+void check_flags(uint32_t flags, uint32_t known, const char* name = "flags");
+void check_element_count(const Dims& shape, const char* name);
+void check_format(const Plan& plan, uint32_t format, const char* name);
+void check_shape(const View& view, const Dims& shape, const char* name);
+void check_same_format(const View& view, const char* name, const View& other,
+                       const char* other_name);
+void check_narrow_float(const View& view, const char* name);
+void check_index_format(const View& view, const char* name);
+
+View read_input(const Plan& plan, const vnpu_tensor* tensor, const char* name);
+View read_output(const Plan& plan, const vnpu_tensor* tensor, const char* name = "out");
+
+// These give an absent view for a null tensor.
+View read_broadcast(const Plan& plan, const vnpu_tensor* tensor, const Dims& shape,
+                    const char* name);
+View read_vector(const Plan& plan, const vnpu_tensor* tensor, int64_t length, const char* name);
+
+int read_axis(uint32_t axis, const View& view);
+vnpu_tensor_activation read_activation(const vnpu_activation& activation);
+
+}  // namespace vnpu::ops

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+// Kernels for what has no tensor instruction.
+#include <vnpu/kernel/kernel.h>
+
+#include "ops/kernels/programs.h"
+
+using namespace vnpu::kernel;
+using namespace vnpu::ops;
+
+namespace {
+
+// Lets a gather fault on the index, so that the report is the same as for any other bad index.
+void fault_on_index(int64_t index, int64_t extent) {
+    uint8_t element = 0;
+    vnpu_tensor_indexed gather{};
+    gather.size = sizeof(gather);
+    gather.dense = {address_of(&element), VNPU_FORMAT_U8};
+    gather.table = gather.dense;
+    gather.index = {address_of(&index), VNPU_FORMAT_I64};
+    gather.index_limit = extent;
+    issue<VNPU_TENSOR_GATHER>(gather);
+}
+
+// The positions of a row's best values so far, with the worst of them at the root.
+class BestValues {
+public:
+    BestValues(const TopKArguments& arguments, uint64_t row)
+        : values_(reinterpret_cast<const uint64_t*>(arguments.values) + row * arguments.length),
+          heap_(reinterpret_cast<uint64_t*>(arguments.order) + row * arguments.k),
+          format_(arguments.format),
+          inversion_(arguments.smallest != 0 ? ~0ull : 0) {}
+
+    void select(uint64_t length, uint64_t k) {
+        for (uint64_t position = k; position-- > 0;) {
+            sink(position, position, k);
+        }
+        uint64_t worst = merit(heap_[0]);
+        for (uint64_t position = k; position < length; ++position) {
+            if (merit(position) > worst) {
+                sink(position, 0, k);
+                worst = merit(heap_[0]);
+            }
+        }
+        for (uint64_t size = k - 1; size > 0; --size) {
+            const uint64_t displaced = heap_[size];
+            heap_[size] = heap_[0];
+            sink(displaced, 0, size);
+        }
+    }
+
+private:
+    // An unsigned number that grows as the value gets better.
+    uint64_t merit(uint64_t position) const {
+        constexpr uint64_t sign = 1ull << 63;
+        constexpr uint64_t infinite = 0x7ffull << 52;
+        uint64_t bits = values_[position];
+        if (format_ == VNPU_FORMAT_F64) {
+            const uint64_t magnitude = bits & ~sign;
+            bits = magnitude > infinite ? ~0ull
+                   : bits >= sign       ? sign - magnitude
+                                        : sign + magnitude;
+        } else if (format_ == VNPU_FORMAT_I64) {
+            bits ^= sign;
+        }
+        return bits ^ inversion_;
+    }
+
+    bool is_worse(uint64_t a, uint64_t b) const {
+        const uint64_t merit_a = merit(a), merit_b = merit(b);
+        return merit_a != merit_b ? merit_a < merit_b : a > b;
+    }
+
+    void sink(uint64_t position, uint64_t slot, uint64_t size) {
+        for (uint64_t child = 2 * slot + 1; child < size; child = 2 * slot + 1) {
+            if (child + 1 < size && is_worse(heap_[child + 1], heap_[child])) {
+                ++child;
+            }
+            if (!is_worse(heap_[child], position)) {
+                break;
+            }
+            heap_[slot] = heap_[child];
+            slot = child;
+        }
+        heap_[slot] = position;
+    }
+
+    const uint64_t* values_;
+    uint64_t* heap_;
+    uint32_t format_;
+    uint64_t inversion_;
+};
+
+}  // namespace
+
+VNPU_KERNEL(top_k, const TopKArguments& arguments) {
+    BestValues(arguments, block_index().x).select(arguments.length, arguments.k);
+}
+
+VNPU_KERNEL(flatten_indices, const FlattenArguments& arguments) {
+    const uint64_t first = uint64_t{block_index().x} * FlattenArguments::tuples_per_block;
+    const uint64_t end = min(first + FlattenArguments::tuples_per_block, arguments.count);
+    const auto* next =
+        reinterpret_cast<const int64_t*>(arguments.tuples) + first * arguments.tuple_size;
+    for (uint64_t tuple = first; tuple < end; ++tuple) {
+        int64_t offset = arguments.origin;
+        for (uint64_t axis = 0; axis < arguments.tuple_size; ++axis) {
+            const int64_t index = *next++, extent = arguments.extents[axis];
+            if (index < -extent || index >= extent) {
+                fault_on_index(index, extent);
+            }
+            offset += (index < 0 ? index + extent : index) * arguments.strides[axis];
+        }
+        reinterpret_cast<int64_t*>(arguments.offsets)[tuple] = offset;
+    }
+}
+
+VNPU_KERNEL(quantization_parameters, const QuantizationArguments& arguments) {
+    const auto* ranges = reinterpret_cast<const float*>(arguments.ranges);
+    float low = 0, high = 0;
+    for (uint64_t i = 0; i < arguments.count; ++i) {
+        low = min(low, ranges[2 * i]);
+        high = max(high, ranges[2 * i + 1]);
+    }
+    // All zeros would give a scale of 0, which cannot be divided by.
+    const float scale = high == low ? 1.0f : (high - low) / 255.0f;
+    *reinterpret_cast<float*>(arguments.scale) = scale;
+    *reinterpret_cast<uint8_t*>(arguments.zero_point) =
+        static_cast<uint8_t>(rint(min(max(-low / scale, 0.0f), 255.0f)));
+}
