@@ -57,13 +57,9 @@ static int vnpu_hw_identify(struct vnpu_device *vdev)
 	return 0;
 }
 
-static void vnpu_hw_fini(void *data)
+static void vnpu_hw_free_pci_state(void *state)
 {
-	struct vnpu_device *vdev = data;
-
-	kfree(vdev->hw.pci_state);
-	pci_free_irq_vectors(vnpu_pci_dev(vdev));
-	pci_disable_device(vnpu_pci_dev(vdev));
+	kfree(state);
 }
 
 /* Everything here is undone when the driver is unbound. */
@@ -76,7 +72,7 @@ int vnpu_hw_init(struct vnpu_device *vdev)
 	if (pci_resource_len(pdev, VNPU_BAR_REGISTERS) < VNPU_REGISTERS_SIZE)
 		return dev_err_probe(dev, -ENODEV, "the register BAR is too small\n");
 
-	ret = pci_enable_device(pdev) ?: devm_add_action_or_reset(dev, vnpu_hw_fini, vdev);
+	ret = pcim_enable_device(pdev);
 	if (ret)
 		return ret;
 
@@ -100,7 +96,10 @@ int vnpu_hw_init(struct vnpu_device *vdev)
 		return ret;
 
 	vdev->hw.pci_state = pci_store_saved_state(pdev);
-	return vdev->hw.pci_state ? 0 : -ENOMEM;
+	if (!vdev->hw.pci_state)
+		return -ENOMEM;
+
+	return devm_add_action_or_reset(dev, vnpu_hw_free_pci_state, vdev->hw.pci_state);
 }
 
 void vnpu_hw_restore_config(struct vnpu_device *vdev)
