@@ -9,8 +9,6 @@ target_include_directories(vnpu_hal PUBLIC ${PROJECT_SOURCE_DIR}/umd)
 target_link_libraries(vnpu_hal PRIVATE vnpu_headers PkgConfig::LIBDRM fmt::fmt ${CMAKE_DL_LIBS})
 
 # Loaded for VNPU_BACKEND=sim, and never installed.
-if(TARGET vnpu_sim_board)
-    add_library(vnpu_sim MODULE sim/context.cpp sim/module.cpp)
-    set_target_properties(vnpu_sim PROPERTIES OUTPUT_NAME vnpu-sim)
-    target_link_libraries(vnpu_sim PRIVATE vnpu_headers vnpu_sim_board fmt::fmt)
-endif()
+add_library(vnpu_sim MODULE sim/context.cpp sim/module.cpp)
+set_target_properties(vnpu_sim PROPERTIES OUTPUT_NAME vnpu-sim)
+target_link_libraries(vnpu_sim PRIVATE vnpu_headers vnpu_sim_board fmt::fmt)

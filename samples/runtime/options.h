@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The samples take only --help and --version. Returns if there are no arguments. */
+void handle_options(int argc, char** argv, const char* description);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+
+add_library(vnpu_runtime_test_kernels STATIC)
+vnpu_add_kernels(vnpu_runtime_test_kernels runtime_test_kernels SOURCES kernels.cpp)
+target_include_directories(vnpu_runtime_test_kernels INTERFACE
+                           ${CMAKE_CURRENT_BINARY_DIR}/runtime_test_kernels.embedded)
+
+# One suite for both back ends. [driver] marks what sim lacks: sharing, power and recovery.
+vnpu_add_test(vnpu-runtime-tests SANITIZED
+    ARGUMENTS "~[driver]" ENVIRONMENT VNPU_BACKEND=sim VNPU_SIM_OPTIONS=devices=2,vram=256M
+    SOURCES command_lists.cpp copies.cpp dependency_graphs.cpp devices.cpp driver.cpp faults.cpp
+            launches.cpp memory.cpp samples.cpp streams.cpp support.cpp
+    LIBRARIES vnpu vnpu_runtime_test_kernels Threads::Threads)
+add_dependencies(vnpu-runtime-tests vnpu_sim vnpu_runtime_samples)
+target_compile_definitions(vnpu-runtime-tests PRIVATE PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+foreach(generation 1 2)
+    vnpu_add_test_run(vnpu-runtime-tests GUEST LABEL gen${generation}
+                      VM_OPTIONS --devices 2 --device-opts gen=${generation},vram=256M)
+endforeach()
