@@ -38,15 +38,19 @@ def _kbuild(headers: Path, folder: Path) -> Iterator[tuple[list[str], Path]]:
         cache.update_file(built_with, bytes(headers))
         links = {mirror / path.name: path for path in (host.ROOT / "kmod").iterdir()}
         _link_all({**links, folder / "include": host.ROOT / "include"}, mirror)
-        yield ["make", "-s", f"-j{host.jobs()}", "-C", str(headers), f"M={mirror}"], mirror
+        make = ["make", "-s", f"-j{host.jobs()}", "-C", str(headers), f"M={mirror}"]
+        # BTF takes pahole and the kernel's vmlinux, and nothing here reads it.
+        yield [*make, "CONFIG_DEBUG_INFO_BTF_MODULES="], mirror
 
 
 def build(headers: Path, folder: Path, *settings: str) -> Path:
-    """Builds folder/vnpu.ko."""
+    """Builds folder/vnpu.ko, which loads sooner for leaving its debug information in src/."""
     module = folder / "vnpu.ko"
     with _kbuild(headers, folder) as (make, mirror):
         run([*make, *settings, "modules"])
-        cache.update_file(module, (mirror / module.name).read_bytes())
+        stripped = mirror / "stripped.tmp"
+        run(["objcopy", "--strip-debug", mirror / module.name, stripped])
+        cache.update_file(module, stripped.read_bytes())
     return module
 
 

@@ -52,7 +52,7 @@ def _unpack_headers(debian: apt.Archive, release: str, folder: Path) -> None:
     headers = folder / "usr/src" / package
     makefile = headers / "Makefile"
     makefile.write_text(re.sub(r"(?<=[ =])/usr/", lambda _: f"{folder}/usr/", makefile.read_text()))
-    # With this file there, Kbuild wants pahole, for type information that nothing here reads.
+    # It holds only BTF, and would be taken for a kernel with symbols.
     (headers / "vmlinux").unlink(missing_ok=True)
     (folder / "headers").symlink_to(headers.relative_to(folder))
 

@@ -28,7 +28,7 @@ def to_build() -> list[str]:
         "zlib1g-dev",
     ]
     for_qemu = ["bzip2", "libattr1-dev", "libglib2.0-dev", "python3-distlib", "python3-venv"]
-    for_guest = ["kmod", "xz-utils"]
+    for_guest = ["kmod", "xz-utils", "zstd"]
     return [
         *toolchain,
         host.llvm("clang"),

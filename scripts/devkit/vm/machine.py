@@ -15,7 +15,7 @@ _QUICK_BOOT = (
     "mitigations=off",
     "swiotlb=2048",
     "cryptomgr.notests",
-    "initcall_blacklist=jent_mod_init,load_system_certificate_list",
+    "initcall_blacklist=jent_mod_init,load_system_certificate_list,init_ima,init_encrypted",
 )
 
 

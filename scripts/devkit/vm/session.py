@@ -80,7 +80,7 @@ def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
             pass_fds=inherited,
-            start_new_session=True,
+            process_group=0,
             preexec_fn=dies_with_us(signal.SIGKILL),
         )
 
