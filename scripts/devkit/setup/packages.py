@@ -45,8 +45,9 @@ def to_run() -> list[str]:
 
 
 def to_test() -> list[str]:
-    sanitizers = f"{host.llvm('libclang-rt')}-dev"
-    return [*to_run(), "libonnx-testdata", "qemu-user", sanitizers]
+    # Debian 12's clang-15 comes with the sanitizers' libraries.
+    sanitizers = [f"{host.llvm('libclang-rt')}-dev"] if host.debian_release() == "trixie" else []
+    return [*to_run(), "libonnx-testdata", "qemu-user", *sanitizers]
 
 
 def to_lint() -> list[str]:
