@@ -89,7 +89,8 @@ View read_result(const Plan& plan, const vnpu_tensor* tensor, const Dims& shape,
 
 void top_k(Plan& plan, const View& values, const View& indices, const View& in, bool smallest) {
     const int last = in.rank() - 1;
-    const View keys = stage(plan, in, arithmetic_format(in.format));
+    const View keys =
+        stage(plan, in, is_float(in.format) ? VNPU_FORMAT_F64 : arithmetic_format(in.format));
     const View order = plan.temporary(VNPU_FORMAT_I64, values.shape);
     plan.launch(Kernel::top_k, values.count() / values.shape[last],
                 TopKArguments{order.address, keys.address, static_cast<uint64_t>(in.shape[last]),
