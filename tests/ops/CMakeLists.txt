@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+
+vnpu_add_test(vnpu-ops-tests HOST ENVIRONMENT VNPU_BACKEND=sim
+    SOURCES attention_test.cpp call_test.cpp convolution_test.cpp determinism_test.cpp
+            elementwise_test.cpp fixture.cpp indexing_test.cpp matmul_test.cpp product.cpp
+            reduction_test.cpp resample_test.cpp
+    LIBRARIES vnpu_ops fmt::fmt)
+add_dependencies(vnpu-ops-tests vnpu_sim)
+# The references run in these, on the guest's slow CPU too.
+set_source_files_properties(fixture.cpp product.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+vnpu_add_test_run(vnpu-ops-tests HOST LABEL gen1 ARGUMENTS ~[large]~[sim]
+    ENVIRONMENT VNPU_BACKEND=sim VNPU_SIM_OPTIONS=gen=1)
+vnpu_add_test_run(vnpu-ops-tests GUEST ARGUMENTS ~[large]~[sim])
