@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+// Each allocation of each ioctl, and of probe, fails in turn.
+#include <unistd.h>
+
+#include <list>
+
+#include "ioctl/support/test.h"
+
+namespace vnpu::ioctl_test {
+namespace {
+
+// Drives the kernel's fault injection for the calling thread.
+class AllocationFailures {
+public:
+    AllocationFailures() {
+        if (!exists(control_path)) {
+            SKIP("needs vnpu-vm --debug-kernel");
+        }
+        control_ = Fd(control_path, O_RDWR);
+        for (const char* name :
+             {"failslab/verbose", "failslab/ignore-gfp-wait", "fail_page_alloc/verbose",
+              "fail_page_alloc/ignore-gfp-wait", "fail_page_alloc/min-order"}) {
+            settings_.emplace_back(std::string("/sys/kernel/debug/") + name, "0");
+        }
+    }
+
+    // Runs `attempt` with its first allocation failing, then with its second, and so on, until it
+    // gets through with none. `afterwards` learns whether each attempt succeeded.
+    void in_turn(
+        const std::function<Errno()>& attempt,
+        const std::function<void(bool)>& afterwards = [](bool) {}) const {
+        int failures = 0;
+        for (int nth = 1;; ++nth) {
+            arm(nth);
+            const Errno error = attempt();
+            const bool was_injected = disarm();
+            // Copies to and from user memory are failed too.
+            if (error != 0 && !(was_injected && (error == ENOMEM || error == EFAULT))) {
+                expect_success(error,
+                               "the attempt with allocation " + std::to_string(nth) + " failing");
+            }
+            failures += error != 0 ? 1 : 0;
+            afterwards(error == 0);
+            if (!was_injected) {
+                break;
+            }
+        }
+        CHECK(failures > 0);
+    }
+
+private:
+    static constexpr const char* control_path = "/proc/thread-self/fail-nth";
+
+    void arm(int nth) const {
+        const std::string text = std::to_string(nth);
+        expect(pwrite(control_.get(), text.data(), text.size(), 0) > 0, "fail-nth to be set");
+    }
+
+    bool disarm() const {
+        char left = 0;
+        const bool was_injected = pread(control_.get(), &left, 1, 0) == 1 && left == '0';
+        // The failure that is still to come can hit this very write.
+        while (pwrite(control_.get(), "0", 1, 0) != 1) {
+        }
+        return was_injected;
+    }
+
+    Fd control_;
+    std::list<Setting> settings_;
+};
+
+}  // namespace
+
+DRIVER_TEST("opening and creating objects survive each failed allocation",
+            "[allocation][debug-kernel][scenario]") {
+    const AllocationFailures failures;
+    Context context;
+    const std::string node = device.node();
+    const Mapping memory = Mapping::anonymous(3 * page);
+    memory.fill(1);
+
+    failures.in_turn([&] {
+        const Fd file(open(node.c_str(), O_RDWR));
+        return Errno::of(file.get());
+    });
+    for (const uint32_t placement : {in_vram, in_system}) {
+        for (const uint32_t vm : {0U, context.vm()}) {
+            failures.in_turn([&] {
+                return context.attempt(drm_vnpu_bo_create{3 * page, placement, 0, vm});
+            });
+        }
+    }
+    failures.in_turn([&] {
+        return context.attempt(drm_vnpu_bo_userptr{pointer_to(memory.data()), memory.size()});
+    });
+    failures.in_turn([&] { return context.attempt(drm_vnpu_vm_create{}); });
+    drm_vnpu_queue_create create = {context.vm()};
+    failures.in_turn([&] { return context.attempt(create); },
+                     [&](bool created) {
+                         if (created) {
+                             CHECK(context.run({}, {.queue = create.queue_id}) == 0);
+                             context.call(drm_vnpu_queue_destroy{create.queue_id});
+                         }
+                     });
+    CHECK(context.computes_correctly());
+}
+
+DRIVER_TEST("mapping and sharing survive each failed allocation",
+            "[allocation][debug-kernel][scenario]") {
+    const AllocationFailures failures;
+    const Client client;
+    const Client importer(Device::all().back());
+    const uint32_t placement = GENERATE(in_vram, in_system);
+    uint32_t handle = client.create_bo(page, placement);
+    Fd dma_buf;
+    const auto start_afresh = [&](bool /*succeeded*/) {
+        handle = client.create_bo(page, placement);
+    };
+
+    failures.in_turn([&] { return client.attempt(drm_vnpu_bo_mmap_offset{handle}); }, start_afresh);
+    const uint64_t offset = client.mmap_offset(handle);
+    failures.in_turn([&] { return Mapping::attempt(client.fd(), offset, page); });
+    failures.in_turn([&] { return client.attempt_export(handle, dma_buf); }, start_afresh);
+
+    dma_buf = client.export_bo(client.create_bo(page, in_system));
+    failures.in_turn([&] { return importer.attempt_import(dma_buf, handle); },
+                     [&](bool imported) {
+                         if (imported) {
+                             importer.close_bo(handle);
+                         }
+                     });
+}
+
+DRIVER_TEST("a bind whose allocation fails happens wholly or not at all",
+            "[allocation][debug-kernel][scenario]") {
+    const AllocationFailures failures;
+    Context context;
+    const Buffer old_contents = context.allocate(4 * mib, in_vram);
+    const Buffer new_contents = context.allocate(2 * page, GENERATE(in_vram, in_system));
+    old_contents.fill(1);
+    new_contents.fill(2);
+    // It cuts one mapping in two, and splits two large pages.
+    const uint64_t cut = spare_address + 2 * mib - page;
+    const drm_vnpu_bind_op op = map_op(new_contents.handle, cut, 2 * page);
+    const drm_vnpu_bind_op original = map_op(old_contents.handle, spare_address, 4 * mib);
+    drm_vnpu_vm_bind bind = {.vm_id = context.vm(), .ops = array_of(&op)};
+
+    context.bind(original);
+    failures.in_turn([&] { return context.attempt(bind); },
+                     [&](bool succeeded) {
+                         const uint8_t first = context.peek(cut);
+                         CHECK((first == 2 || (first == 1 && !succeeded)));
+                         CHECK(uint8_t(context.peek(cut + page)) == first);
+                         CHECK(uint8_t(context.peek(cut - page)) == 1);
+                         CHECK(uint8_t(context.peek(cut + 2 * page)) == 1);
+                         context.bind(unmap_op(spare_address, 4 * mib));
+                         context.bind(original);
+                     });
+
+    const drm_vnpu_bind_op unmap = unmap_op(cut, 2 * page);
+    failures.in_turn([&] { return context.attempt_bind(context.vm(), unmap); },
+                     [&](bool /*succeeded*/) {
+                         CHECK(uint8_t(context.peek(cut - page)) == 1);
+                         CHECK(uint8_t(context.peek(cut + 2 * page)) == 1);
+                         context.bind(unmap_op(spare_address, 4 * mib));
+                         context.bind(original);
+                     });
+}
+
+DRIVER_TEST("a submit whose allocation fails leaves no job behind",
+            "[allocation][debug-kernel][scenario]") {
+    const AllocationFailures failures;
+    Context context;
+    const Gate gate = context.gate();
+    const drm_vnpu_sync input = {context.create_syncobj()};
+    context.start(gate,
+                  {.queue = context.create_queue(), .time_limit = patience, .signals = {input}});
+    const drm_vnpu_sync outputs[] = {{context.create_syncobj()}, {context.create_syncobj(), 0, 1}};
+    const drm_vnpu_submit submit = {
+        .queue_id = context.queue(), .waits = array_of(&input), .signals = array_of(outputs, 2)};
+
+    uint64_t jobs = 0;
+    Errno error;
+    failures.in_turn([&] { return error = context.attempt(submit); },
+                     [&](bool succeeded) {
+                         const uint64_t before = jobs;
+                         jobs = context.call(drm_vnpu_queue_state{context.queue()}).submitted;
+                         // EFAULT can also mean that only the answer was lost.
+                         if (error != EFAULT) {
+                             CHECK(jobs == before + (succeeded ? 1 : 0));
+                         }
+                     });
+    gate.open();
+    CHECK(context.wait({context.queue(), jobs}) == 0);
+}
+
+DRIVER_TEST("probe survives each failed allocation", "[allocation][debug-kernel][scenario][slow]") {
+    const AllocationFailures failures;
+    device.unbind();
+    failures.in_turn(
+        [&] {
+            // The kernel's own layers turn a failed allocation into all kinds of error.
+            return device.attempt_bind() == 0 ? Errno{} : Errno{ENOMEM};
+        },
+        [&](bool succeeded) {
+            REQUIRE(device.is_bound() == succeeded);
+            if (succeeded) {
+                device.unbind();
+            }
+        });
+}
+
+}  // namespace vnpu::ioctl_test

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+// Probing with a firmware file that is not right.
+#include <unistd.h>
+
+#include "ioctl/support/test.h"
+
+namespace vnpu::ioctl_test {
+namespace {
+
+const std::string firmware_directory = "/lib/firmware/";
+const std::string test_file = "vnpu/under-test.bin";
+
+// Binds the driver with `contents` as its firmware, expects that to fail, and returns the log.
+std::string failed_probe(const Device& device, const std::string* contents) {
+    const std::string path = firmware_directory + test_file;
+    if (contents != nullptr) {
+        write_file(path, *contents);
+    }
+    const Setting name(module_parameter("firmware"), test_file);
+    device.unbind();
+    KernelLog log;
+    CHECK(device.attempt_bind() != 0);
+    unlink(path.c_str());
+    CHECK_FALSE(device.is_bound());
+    CHECK(paths_matching(device.sysfs("accel/accel*")).empty());
+    return log.text();
+}
+
+std::string good_firmware() {
+    return read_file(firmware_directory + VNPU_FW_FILE_NAME);
+}
+
+void check_message(const std::string& log, const std::string& cause) {
+    CAPTURE(log, cause);
+    CHECK(contains(log, test_file));
+    CHECK(contains(log, cause));
+}
+
+}  // namespace
+
+DRIVER_TEST("a missing firmware file fails the probe, with its name", "[firmware]") {
+    check_message(failed_probe(device, nullptr), "missing");
+}
+
+DRIVER_TEST("a truncated firmware file fails the probe, and says so", "[firmware]") {
+    std::string contents = good_firmware();
+    const size_t header = sizeof(vnpu_fw_image_header);
+    contents.resize(GENERATE_COPY(size_t{10}, header, contents.size() - 1));
+    check_message(failed_probe(device, &contents), "truncated");
+}
+
+DRIVER_TEST("a corrupt firmware file fails the probe, and says so", "[firmware]") {
+    std::string contents = good_firmware();
+    contents[GENERATE_COPY(offsetof(vnpu_fw_image_header, version), contents.size() - 1)] ^= 1;
+    check_message(failed_probe(device, &contents), "checksum");
+}
+
+DRIVER_TEST("a file that is not firmware fails the probe, and says so", "[firmware]") {
+    const std::string contents(page, 'x');
+    check_message(failed_probe(device, &contents), "not vnpu firmware");
+}
+
+}  // namespace vnpu::ioctl_test

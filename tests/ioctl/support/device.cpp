@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+#include "ioctl/support/device.h"
+
+#include <fcntl.h>
+#include <linux/pci_regs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <vnpu/hw/registers.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <sstream>
+
+namespace vnpu::ioctl_test {
+namespace {
+
+constexpr const char* driver_directory = "/sys/bus/pci/drivers/vnpu/";
+
+std::string last_component(const std::string& path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+std::string only_match(const std::string& pattern) {
+    const std::vector<std::string> paths = paths_matching(pattern);
+    expect(paths.size() == 1, "one " + pattern + "; is the driver bound?");
+    return paths[0];
+}
+
+bool is_vnpu(const std::string& directory) {
+    return std::stoul(read_file(directory + "/vendor"), nullptr, 0) == VNPU_PCI_VENDOR_ID &&
+           std::stoul(read_file(directory + "/device"), nullptr, 0) == VNPU_PCI_DEVICE_ID;
+}
+
+void reset_secondary_bus(const std::string& bridge) {
+    const Fd config(bridge + "/config", O_RDWR);
+    uint16_t control = 0;
+    expect_success(Errno::of(pread(config.get(), &control, sizeof(control), PCI_BRIDGE_CONTROL)),
+                   "reading the bridge's control register");
+    for (const uint16_t value : {uint16_t(control | PCI_BRIDGE_CTL_BUS_RESET), control}) {
+        expect_success(Errno::of(pwrite(config.get(), &value, sizeof(value), PCI_BRIDGE_CONTROL)),
+                       "resetting the link");
+    }
+}
+
+}  // namespace
+
+Device::Device(const std::string& directory) : address_(last_component(directory)) {
+    char port[PATH_MAX];
+    expect(realpath((directory + "/..").c_str(), port) != nullptr, "a bridge above " + address_);
+    port_ = port;
+}
+
+const std::vector<Device>& Device::all() {
+    static const std::vector<Device> devices = [] {
+        std::vector<Device> found;
+        for (const std::string& directory : paths_matching("/sys/bus/pci/devices/*")) {
+            if (is_vnpu(directory)) {
+                found.push_back(Device(directory));
+            }
+        }
+        return found;
+    }();
+    return devices;
+}
+
+const Device& Device::first() {
+    expect(!all().empty(), "a vnpu device: run this program under scripts/vnpu-vm");
+    return all().front();
+}
+
+std::string Device::sysfs(const std::string& name) const {
+    return "/sys/bus/pci/devices/" + address_ + "/" + name;
+}
+
+std::string Device::debugfs(const std::string& name) const {
+    return "/sys/kernel/debug/accel/" + address_ + "/" + name;
+}
+
+std::string Device::hwmon(const std::string& name) const {
+    return only_match(sysfs("hwmon/hwmon*")) + "/" + name;
+}
+
+std::string Device::node() const {
+    return "/dev/accel/" + last_component(only_match(sysfs("accel/accel*")));
+}
+
+void Device::inject(const std::string& kind, uint64_t argument) const {
+    write_file(debugfs("inject"), kind + " " + std::to_string(argument));
+}
+
+void Device::reset() const {
+    write_file(debugfs("reset"), "1");
+}
+
+bool Device::is_bound() const {
+    return exists(sysfs("driver"));
+}
+
+void Device::unbind() const {
+    write_file(sysfs("driver/unbind"), address_);
+}
+
+Errno Device::attempt_bind() const {
+    return attempt_write(std::string(driver_directory) + "bind", address_);
+}
+
+void Device::bind() const {
+    expect_success(attempt_bind(), "binding " + address_);
+}
+
+void Device::remove() const {
+    write_file(sysfs("remove"), "1");
+}
+
+void Device::restore() const {
+    reset_secondary_bus(port_);
+    write_file(port_ + "/rescan", "1");
+    expect(eventually([&] { return !paths_matching(sysfs("accel/accel*")).empty(); }),
+           "the device to come back");
+}
+
+bool Device::is_asleep() const {
+    return read_file(sysfs("power/runtime_status")) == "suspended\n";
+}
+
+Autosuspend::Autosuspend(Duration delay)
+    : delay_(Device::first().sysfs("power/autosuspend_delay_ms"), std::to_string(delay / 1ms)) {}
+
+std::string module_parameter(const std::string& name) {
+    return "/sys/module/vnpu/parameters/" + name;
+}
+
+Errno attempt_unload_module() {
+    return Errno::of(syscall(SYS_delete_module, "vnpu", O_NONBLOCK));
+}
+
+void unload_module() {
+    expect(eventually([] { return attempt_unload_module() != EWOULDBLOCK; }), "an unused module");
+}
+
+void load_module() {
+    expect(std::system("modprobe vnpu") == 0, "modprobe vnpu to succeed");
+}
+
+KernelLog::KernelLog() : file_("/dev/kmsg", O_RDONLY | O_NONBLOCK) {
+    lseek(file_.get(), 0, SEEK_END);
+}
+
+const std::string& KernelLog::text() {
+    char record[2 * page];
+    for (;;) {
+        const ssize_t size = read(file_.get(), record, sizeof(record) - 1);
+        // EPIPE: the ring has overwritten some records.
+        if (size < 0 && errno != EPIPE) {
+            return text_;
+        }
+        if (size > 0) {
+            record[size] = '\0';
+            text_ += std::strchr(record, ';') + 1;
+        }
+    }
+}
+
+std::string KernelLog::reports() {
+    std::istringstream lines(text());
+    std::string found;
+    for (std::string line; std::getline(lines, line);) {
+        for (const char* mark : {"WARNING:", "BUG:", "Oops", "UBSAN:", "INFO: task",
+                                 "DMA-API:", "DMAR: [DMA", "usage count underflow"}) {
+            if (contains(line, mark)) {
+                found += line + "\n";
+                break;
+            }
+        }
+    }
+    return found;
+}
+
+}  // namespace vnpu::ioctl_test

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+// What root can do to a device and its driver through sysfs, debugfs and the kernel log.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "ioctl/support/posix.h"
+
+namespace vnpu::ioctl_test {
+
+// Known by its PCI address, which outlasts unbinding and removal.
+class Device {
+public:
+    // In the order of their addresses.
+    static const std::vector<Device>& all();
+    static const Device& first();
+
+    const std::string& address() const { return address_; }
+    std::string sysfs(const std::string& name) const;
+    std::string debugfs(const std::string& name) const;
+    std::string hwmon(const std::string& name) const;
+    // /dev/accel/accelN
+    std::string node() const;
+
+    // A kind from vnpu/hw/injection.h.
+    void inject(const std::string& kind, uint64_t argument = 0) const;
+    // The driver's whole recovery, as after a firmware crash. Returns when it is done.
+    void reset() const;
+
+    bool is_bound() const;
+    void unbind() const;
+    Errno attempt_bind() const;
+    void bind() const;
+
+    // Takes the device off its bus, and finds it again after resetting its link.
+    void remove() const;
+    void restore() const;
+
+    bool is_asleep() const;
+
+private:
+    explicit Device(const std::string& directory);
+
+    std::string address_;
+    std::string port_;  // the sysfs directory of the bridge above
+};
+
+// Lets the device fall asleep as soon as it has been idle for `delay`.
+class Autosuspend {
+public:
+    explicit Autosuspend(Duration delay = 0ms);
+
+private:
+    Setting delay_;
+};
+
+std::string module_parameter(const std::string& name);
+Errno attempt_unload_module();
+// Waits for the references that closed files still hold.
+void unload_module();
+void load_module();
+
+// What the kernel logs from construction on.
+class KernelLog {
+public:
+    KernelLog();
+
+    const std::string& text();
+    // The lines that start a warning, an oops, or a report of a sanitizer or the IOMMU.
+    std::string reports();
+
+private:
+    Fd file_;
+    std::string text_;
+};
+
+}  // namespace vnpu::ioctl_test
