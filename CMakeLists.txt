@@ -6,6 +6,7 @@ option(VNPU_BUILD_TESTS "Configure the tests, which need Catch2 3" ON)
 
 include(scripts/cmake/settings.cmake)
 include(scripts/cmake/kernels.cmake)
+include(scripts/cmake/libraries.cmake)
 
 # Bottom layer first.
 foreach(directory

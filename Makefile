@@ -6,7 +6,7 @@ export FILTER VM_OPTIONS
 
 DEV := scripts/dev
 
-.PHONY: all run test test-list test-ioctl test-debug test-headers lint vm kmod clean help
+.PHONY: all run test test-list test-ioctl test-debug test-headers lint abi-baseline vm kmod clean help
 .NOTPARALLEL:
 
 all: ## build everything but the tests; programs land in build/bin
@@ -32,6 +32,9 @@ test-headers: ## build the driver for the oldest and the newest Linux 6.12 that 
 
 lint: ## check format, style and types [PATHS=files and folders]
 	@$(DEV) lint $(PATHS)
+
+abi-baseline: ## record the public libraries' ABI, which `make lint` then holds them to
+	@$(DEV) abi-baseline
 
 vm: ## build only what scripts/vnpu-vm needs
 	@$(DEV) vm

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 
-from devkit import build, host, lint, suite
+from devkit import abi, build, host, lint, suite
 from devkit.process import Error, say
 from devkit.setup import apt, packages
 
@@ -24,7 +24,7 @@ def run_sample() -> None:
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="scripts/dev", description=__doc__)
     verbs = top.add_subparsers(dest="verb", required=True)
-    for verb in ("build", "vm", "kmod", "other-kernels", "run"):
+    for verb in ("build", "vm", "kmod", "other-kernels", "run", "abi-baseline"):
         verbs.add_parser(verb)
     verbs.add_parser("targets").add_argument("names", nargs="+")
     verbs.add_parser("python").add_argument("environment")
@@ -47,6 +47,8 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             build.driver_for_other_kernels()
         case "run":
             run_sample()
+        case "abi-baseline":
+            abi.record_baselines()
         case "targets":
             build.configure(with_tests=True)
             build.targets(chosen.names)

@@ -30,4 +30,4 @@ find_package(fmt REQUIRED)
 
 # The headers that layers share.
 add_library(vnpu_headers INTERFACE)
-target_include_directories(vnpu_headers INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(vnpu_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from devkit import build, cache, host, kmod
+from devkit import abi, build, cache, host, kmod
 from devkit.process import Command, Error, attempt, say
 from devkit.setup import apt, kernel, packages, qemu
 from devkit.tidy import Tidy
@@ -69,6 +69,18 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
             yield f"clang-tidy {path}", functools.partial(tidy.check, host.ROOT / path)
 
 
+def _abi_checks(files: list[Path]) -> Iterator[Check]:
+    libraries = [
+        library
+        for library in abi.LIBRARIES
+        if any(_under(path, (library.folder, f"include/{library.header}")) for path in files)
+    ]
+    if libraries:
+        abi.build_libraries(libraries)
+    for library in libraries:
+        yield f"abidiff lib{library.name}", functools.partial(abi.differences, library)
+
+
 def _checkpatch(headers: Path) -> Path:
     if (own := headers / "scripts/checkpatch.pl").exists():
         return own
@@ -121,6 +133,7 @@ def check(paths: list[str]) -> bool:
         *_script_checks(files),
         *_kernel_checks(files),
         *_qemu_checks(files),
+        *_abi_checks(files),
         *_cpp_checks(files, whole_tree=not paths),
     ]
     say(f"making {len(checks)} checks")

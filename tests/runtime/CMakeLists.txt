@@ -17,3 +17,9 @@ foreach(generation 1 2)
     vnpu_add_test_run(vnpu-runtime-tests GUEST LABEL gen${generation}
                       VM_OPTIONS --devices 2 --device-opts gen=${generation},vram=256M)
 endforeach()
+
+vnpu_add_pytest()
+
+# Rows of `make bench`.
+add_executable(vnpu-runtime-bench bench.cpp)
+target_link_libraries(vnpu-runtime-bench PRIVATE vnpu vnpu_runtime_test_kernels)

@@ -6,7 +6,9 @@ add_library(vnpu SHARED
     memory.cpp memory_pool.cpp module.cpp recorder.cpp stream.cpp threads.cpp timeline.cpp
     transfer.cpp
     api/command_list.cpp api/context.cpp api/copy.cpp api/device.cpp api/device_pool.cpp
-    api/entry.cpp api/event.cpp api/memory.cpp api/module.cpp api/status.cpp api/stream.cpp)
+    api/entry.cpp api/event.cpp api/layout.c api/memory.cpp api/module.cpp api/status.cpp
+    api/stream.cpp)
 target_link_libraries(vnpu PUBLIC vnpu_headers PRIVATE vnpu_hal vnpu_fatbin fmt::fmt Threads::Threads)
 # Its threads and its fork handler must not outlive its code.
 target_link_options(vnpu PRIVATE LINKER:-z,nodelete)
+vnpu_public_library(vnpu DESCRIPTION "Runtime for the vnpu accelerator")

@@ -47,11 +47,12 @@ def to_run() -> list[str]:
 def to_test() -> list[str]:
     # Debian 12's clang-15 comes with the sanitizers' libraries.
     sanitizers = [f"{host.llvm('libclang-rt')}-dev"] if host.debian_release() == "trixie" else []
-    return [*to_run(), "libonnx-testdata", "qemu-user", *sanitizers]
+    return [*to_run(), "abigail-tools", "libonnx-testdata", "qemu-user", *sanitizers]
 
 
 def to_lint() -> list[str]:
-    return [host.llvm("clang-format"), host.llvm("clang-tidy"), "perl", "shellcheck", "sparse"]
+    llvm = [host.llvm("clang-format"), host.llvm("clang-tidy")]
+    return [*llvm, "abigail-tools", "perl", "shellcheck", "sparse"]
 
 
 def to_build_kernel() -> list[str]:
