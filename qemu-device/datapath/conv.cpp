@@ -11,37 +11,47 @@ public:
     WindowRows(Instruction& instruction, const vnpu_tensor_conv& descriptor, int64_t taps)
         : window_(instruction, descriptor.in, left_formats(descriptor.weights),
                   uint64_t{descriptor.groups} * descriptor.in_channels),
+          format_(descriptor.in.format),
           taps_(taps),
+          line_taps_(descriptor.in.axis[2].taps),
           channels_(descriptor.in_channels),
           taps_adjoin_(descriptor.in.axis[2].dilation == 1 &&
                        descriptor.in.axis[2].stride == channels_) {}
+
+    // With few channels, a segment is a whole line of the window.
+    RowLayout layout() const {
+        const int64_t taps = taps_adjoin_ && channels_ < 16 ? line_taps_ : 1;
+        return {format_, taps_ / taps, taps * channels_, 1};
+    }
 
     void fetch(RowTable& table, int64_t group, int64_t first_row, int64_t rows) override {
         window_.for_each_run(first_row, rows, [&](const Window::Run& run) {
             const int64_t row = run.pixel - first_row;
             const int64_t count = taps_adjoin_ ? run.taps[2].end - run.taps[2].first : 1;
-            int64_t next_tap = 0;
+            int64_t done = 0;
             const auto set = [&](int64_t tap, int64_t, Plane plane) {
                 plane.offset += group * channels_;
                 plane.columns = count * channels_;
-                table.pad(row, run.pixels, next_tap, tap - next_tap);
-                table.set(row, tap, count, window_.input(), plane);
-                next_tap = tap + count;
+                table.pad(row, done, run.pixels, tap * channels_ - done);
+                table.set(row, tap * channels_, window_.input(), plane);
+                done = (tap + count) * channels_;
             };
             if (taps_adjoin_) {
                 window_.for_each_line(run, set);
             } else {
                 window_.for_each_tap(run, set);
             }
-            table.pad(row, run.pixels, next_tap, taps_ - next_tap);
+            table.pad(row, done, run.pixels, taps_ * channels_ - done);
         });
     }
 
 private:
     Window window_;
+    uint32_t format_;
     int64_t taps_;
+    int64_t line_taps_;
     int64_t channels_;
-    bool taps_adjoin_;  // so that a line of the window can be copied in one piece
+    bool taps_adjoin_;  // so that a line of the window is one piece of memory
 };
 
 }  // namespace
@@ -59,7 +69,7 @@ void conv(Instruction& instruction, const vnpu_tensor_conv& descriptor) {
     WindowRows rows(instruction, descriptor, taps);
     gemm(instruction,
          {.shape = shape,
-          .a = {descriptor.in.format, taps, channels, 1},
+          .a = rows.layout(),
           .out = descriptor.out,
           .b = descriptor.weights,
           .a_zero_point = descriptor.in_zero_point,

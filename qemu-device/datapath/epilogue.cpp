@@ -23,6 +23,7 @@ void check(const Instruction& instruction, const vnpu_tensor_epilogue& epilogue,
         const int32_t low = out_format == VNPU_FORMAT_I8 ? -128 : 0;
         instruction.require(epilogue.out_zero_point >= low && epilogue.out_zero_point <= low + 255,
                             epilogue.out_zero_point);
+        instruction.require(epilogue.out_multiplier > 0, epilogue.out_multiplier);
     } else if (out_format == VNPU_FORMAT_I32) {
         instruction.require_format(epilogue.bias.format, {VNPU_FORMAT_NONE, VNPU_FORMAT_I32});
         instruction.require_format(epilogue.column_scale.format, kAbsent);

@@ -13,7 +13,7 @@ public:
              {descriptor.batch, descriptor.m, descriptor.k}, Access::read) {}
 
     void fetch(RowTable& table, int64_t batch, int64_t first_row, int64_t rows) override {
-        table.set(0, 0, 1, a_, a_.plane(batch, first_row, 0, rows, k_));
+        table.set(0, 0, a_, a_.plane(batch, first_row, 0, rows, k_));
     }
 
 private:

@@ -1,35 +1,42 @@
 // SPDX-License-Identifier: MIT
 // POOL.
 #include <algorithm>
-#include <cmath>
 
 #include "datapath/window.h"
 
 namespace vnpu::datapath {
 namespace {
 
-// `positions` has room for one value a tap.
-void find_maxima(const Window& window, const Window::Run& run, const WindowBlock& block,
-                 int64_t step, int64_t* positions) {
-    int64_t* next = positions;
-    window.for_each_tap(run, [&](int64_t, int64_t position, const Plane&) { *next++ = position; });
-    for (int64_t pixel = 0; pixel < block.pixels; pixel++) {
-        auto* out = reinterpret_cast<int64_t*>(block.out.data + pixel * block.out.stride);
-        for (int64_t channel = 0; channel < block.channels; channel++) {
-            int64_t found = -1;
-            float most = 0;
-            for (int64_t tap = 0; tap < block.tap_count && !std::isnan(most); tap++) {
-                const Rows in = block.taps[tap].pixels;
-                const float value = reinterpret_cast<float*>(in.data + pixel * in.stride)[channel];
-                if (tap == 0 || !(value <= most)) {
-                    most = value;
-                    found = positions[tap] + pixel * step;
-                }
+class MaximumFinder {
+public:
+    MaximumFinder(Instruction& instruction, const Window& window, int64_t taps, int64_t elements)
+        : kernels_(instruction.kernels),
+          window_(window),
+          positions_(instruction.scratch.allocate<int64_t>(taps)),
+          winners_(instruction.scratch.allocate<int32_t>(elements)) {}
+
+    void find(const Window::Run& run, WindowBlock block, int64_t step) const {
+        int64_t* next = positions_;
+        window_.for_each_tap(run,
+                             [&](int64_t, int64_t position, const Plane&) { *next++ = position; });
+        const Rows out = block.out;
+        block.out = {reinterpret_cast<std::byte*>(winners_), block.channels * 4};
+        kernels_.pool_argmax(block);
+        const int32_t* winner = winners_;
+        for (int64_t pixel = 0; pixel < block.pixels; pixel++) {
+            auto* row = reinterpret_cast<int64_t*>(out.data + pixel * out.stride);
+            for (int64_t channel = 0; channel < block.channels; channel++, winner++) {
+                row[channel] = *winner < 0 ? -1 : positions_[*winner] + pixel * step;
             }
-            out[channel] = found;
         }
     }
-}
+
+private:
+    const Kernels& kernels_;
+    const Window& window_;
+    int64_t* positions_;  // of each tap, for the run's first pixel
+    int32_t* winners_;
+};
 
 }  // namespace
 
@@ -55,7 +62,7 @@ void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor) {
     const uint32_t format = function == VNPU_POOL_ARGMAX ? VNPU_FORMAT_I64 : VNPU_FORMAT_F32;
     std::byte* staging =
         instruction.scratch.allocate(table.block_pixels() * channels * size_of(format));
-    auto* positions = instruction.scratch.allocate<int64_t>(taps);
+    const MaximumFinder finder(instruction, window, taps, table.block_pixels() * channels);
 
     for (int64_t first = 0; first < pixels; first += table.block_pixels()) {
         const int64_t count = std::min(table.block_pixels(), pixels - first);
@@ -74,7 +81,7 @@ void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor) {
             case VNPU_POOL_AVERAGE_PADDED:
                 return kernels.pool_sum(block, static_cast<float>(window.padded_taps(run)));
             default:
-                return find_maxima(window, run, block, descriptor.in.axis[2].step, positions);
+                return finder.find(run, block, descriptor.in.axis[2].step);
             }
         });
         out.commit(plane, format, rows, staging);

@@ -7,8 +7,8 @@ namespace vnpu::datapath {
 namespace {
 
 // Pixels times channels in one block of a window kernel, and that times the taps.
-constexpr int64_t kBlockElements = 8192;
-constexpr int64_t kMostStagedElements = 16 * kBlockElements;
+constexpr int64_t kBlockElements = 4096;
+constexpr int64_t kMostStagedElements = 32 * kBlockElements;
 
 // How many taps lie before input position `limit`.
 int64_t taps_before(const vnpu_window_axis& axis, int64_t origin, int64_t limit) {

@@ -147,7 +147,7 @@ struct vnpu_tensor_pack {
 struct vnpu_tensor_epilogue {
     float alpha; /* 1 for none */
     float beta;
-    float out_multiplier; /* 1 / scale */
+    float out_multiplier; /* 1 / scale; positive */
     int32_t out_zero_point;
     int32_t residual_zero_point;
     uint32_t reserved;

@@ -18,139 +18,157 @@ struct Tile {
     float high;
 };
 
+// Clamps to [low, high] and requantises. NaN becomes the lowest value.
 class Quantizer {
 public:
-    explicit Quantizer(const EpilogueBlock& block)
-        : multiplier_(block.out_multiplier),
-          low_(static_cast<float>((block.out_format == VNPU_FORMAT_I8 ? -128 : 0) -
-                                  block.out_zero_point)),
-          zero_point_(block.out_zero_point) {}
+    Quantizer(const EpilogueBlock& block, float low, float high)
+        : multiplier_(splat(block.out_multiplier)), zero_point_(block.out_zero_point) {
+        const int32_t least =
+            (block.out_format == VNPU_FORMAT_I8 ? -128 : 0) - block.out_zero_point;
+        low_ = splat(static_cast<float>(least));
+        high_ = low_ + 255.0f;
+        // The multiplier is positive, so the two clamps can be one.
+        const F32 scaled_low = limit(at_most(splat(low), splat(high)) * multiplier_);
+        high_ = limit(high * multiplier_);
+        low_ = scaled_low;
+    }
 
-    // NaN becomes the lowest value.
     VNPU_INLINE U8 operator()(F32 value) const {
-        value *= multiplier_;
-        value = at_most(value > low_ ? value : splat(low_), splat(low_ + 255.0f));
         // Adding this rounds to even, and leaves the integer in the low bits.
-        return convert<U8>(bits<U32>(value + 0x1.8p23f) + static_cast<uint32_t>(zero_point_));
+        return convert<U8>(bits<U32>(limit(value * multiplier_) + 0x1.8p23f) + zero_point_);
     }
 
 private:
-    float multiplier_;
-    float low_;
-    int32_t zero_point_;
+    VNPU_INLINE F32 limit(F32 value) const { return at_most(value > low_ ? value : low_, high_); }
+
+    F32 multiplier_;
+    F32 low_;
+    F32 high_;
+    uint32_t zero_point_;
 };
 
-// The terms that complete the integer sums of one vector of columns.
-class IntegerTerms {
-public:
-    VNPU_INLINE IntegerTerms(const EpilogueBlock& block, int64_t column)
-        : row_zero_point_(block.row_zero_point),
-          row_sums_(block.row_sums),
-          bias_(load<U32>(block.integer_bias + column)),
-          column_sums_(row_zero_point_ ? load<U32>(block.column_sums + column) : U32{}),
-          zero_point_(row_sums_ ? load<U32>(block.column_zero_point + column) : U32{}) {}
-
-    VNPU_INLINE I32 apply(U32 sum, int64_t row) const {
-        sum += bias_;
-        if (row_zero_point_) {
-            sum -= column_sums_ * static_cast<uint32_t>(row_zero_point_[row]);
-        }
-        if (row_sums_) {
-            sum -= zero_point_ * static_cast<uint32_t>(row_sums_[row]);
-        }
-        return bits<I32>(sum);
+template <int Vectors>
+VNPU_INLINE void add_multiple(U32 (&sums)[Vectors], const int32_t* by_column, uint32_t factor) {
+    VNPU_UNROLLED
+    for (int64_t v = 0; v < Vectors; v++) {
+        sums[v] += load<U32>(by_column + v * kLanes) * factor;
     }
+}
 
-private:
-    const int32_t* row_zero_point_;
-    const int32_t* row_sums_;
-    U32 bias_;
-    U32 column_sums_;
-    U32 zero_point_;
-};
+template <int Vectors>
+VNPU_INLINE void complete_integers(const EpilogueBlock& block, U32 (&sums)[Vectors], int64_t row,
+                                   int64_t column) {
+    add_multiple(sums, block.integer_bias + column, 1);
+    if (block.row_zero_point) {
+        add_multiple(sums, block.column_sums + column, 0u - block.row_zero_point[row]);
+    }
+    if (block.row_sums) {
+        add_multiple(sums, block.column_zero_point + column, 0u - block.row_sums[row]);
+    }
+}
 
-struct FloatTerms {
-    VNPU_INLINE FloatTerms(const EpilogueBlock&, int64_t) {}
-    VNPU_INLINE static F32 apply(U32 sum, int64_t) { return bits<F32>(sum); }
-};
-
-template <class Terms, Element Residual, Element Out>
-void finish(const EpilogueBlock& block, const Tile& whole) {
+// Finishes `Vectors` vectors of each row, with `count` lanes in each.
+template <bool Integer, Element Residual, Element Out, int Vectors>
+VNPU_INLINE void finish_columns(const EpilogueBlock& block, const Tile& tile,
+                                const Quantizer& quantize, int64_t column, int64_t count) {
     // Copies, which the compiler need not reload after each store.
-    const Tile tile = whole;
+    const Tile place = tile;
     const Rows residual = block.residual;
     const float* row_scale = block.row_scale;
     const F32 beta = splat(block.beta);
     const uint8_t to_unsigned = block.residual_format == VNPU_FORMAT_I8 ? 0x80 : 0;
     const float residual_zero_point = block.residual_zero_point + static_cast<float>(to_unsigned);
-    const Quantizer quantize(block);
+    F32 scale[Vectors];
+    F32 bias[Vectors];
+    VNPU_UNROLLED
+    for (int64_t v = 0; v < Vectors; v++) {
+        scale[v] = load(block.column_scale + column + v * kLanes);
+        bias[v] = load(block.bias + column + v * kLanes);
+    }
 
-    for_each_vector(
-        tile.columns, [&](int64_t column, int64_t count) __attribute__((always_inline)) {
-            const Terms terms(block, column);
-            const F32 scale = load(block.column_scale + column);
-            const F32 bias = load(block.bias + column);
-            for (int64_t r = 0; r < tile.rows; r++) {
-                const int64_t row = tile.first_row + r;
-                const U32 sum = load<U32>(tile.sums.data + r * tile.sums.stride + column * 4);
-                F32 value = convert<F32>(terms.apply(sum, row));
-                if (row_scale) {
-                    value *= row_scale[row];
-                }
-                value = multiply_add(value, scale, bias);
-                if constexpr (Residual == Element::f32) {
-                    const F32 term =
-                        load(residual.data + row * residual.stride + column * 4, count);
-                    value = multiply_add(term - residual_zero_point, beta, value);
-                } else if constexpr (Residual == Element::byte) {
-                    const U8 term = load<U8>(residual.data + row * residual.stride + column, count);
-                    value = multiply_add(convert<F32>(term ^ to_unsigned) - residual_zero_point,
-                                         beta, value);
-                }
-                value = clamp(value, tile.low, tile.high);
-                std::byte* out = tile.out.data + r * tile.out.stride;
-                if constexpr (Out == Element::f32) {
-                    store(out + column * 4, value, count);
-                } else {
-                    store(out + column, quantize(value), count);
-                }
+    for (int64_t r = 0; r < place.rows; r++) {
+        const int64_t row = place.first_row + r;
+        U32 sums[Vectors];
+        VNPU_UNROLLED
+        for (int64_t v = 0; v < Vectors; v++) {
+            sums[v] =
+                load<U32>(place.sums.data + r * place.sums.stride + (column + v * kLanes) * 4);
+        }
+        if constexpr (Integer) {
+            complete_integers(block, sums, row, column);
+        }
+        const float factor = row_scale ? row_scale[row] : 1.0f;
+        const std::byte* terms = residual.data + row * residual.stride;
+        std::byte* out = place.out.data + r * place.out.stride;
+        VNPU_UNROLLED
+        for (int64_t v = 0; v < Vectors; v++) {
+            const int64_t at = column + v * kLanes;
+            F32 value = Integer ? convert<F32>(bits<I32>(sums[v])) : bits<F32>(sums[v]);
+            value = multiply_add(value * factor, scale[v], bias[v]);
+            if constexpr (Residual != Element::none) {
+                const F32 term = Residual == Element::f32
+                                     ? load(terms + at * 4, count)
+                                     : convert<F32>(load<U8>(terms + at, count) ^ to_unsigned);
+                value = multiply_add(term - residual_zero_point, beta, value);
             }
-        });
+            if constexpr (Out == Element::f32) {
+                store(out + at * 4, clamp(value, place.low, place.high), count);
+            } else {
+                store(out + at, quantize(value), count);
+            }
+        }
+    }
 }
 
-template <class Terms, Element Out>
+template <bool Integer, Element Residual, Element Out>
+[[gnu::noinline]] void finish(const EpilogueBlock& block, const Tile& tile) {
+    const Quantizer quantize(block, tile.low, tile.high);
+    int64_t column = 0;
+    for (; column + 4 * kLanes <= tile.columns; column += 4 * kLanes) {
+        finish_columns<Integer, Residual, Out, 4>(block, tile, quantize, column, kLanes);
+    }
+    if (column + 2 * kLanes <= tile.columns) {
+        finish_columns<Integer, Residual, Out, 2>(block, tile, quantize, column, kLanes);
+        column += 2 * kLanes;
+    }
+    for (; column < tile.columns; column += kLanes) {
+        const int64_t count = tile.columns - column < kLanes ? tile.columns - column : kLanes;
+        finish_columns<Integer, Residual, Out, 1>(block, tile, quantize, column, count);
+    }
+}
+
+template <bool Integer, Element Out>
 void finish(const EpilogueBlock& block, const Tile& tile) {
     switch (block.residual_format) {
     case VNPU_FORMAT_NONE:
-        return finish<Terms, Element::none, Out>(block, tile);
+        return finish<Integer, Element::none, Out>(block, tile);
     case VNPU_FORMAT_F32:
-        return finish<Terms, Element::f32, Out>(block, tile);
+        return finish<Integer, Element::f32, Out>(block, tile);
     default:
-        return finish<Terms, Element::byte, Out>(block, tile);
+        return finish<Integer, Element::byte, Out>(block, tile);
     }
 }
 
 template <Element Out>
 void finish(const EpilogueBlock& block, const Tile& tile) {
     if (block.integer_bias) {
-        finish<IntegerTerms, Out>(block, tile);
+        finish<true, Out>(block, tile);
     } else {
-        finish<FloatTerms, Out>(block, tile);
+        finish<false, Out>(block, tile);
     }
 }
 
-void store_integers(const EpilogueBlock& block, const Tile& tile) {
+[[gnu::noinline]] void store_integers(const EpilogueBlock& block, const Tile& tile) {
     for_each_vector(tile.columns, [&](int64_t column, int64_t count) {
-        const IntegerTerms terms(block, column);
         for (int64_t r = 0; r < tile.rows; r++) {
-            const U32 sum = load<U32>(tile.sums.data + r * tile.sums.stride + column * 4);
-            store(tile.out.data + r * tile.out.stride + column * 4,
-                  terms.apply(sum, tile.first_row + r), count);
+            U32 sums[] = {load<U32>(tile.sums.data + r * tile.sums.stride + column * 4)};
+            complete_integers(block, sums, tile.first_row + r, column);
+            store(tile.out.data + r * tile.out.stride + column * 4, sums[0], count);
         }
     });
 }
 
-void finish_with_function(const EpilogueBlock& block, Tile tile) {
+[[gnu::noinline]] void finish_with_function(const EpilogueBlock& block, Tile tile) {
     const Rows out = tile.out;
     const bool quantized = block.out_format != VNPU_FORMAT_F32;
     tile.out = tile.sums;
@@ -162,7 +180,7 @@ void finish_with_function(const EpilogueBlock& block, Tile tile) {
                  .columns = tile.columns,
                  .out = quantized ? tile.sums : out,
                  .in = {tile.sums}});
-    const Quantizer quantize(block);
+    const Quantizer quantize(block, tile.low, tile.high);
     for (int64_t r = 0; quantized && r < tile.rows; r++) {
         for_each_vector(tile.columns, [&](int64_t column, int64_t count) {
             store(out.data + r * out.stride + column,

@@ -152,6 +152,21 @@ void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, std::byt
     }
 }
 
+VNPU_INLINE void prefetch_rows(Rows rows, uint32_t format, int64_t first, int64_t count,
+                               int64_t columns) {
+    const int64_t size =
+        format == VNPU_FORMAT_I8 || format == VNPU_FORMAT_U8 ? columns : columns * 4;
+    for (int64_t row = first; row < first + count; row++) {
+        const std::byte* data = rows.data + row * rows.stride;
+        VNPU_UNROLLED
+        for (int64_t offset = 0; offset < kSumsStride; offset += kCacheLine) {
+            if (offset < size) {
+                __builtin_prefetch(data + offset);
+            }
+        }
+    }
+}
+
 template <class P>
 void multiply(const GemmBlock& block) {
     constexpr decltype(&multiply_rows<P, 1>) kByHeight[kTileRows] = {
@@ -172,6 +187,12 @@ void multiply(const GemmBlock& block) {
     for (int64_t tile = 0, row = 0; tile < tiles; tile++) {
         const int64_t height = least_height + (tile < taller_tiles);
         std::byte* sums = block.sums + (carries_sums ? row * kSumsStride : 0);
+        if (const EpilogueBlock* last = block.epilogue) {
+            prefetch_rows(last->out, last->out_format, row, height, block.columns);
+            if (last->residual_format != VNPU_FORMAT_NONE) {
+                prefetch_rows(last->residual, last->residual_format, row, height, block.columns);
+            }
+        }
         kByHeight[height - 1](block, row, 0, sums, prefetcher);
         if (block.epilogue) {
             epilogue(*block.epilogue, {sums, kSumsStride}, row, height, block.columns);

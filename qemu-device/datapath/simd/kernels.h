@@ -129,9 +129,12 @@ struct Kernels {
     void (*depthwise_f32)(const WindowBlock& block);
     void (*depthwise_i32)(const WindowBlock& block, int32_t in_zero_point);
     void (*pool_max)(const WindowBlock& block);
+    // Gives the I32 number of the first tap with the maximum, or -1.
+    void (*pool_argmax)(const WindowBlock& block);
     void (*pool_sum)(const WindowBlock& block, float divisor);
 
-    // F32 only. These return false for a function that has no vector form.
+    // F32, but for the I64 result of ARGMAX and ARGMIN. These return false for a function that has
+    // no vector form.
     bool (*elementwise)(const ElementwiseBlock& block);
     bool (*row)(const RowBlock& block);
 };

@@ -21,12 +21,14 @@ void copy_rows(Strided out, Strided in, int64_t rows, int64_t size) {
     for (int64_t row = 0; row < rows; row++) {
         std::byte* to = out.data + row * out.row_stride;
         const std::byte* from = in.data + row * in.row_stride;
-        if (size > 1024 || size % 4 != 0) {
+        if (size > 1024 || size < 4) {
             __builtin_memmove(to, from, size);
         } else {
+            const auto last = load<uint32_t>(from + size - 4);
             for_each_vector(size / 4, [&](int64_t i, int64_t count) {
                 store(to + i * 4, load<U32>(from + i * 4, count), count);
             });
+            store(to + size - 4, last);
         }
     }
 }

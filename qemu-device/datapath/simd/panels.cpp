@@ -40,6 +40,8 @@ template <class Use>
 VNPU_INLINE void for_each_q4_weight(const std::byte* block, int64_t k, int64_t block_size,
                                     const Use& use) {
     const int64_t block_bytes = (2 + block_size / 8) * kPanelRowSize;
+    uintptr_t ahead = reinterpret_cast<uintptr_t>(block) + 4096;
+    const int64_t pace = block_bytes / block_size;
     for (int64_t first = 0; first < k; first += block_size, block += block_bytes) {
         F32 scale[kPanelVectors];
         F32 zero_point[kPanelVectors];
@@ -56,12 +58,25 @@ VNPU_INLINE void for_each_q4_weight(const std::byte* block, int64_t k, int64_t b
             for (int64_t v = 0; v < kPanelVectors; v++) {
                 words[v] = load<U32>(values + v * kVectorSize);
             }
-            for (const int64_t stop = row + 8 < end ? row + 8 : end; row < stop; row++) {
+            const auto next_row = [&]() __attribute__((always_inline)) {
                 VNPU_UNROLLED
                 for (int64_t v = 0; v < kPanelVectors; v++) {
                     use(row, v, (nibbles(words[v]) - zero_point[v]) * scale[v]);
                     words[v] >>= 4;
                 }
+                row++;
+            };
+            if (row + 8 > end) {
+                while (row < end) {
+                    next_row();
+                }
+                break;
+            }
+            VNPU_UNROLLED
+            for (int64_t i = 0; i < 8; i++) {
+                // So much arithmetic passes for each load that the hardware does not fetch ahead.
+                __builtin_prefetch(reinterpret_cast<const void*>(ahead += pace));
+                next_row();
             }
         }
     }

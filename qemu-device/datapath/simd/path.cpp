@@ -16,6 +16,7 @@ const Kernels kKernels = {
     .depthwise_f32 = depthwise_f32,
     .depthwise_i32 = depthwise_i32,
     .pool_max = pool_max,
+    .pool_argmax = pool_argmax,
     .pool_sum = pool_sum,
     .elementwise = elementwise,
     .row = row,

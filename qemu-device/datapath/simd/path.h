@@ -21,6 +21,7 @@ void epilogue(const EpilogueBlock& block, Rows sums, int64_t first_row, int64_t 
 void depthwise_f32(const WindowBlock& block);
 void depthwise_i32(const WindowBlock& block, int32_t in_zero_point);
 void pool_max(const WindowBlock& block);
+void pool_argmax(const WindowBlock& block);
 void pool_sum(const WindowBlock& block, float divisor);
 bool elementwise(const ElementwiseBlock& block);
 bool row(const RowBlock& block);

@@ -67,6 +67,16 @@ float largest(const Row& row, float sign) {
     return sign * fold(row.size, -kInfinity, term, [](F32 a, F32 b) { return maximum(a, b); });
 }
 
+int64_t position_of(const Row& row, float value, bool last) {
+    for (int64_t i = 0; i < row.size; i++) {
+        const int64_t position = last ? row.size - 1 - i : i;
+        if (row.in[position] == value || __builtin_isnan(row.in[position])) {
+            return position;
+        }
+    }
+    return -1;
+}
+
 float log_sum_exp(const Row& row) {
     const float most = largest(row, 1);
     if (!__builtin_isfinite(most)) {
@@ -157,6 +167,12 @@ bool apply(const RowBlock& block, const Row& row, int64_t number) {
     case VNPU_ROW_LOG_SUM_EXP:
         *row.out = log_sum_exp(row);
         return true;
+    case VNPU_ROW_ARGMAX:
+    case VNPU_ROW_ARGMIN: {
+        const float best = largest(row, block.function == VNPU_ROW_ARGMAX ? 1 : -1);
+        store(row.out, position_of(row, best, block.flags & VNPU_ROW_LAST_INDEX));
+        return true;
+    }
     case VNPU_ROW_SOFTMAX:
     case VNPU_ROW_LOG_SOFTMAX: {
         const int64_t visible = block.flags & VNPU_ROW_CAUSAL ? block.visible + number : row.size;

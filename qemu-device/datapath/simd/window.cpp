@@ -96,6 +96,23 @@ void pool_max(const WindowBlock& block) {
     filter_block(block, MaxFilter{});
 }
 
+void pool_argmax(const WindowBlock& block) {
+    for (int64_t pixel = 0; pixel < block.pixels; pixel++) {
+        for_each_vector(block.channels, [&](int64_t channel, int64_t count) {
+            F32 most{};
+            I32 found = I32{} - 1;
+            for (int32_t tap = 0; tap < block.tap_count; tap++) {
+                const Rows in = block.taps[tap].pixels;
+                const F32 value = load(in.data + pixel * in.stride + channel * 4, count);
+                const I32 wins = (found < 0) | (value > most) | (is_nan(value) & ~is_nan(most));
+                most = wins ? value : most;
+                found = wins ? I32{} + tap : found;
+            }
+            store(block.out.data + pixel * block.out.stride + channel * 4, found, count);
+        });
+    }
+}
+
 void pool_sum(const WindowBlock& block, float divisor) {
     filter_block(block, SumFilter{divisor});
 }

@@ -142,7 +142,8 @@ private:
         fields.in = {in_, format, 0, 0, output * output, 0, {{1, 1, 1, 1, 1}, axis, axis}};
         fields.in.axis[1].stride = channels * layer.size;
         fields.in.axis[2].stride = channels;
-        fields.epilogue = {.alpha = 1, .beta = 1, .activation = {VNPU_FN_RELU}};
+        fields.epilogue = {
+            .alpha = 1, .beta = 1, .out_multiplier = 1, .activation = {VNPU_FN_RELU}};
         return fields;
     }
 
