@@ -59,6 +59,18 @@ VNPU_API vnpu_status vnpu_model_find_output(vnpu_model model, const char* name, 
 /* The passes' work and the nodes, for people to read. Valid until this thread's next such call. */
 VNPU_API vnpu_status vnpu_model_explain(vnpu_model model, const char** text);
 
+/* An ONNX operator that can be imported. The strings are static. */
+typedef struct vnpu_onnx_operator {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const char* domain; /* empty for ONNX's own */
+    const char* name;
+    const char* remark; /* its limits; often empty */
+} vnpu_onnx_operator;
+
+VNPU_API vnpu_status vnpu_onnx_get_operator_count(uint32_t* count);
+VNPU_API vnpu_status vnpu_onnx_get_operator(uint32_t index, vnpu_onnx_operator* info);
+
 VNPU_END_DECLS
 
 #endif

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+#include "graph/api/boundary.h"
+#include "graph/executable.h"
+
+using namespace vnpu;
+using namespace vnpu::graph;
+
+namespace {
+
+constexpr uint32_t default_plan_limit = 16;
+
+auto& executables() {
+    static auto* const registry =
+        new Registry<vnpu_executable, Locked<Executable>>("an executable");
+    return *registry;
+}
+
+template <typename Body>
+vnpu_status with(vnpu_executable handle, Body body) {
+    return with_locked(executables(), handle, body);
+}
+
+}  // namespace
+
+vnpu_status vnpu_model_compile(vnpu_model model, vnpu_context context,
+                               const vnpu_executable_desc* desc, vnpu_executable* executable) {
+    return guard([&] {
+        required(executable, "executable");
+        const uint32_t limit = read_sized(desc).plan_limit;
+        *executable = executables().add(std::make_shared<Locked<Executable>>(
+            models().find(model), context, limit != 0 ? limit : default_plan_limit));
+    });
+}
+
+vnpu_status vnpu_executable_destroy(vnpu_executable executable) {
+    return guard([&] { executables().remove(executable); });
+}
+
+vnpu_status vnpu_executable_set_input(vnpu_executable executable, uint32_t index,
+                                      const vnpu_tensor* tensor) {
+    return with(executable,
+                [&](Executable& it) { it.set_input(index, *required(tensor, "tensor")); });
+}
+
+vnpu_status vnpu_executable_bind_input(vnpu_executable executable, uint32_t index,
+                                       const vnpu_tensor* tensor) {
+    return with(executable,
+                [&](Executable& it) { it.bind_input(index, *required(tensor, "tensor")); });
+}
+
+vnpu_status vnpu_executable_bind_output(vnpu_executable executable, uint32_t index, void* data,
+                                        size_t size) {
+    return with(executable, [&](Executable& it) { it.bind_output(index, data, size); });
+}
+
+vnpu_status vnpu_executable_run(vnpu_executable executable, vnpu_stream stream) {
+    return with(executable, [&](Executable& it) { it.run(stream); });
+}
+
+vnpu_status vnpu_executable_get_output(vnpu_executable executable, uint32_t index,
+                                       vnpu_tensor* tensor) {
+    return with(executable,
+                [&](Executable& it) { *required(tensor, "tensor") = it.output(index); });
+}
+
+vnpu_status vnpu_executable_read_output(vnpu_executable executable, uint32_t index, void* data,
+                                        size_t size) {
+    return with(executable, [&](Executable& it) { it.read_output(index, data, size); });
+}
+
+vnpu_status vnpu_executable_get_statistics(vnpu_executable executable,
+                                           vnpu_executable_statistics* statistics) {
+    return with(executable, [&](Executable& it) { write_sized(statistics, it.statistics()); });
+}
+
+vnpu_status vnpu_executable_explain(vnpu_executable executable, vnpu_stream stream,
+                                    const char** text) {
+    return with(executable, [&](Executable& it) {
+        required(text, "text");
+        std::string plan;
+        it.run(stream, &plan);
+        const vnpu_executable_statistics totals = it.statistics();
+        thread_local std::string latest;
+        latest = fmt::format(
+            "Plan ({} launches; {})\n{}Device memory\n  weights             {:>12} B\n"
+            "  activations         {:>12} B\n  inputs and outputs  {:>12} B\n",
+            totals.launches,
+            totals.plans_cached > 0 ? "one command list" : "not recorded: it depends on the data",
+            plan, totals.weight_bytes, totals.activation_bytes, totals.input_output_bytes);
+        *text = latest.c_str();
+    });
+}

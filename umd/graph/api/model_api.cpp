@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+#include <atomic>
+
+#include "graph/api/boundary.h"
+#include "graph/model_file.h"
+
+namespace vnpu::graph {
+
+uintptr_t next_handle() {
+    static std::atomic<uintptr_t> next = uintptr_t{0x67} << 56;
+    return next++;
+}
+
+// Never destroyed: at exit the runtime may be gone before the objects that a program leaked.
+Registry<vnpu_model, const Model>& models() {
+    static auto* const registry = new Registry<vnpu_model, const Model>("a model");
+    return *registry;
+}
+
+ModelOptions read_options(const vnpu_model_options* given) {
+    const vnpu_model_options options = read_sized(given);
+    if ((options.flags & ~VNPU_MODEL_NO_PASSES) != 0 || options.reserved != 0)
+        invalid("the model's options set an unknown flag or a reserved field");
+    if (options.precision != VNPU_TYPE_NONE && !is_narrow_float(options.precision))
+        invalid("the precision must be float32, float16 or bfloat16");
+    return {!(options.flags & VNPU_MODEL_NO_PASSES), options.precision};
+}
+
+namespace {
+
+enum class Side : uint8_t { input, output };
+
+const char* name_of(Side side) {
+    return side == Side::input ? "input" : "output";
+}
+
+const std::vector<Port>& ports_of(const Model& model, Side side) {
+    return side == Side::input ? model.graph().inputs : model.graph().outputs;
+}
+
+vnpu_status count_ports(vnpu_model handle, Side side, uint32_t* count) {
+    return guard(
+        [&] { *required(count, "count") = ports_of(*models().find(handle), side).size(); });
+}
+
+vnpu_status describe_port(vnpu_model handle, Side side, uint32_t index, vnpu_value_info* info) {
+    return guard([&] {
+        const auto model = models().find(handle);
+        const std::vector<Port>& ports = ports_of(*model, side);
+        if (index >= ports.size())
+            invalid("there is no {} {}: the model has {}", name_of(side), index, ports.size());
+        const Block& main = model->graph().main;
+        const Value& value = *(side == Side::input ? main.parameters : main.results)[index];
+        vnpu_value_info result{.type = value.type,
+                               .name = ports[index].name.c_str(),
+                               .rank = static_cast<uint32_t>(value.rank()),
+                               .has_default = ports[index].default_value != nullptr};
+        std::copy(value.shape.begin(), value.shape.end(), result.shape);
+        for (int64_t axis = 0; axis < VNPU_MAX_RANK; ++axis)
+            result.dim_names[axis] =
+                axis < value.rank() ? ports[index].dim_names[axis].c_str() : "";
+        write_sized(info, result);
+    });
+}
+
+vnpu_status find_port(vnpu_model handle, Side side, const char* name, uint32_t* index) {
+    return guard([&] {
+        const auto model = models().find(handle);
+        const std::vector<Port>& ports = ports_of(*model, side);
+        required(name, "name");
+        const auto found = std::find_if(ports.begin(), ports.end(),
+                                        [&](const Port& port) { return port.name == name; });
+        if (found != ports.end()) {
+            *required(index, "index") = found - ports.begin();
+            return;
+        }
+        std::string names;
+        for (const Port& port : ports)
+            names += fmt::format("{}\"{}\"", names.empty() ? "" : ", ", port.name);
+        fail(VNPU_ERROR_NOT_FOUND, "the model has no {} \"{}\"; it has {}", name_of(side), name,
+             names.empty() ? "none" : names);
+    });
+}
+
+}  // namespace
+}  // namespace vnpu::graph
+
+using namespace vnpu;
+using namespace vnpu::graph;
+
+vnpu_status vnpu_model_destroy(vnpu_model model) {
+    return guard([&] { models().remove(model); });
+}
+
+vnpu_status vnpu_model_save(vnpu_model model, const char* path) {
+    return guard([&] {
+        const auto found = models().find(model);
+        write_model_file(found->graph(), required(path, "path"), [&] { found->check_files(); });
+    });
+}
+
+vnpu_status vnpu_model_get_input_count(vnpu_model model, uint32_t* count) {
+    return count_ports(model, Side::input, count);
+}
+
+vnpu_status vnpu_model_get_input(vnpu_model model, uint32_t index, vnpu_value_info* info) {
+    return describe_port(model, Side::input, index, info);
+}
+
+vnpu_status vnpu_model_find_input(vnpu_model model, const char* name, uint32_t* index) {
+    return find_port(model, Side::input, name, index);
+}
+
+vnpu_status vnpu_model_get_output_count(vnpu_model model, uint32_t* count) {
+    return count_ports(model, Side::output, count);
+}
+
+vnpu_status vnpu_model_get_output(vnpu_model model, uint32_t index, vnpu_value_info* info) {
+    return describe_port(model, Side::output, index, info);
+}
+
+vnpu_status vnpu_model_find_output(vnpu_model model, const char* name, uint32_t* index) {
+    return find_port(model, Side::output, name, index);
+}
+
+vnpu_status vnpu_model_explain(vnpu_model model, const char** text) {
+    return guard([&] {
+        thread_local std::string latest;
+        latest = models().find(model)->explain();
+        *required(text, "text") = latest.c_str();
+    });
+}

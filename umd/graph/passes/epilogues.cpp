@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+// Moves the elementwise work after a matmul or convolution into it: bias, batch normalisation,
+// residual and activation. An activation also joins another elementwise node.
+#include "graph/passes/passes.h"
+#include "graph/passes/rewriter.h"
+
+namespace vnpu::graph {
+namespace {
+
+// A copy of a matmul or convolution, to be changed and added to the graph.
+class Product {
+public:
+    static std::optional<Product> open(Rewriter& rewriter, const Value* value) {
+        const Node* node = value->producer;
+        if (!node || (node->op != Op::matmul && node->op != Op::convolution) ||
+            !rewriter.used_once(value) || !is_narrow_float(value->type) ||
+            node->attributes.activation.function != VNPU_FN_IDENTITY || value->is_constant)
+            return std::nullopt;
+        return Product(rewriter, *node);
+    }
+
+    // Whether `value` holds one number, or one for each column of the result.
+    bool is_per_column(const Value* value) const {
+        const Value& result = *node_.result();
+        const int64_t column_axis = node_.op == Op::matmul ? result.rank() - 1 : 1;
+        for (int64_t axis = 0; axis < value->rank(); ++axis) {
+            const int64_t own_axis = axis + result.rank() - value->rank();
+            const int64_t extent = value->shape[axis];
+            if (extent != 1 &&
+                (own_axis != column_axis || extent == dynamic || extent != result.shape[own_axis]))
+                return false;
+        }
+        // A residual could have widened a single column to the result's.
+        return !operands_[product::residual];
+    }
+
+    bool add(Value* addend) {
+        Value*& bias = operands_[product::bias];
+        const bool has_integer_bias = bias && !is_float(bias->type);
+        if (is_per_column(addend) && !has_integer_bias &&
+            (!bias || (bias->is_constant && addend->is_constant))) {
+            Value* list = rewriter_.reshape(addend, {-1});
+            bias = bias ? rewriter_.apply(VNPU_FN_ADD, bias, list) : list;
+            return true;
+        }
+        if (operands_[product::residual])
+            return false;
+        operands_[product::residual] = addend;
+        attributes_.beta = 1;
+        return true;
+    }
+
+    // The factor goes into the weights, on the device, when the model is compiled.
+    bool multiply(Value* factor) {
+        Value*& weights = operands_[product::weights];
+        Value*& bias = operands_[product::bias];
+        if (!is_per_column(factor) || !factor->is_constant || (bias && !is_float(bias->type)))
+            return false;
+        Value* list = rewriter_.reshape(factor, {-1});
+        if (weights->is_constant && weights->type == VNPU_TYPE_F32 && attributes_.flags == 0 &&
+            !produced_by(weights, Op::pack_matrix) && rewriter_.used_once(weights)) {
+            weights = rewriter_.apply(
+                VNPU_FN_MUL, weights,
+                node_.op == Op::matmul ? list : rewriter_.along_axis(list, 0, weights->rank()));
+        } else {
+            Value*& scale = operands_[product::column_scale];
+            scale = scale ? rewriter_.apply(VNPU_FN_MUL, scale, list) : list;
+        }
+        if (bias)
+            bias = rewriter_.apply(VNPU_FN_MUL, bias, list);
+        return true;
+    }
+
+    void activate(vnpu_activation activation) { attributes_.activation = activation; }
+
+    Value* finish() {
+        rewriter_.absorb(node_);
+        return rewriter_.add(node_.op, operands_, attributes_);
+    }
+
+private:
+    Product(Rewriter& rewriter, const Node& node)
+        : rewriter_(rewriter), node_(node), operands_(node.operands), attributes_(node.attributes) {
+        operands_.resize(product::operand_count);
+    }
+
+    Rewriter& rewriter_;
+    const Node& node_;
+    Values operands_;
+    Attributes attributes_;
+};
+
+bool computes_in_f32(const Node& node) {
+    const auto is_narrow = [](const Value* value) { return is_narrow_float(value->type); };
+    const auto is_wide = [](const Value* value) { return value->type == VNPU_TYPE_F64; };
+    return std::any_of(node.operands.begin(), node.operands.end(), is_narrow) &&
+           std::none_of(node.operands.begin(), node.operands.end(), is_wide);
+}
+
+Value* fuse_activation(Rewriter& rewriter, const Node& node, Value* x) {
+    const Attributes& own = node.attributes;
+    const vnpu_activation activation{own.function, own.alpha, own.beta};
+    if (!rewriter.used_once(x))
+        return nullptr;
+    if (const Node* inner = produced_by(x, Op::elementwise)) {
+        if (inner->attributes.activation.function != VNPU_FN_IDENTITY || !computes_in_f32(*inner))
+            return nullptr;
+        Attributes attributes = inner->attributes;
+        attributes.activation = activation;
+        rewriter.absorb(*inner);
+        return rewriter.add(inner->op, inner->operands, attributes);
+    }
+    // A linear layer is often a Gemm between two reshapes.
+    const Node* reshape = produced_by(x, Op::reshape);
+    std::optional<Product> product = Product::open(rewriter, reshape ? reshape->operands[0] : x);
+    if (!product)
+        return nullptr;
+    product->activate(activation);
+    Value* fused = product->finish();
+    return reshape ? rewriter.add(Op::reshape, {fused, reshape->operands[1]}, reshape->attributes)
+                   : fused;
+}
+
+Value* fuse_node(Rewriter& rewriter, const Node& node) {
+    const uint32_t function = node.attributes.function;
+    if (!is_function(node, function) || !is_narrow_float(node.result()->type) ||
+        !computes_in_f32(node))
+        return nullptr;
+    if (function <= VNPU_FN_SHRINK)
+        return fuse_activation(rewriter, node, node.operands[0]);
+    if (function != VNPU_FN_ADD && function != VNPU_FN_MUL && function != VNPU_FN_MUL_ADD)
+        return nullptr;
+    return in_either_order(node, [&](Value* x, Value* other) -> Value* {
+        if (x->rank() != node.result()->rank() || x->type != node.result()->type)
+            return nullptr;
+        std::optional<Product> product = Product::open(rewriter, x);
+        if (!product || !(function == VNPU_FN_ADD ? product->add(other) : product->multiply(other)))
+            return nullptr;
+        if (function == VNPU_FN_MUL_ADD && !product->add(node.operands[2]))
+            return nullptr;
+        return product->finish();
+    });
+}
+
+}  // namespace
+
+size_t fuse_epilogues(Graph& graph) {
+    return Rewriter::apply_rule(graph, fuse_node);
+}
+
+}  // namespace vnpu::graph

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+#include "graph/passes/passes.h"
+
+#include "graph/support/error.h"
+
+namespace vnpu::graph {
+
+std::string run_passes(Graph& graph, const ModelOptions& options) {
+    std::string report;
+    size_t dead = remove_dead_nodes(graph);
+    const auto run = [&](const char* name, auto pass, auto... arguments) {
+        const size_t changes = pass(graph, arguments...);
+        report += fmt::format("  {:<22} {}\n", name, changes);
+        if (changes > 0)
+            dead += remove_dead_nodes(graph);
+    };
+    if (options.run_passes) {
+        run("simplify", simplify);
+        run("merge-common-nodes", merge_common_nodes);
+        run("fuse-epilogues", fuse_epilogues);
+    }
+    if (options.run_passes || options.precision != VNPU_TYPE_NONE) {
+        run("pack-weights", pack_weights, options.precision);
+        run("merge-common-nodes", merge_common_nodes);
+    }
+    return report + fmt::format("  {:<22} {}\n", "remove-dead-nodes", dead);
+}
+
+}  // namespace vnpu::graph

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: MIT
+// The named passes. Each runs once, when a model is loaded, and returns how many changes it made.
+#pragma once
+
+#include "graph/model.h"
+
+namespace vnpu::graph {
+
+// Returns a line for each pass.
+std::string run_passes(Graph& graph, const ModelOptions& options);
+
+size_t remove_dead_nodes(Graph& graph);
+size_t merge_common_nodes(Graph& graph);
+size_t simplify(Graph& graph);
+size_t fuse_epilogues(Graph& graph);
+size_t pack_weights(Graph& graph, DataType precision);
+
+}  // namespace vnpu::graph

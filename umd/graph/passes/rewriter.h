@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+// Applies a rule to every node in one forward walk, and the tests that rules are made of.
+#pragma once
+
+#include <optional>
+
+#include "graph/ir/builder.h"
+
+namespace vnpu::graph {
+
+class Rewriter : public Builder {
+public:
+    // Returns a value that equals the node's first result, or null to keep the node. Nodes that it
+    // adds go just before the node, whose operands are already rewritten.
+    using Rule = std::function<Value*(Rewriter&, const Node&)>;
+
+    // Returns the number of replacements.
+    static size_t apply_rule(Graph& graph, const Rule& rule);
+
+    // Whether fusing the value's producer into its user saves work rather than repeats it.
+    bool used_once(const Value* value) const {
+        return value->id >= uses_.size() || uses_[value->id] <= 1;
+    }
+
+    // Names `node` too in the origin of the nodes that are added from now on.
+    void absorb(const Node& node);
+
+private:
+    explicit Rewriter(Graph& graph);
+
+    void count_uses(const Block& block, uint32_t depth, std::vector<uint32_t>& depths);
+    void rewrite(Block& block, const Rule& rule);
+    void substitute(Values& values) const;
+
+    std::vector<uint32_t> uses_;
+    Values replacements_;
+    size_t changes_ = 0;
+};
+
+// The value's producer, if it is such a node. `value` may be null.
+const Node* produced_by(const Value* value, Op op);
+const Node* produced_by_function(const Value* value, uint32_t function);
+
+// An elementwise node of that function, with no activation and no change of type.
+bool is_function(const Node& node, uint32_t function);
+
+// The number, if the value is a known one of a single element.
+std::optional<double> scalar_of(const Value* value);
+bool is_about(const Value* value, double number);
+
+// Tries both orders of a commutative node's operands, until `match` returns something true.
+template <typename Match>
+auto in_either_order(const Node& node, Match match) {
+    auto result = match(node.operands[0], node.operands[1]);
+    return result ? result : match(node.operands[1], node.operands[0]);
+}
+
+// value = source * factor
+struct Scaled {
+    Value* source;
+    double factor;
+};
+// Looks through multiplications and divisions by known numbers.
+Scaled strip_factors(Value* value);
+
+}  // namespace vnpu::graph

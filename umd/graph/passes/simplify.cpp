@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+// Local identities, which also bring the graph into the form that the fusions look for.
+#include "graph/passes/passes.h"
+#include "graph/passes/rewriter.h"
+
+namespace vnpu::graph {
+namespace {
+
+bool keeps_shape(const Node& node) {
+    const Dims& shape = node.result()->shape;
+    return !shape.contains(dynamic) && shape == node.operands[0]->shape;
+}
+
+Value* simplify_transpose(Rewriter& rewriter, const Node& node) {
+    Value* source = node.operands[0];
+    Dims order = node.attributes.axes;
+    if (const Node* inner = produced_by(source, Op::transpose)) {
+        source = inner->operands[0];
+        order = inner->attributes.axes.permuted(order);
+    }
+    if (order == Dims::range(0, order.size()))
+        return source;
+    return source == node.operands[0] ? nullptr : rewriter.transpose(source, order);
+}
+
+Value* simplify_reshape(Rewriter& rewriter, const Node& node) {
+    if (keeps_shape(node))
+        return node.operands[0];
+    const Node* inner = produced_by(node.operands[0], Op::reshape);
+    if (!inner || node.result()->shape.contains(dynamic))
+        return nullptr;
+    return rewriter.reshape_to(inner->operands[0], rewriter.integers(node.result()->shape));
+}
+
+Value* simplify_elementwise(Rewriter& rewriter, const Node& node) {
+    Value* x = node.operands[0];
+    if (x->rank() != node.result()->rank())
+        return nullptr;
+    const std::optional<double> number = scalar_of(node.operand(1));
+    if (number == 1.0 && (is_function(node, VNPU_FN_MUL) || is_function(node, VNPU_FN_DIV)))
+        return x;
+    if (!is_function(node, VNPU_FN_POW) || !is_float(x->type))
+        return nullptr;
+    if (number == 2.0)
+        return rewriter.apply(VNPU_FN_MUL, x, x);
+    if (number == 3.0)
+        return rewriter.apply(VNPU_FN_MUL, rewriter.apply(VNPU_FN_MUL, x, x), x);
+    return nullptr;
+}
+
+// Models from TensorFlow pad with zeros and then convolve without padding.
+Value* fold_padding(Rewriter& rewriter, const Node& node) {
+    const Node* pad = produced_by(node.operands[0], Op::pad);
+    if (!pad || pad->attributes.function != VNPU_PAD_CONSTANT || pad->operand(3) ||
+        (pad->operand(2) && scalar_of(pad->operand(2)) != 0.0) || !pad->operands[1]->is_known() ||
+        !is_float(pad->result()->type) || node.attributes.flags != 0 ||
+        node.attributes.window.auto_pad != AutoPad::none)
+        return nullptr;
+    const std::vector<int64_t>& pads = pad->operands[1]->literal->cells;
+    const int64_t rank = pad->result()->rank();
+    Attributes attributes = node.attributes;
+    for (int64_t index = 0; index < 2 * rank; ++index) {
+        const int64_t axis = index % rank;
+        Window::PerAxis& side =
+            index < rank ? attributes.window.pads_before : attributes.window.pads_after;
+        if (pads[index] < 0 || pads[index] > (axis < 2 ? 0 : INT32_MAX - side[axis - 2]))
+            return nullptr;
+        if (axis >= 2)
+            side[axis - 2] += static_cast<int32_t>(pads[index]);
+    }
+    Values operands = node.operands;
+    operands[0] = pad->operands[0];
+    rewriter.absorb(*pad);
+    return rewriter.add(node.op, operands, attributes);
+}
+
+Value* simplify_node(Rewriter& rewriter, const Node& node) {
+    switch (node.op) {
+    case Op::transpose:
+        return simplify_transpose(rewriter, node);
+    case Op::reshape:
+        return simplify_reshape(rewriter, node);
+    case Op::expand:
+        return keeps_shape(node) ? node.operands[0] : nullptr;
+    case Op::concat:
+        return node.operands.size() == 1 ? node.operands[0] : nullptr;
+    case Op::elementwise:
+        return simplify_elementwise(rewriter, node);
+    case Op::convolution:
+        return fold_padding(rewriter, node);
+    default:
+        return nullptr;
+    }
+}
+
+}  // namespace
+
+size_t simplify(Graph& graph) {
+    return Rewriter::apply_rule(graph, simplify_node);
+}
+
+}  // namespace vnpu::graph

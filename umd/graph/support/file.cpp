@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+#include "graph/support/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <vector>
+
+#include "graph/support/error.h"
+
+namespace vnpu::graph {
+namespace {
+
+constexpr size_t buffer_size = size_t{1} << 20;
+
+int64_t modification_time(const struct stat& status) {
+    return static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+                                status.st_mtim.tv_nsec);
+}
+
+class RunningChecksum {
+public:
+    RunningChecksum() {
+        if (!state_)
+            throw std::bad_alloc();
+        XXH64_reset(state_.get(), 0);
+    }
+
+    void add(std::span<const std::byte> bytes) {
+        XXH64_update(state_.get(), bytes.data(), bytes.size());
+    }
+    uint64_t value() const { return XXH64_digest(state_.get()); }
+
+private:
+    std::unique_ptr<XXH64_state_t, decltype(&XXH64_freeState)> state_{XXH64_createState(),
+                                                                      XXH64_freeState};
+};
+
+}  // namespace
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+InputFile::InputFile(const std::string& path)
+    : path_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0) {
+        fail(errno == ENOENT ? VNPU_ERROR_NOT_FOUND : VNPU_ERROR_IO, "cannot open {}: {}", path,
+             std::strerror(errno));
+    }
+    struct stat status {};
+    if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+        close(descriptor_);
+        fail(VNPU_ERROR_IO, "{} is {}", path,
+             S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
+    }
+    size_ = status.st_size;
+    modified_ns_ = modification_time(status);
+}
+
+InputFile::~InputFile() {
+    close(descriptor_);
+}
+
+void InputFile::read(uint64_t offset, void* destination, size_t size) const {
+    auto* next = static_cast<std::byte*>(destination);
+    std::vector<std::byte> bounce;
+    while (size > 0) {
+        const ssize_t count = pread(descriptor_, bounce.empty() ? next : bounce.data(),
+                                    bounce.empty() ? size : std::min(size, bounce.size()),
+                                    static_cast<off_t>(offset));
+        if (count < 0 && errno == EFAULT && bounce.empty()) {
+            // A file system that pins the destination, as uncached 9p does, cannot pin a driver's.
+            bounce.resize(std::min(size, buffer_size));
+        } else if (count < 0 && errno != EINTR) {
+            fail(VNPU_ERROR_IO, "cannot read {}: {}", path_, std::strerror(errno));
+        } else if (count == 0) {
+            fail(VNPU_ERROR_INVALID_FORMAT, "{} is truncated", path_);
+        } else if (count > 0) {
+            if (!bounce.empty())
+                std::memcpy(next, bounce.data(), count);
+            next += count;
+            offset += count;
+            size -= count;
+        }
+    }
+}
+
+bool InputFile::starts_with(std::string_view prefix) const {
+    std::string start(std::min<uint64_t>(prefix.size(), size_), '\0');
+    read(0, start.data(), start.size());
+    return start == prefix;
+}
+
+void InputFile::check_unchanged() const {
+    struct stat status {};
+    if (fstat(descriptor_, &status) != 0 || static_cast<uint64_t>(status.st_size) != size_ ||
+        modification_time(status) != modified_ns_)
+        fail(VNPU_ERROR_IO, "{} changed after the model was loaded; load it again", path_);
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+    struct stat status {};
+    if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+        fail(VNPU_ERROR_IO, "cannot write {}: it exists and is not a regular file", path_);
+    static std::atomic<unsigned> serial;
+    do {
+        temporary_ = fmt::format("{}.{}-{}.tmp", path_, getpid(), serial++);
+        descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    } while (descriptor_ < 0 && errno == EEXIST);
+    if (descriptor_ < 0)
+        report_failure();
+}
+
+OutputFile::~OutputFile() {
+    close(descriptor_);
+    if (!temporary_.empty())
+        unlink(temporary_.c_str());
+}
+
+void OutputFile::append(const void* data, size_t size) {
+    overwrite(size_, data, size);
+    size_ += size;
+}
+
+void OutputFile::overwrite(uint64_t offset, const void* data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        const ssize_t count = pwrite(descriptor_, static_cast<const char*>(data) + done,
+                                     size - done, static_cast<off_t>(offset + done));
+        if (count < 0 && errno != EINTR)
+            report_failure();
+        done += std::max<ssize_t>(count, 0);
+    }
+}
+
+void OutputFile::commit() {
+    if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0)
+        report_failure();
+    temporary_.clear();
+}
+
+void OutputFile::report_failure() const {
+    fail(VNPU_ERROR_IO, "cannot write {}: {}", path_, std::strerror(errno));
+}
+
+uint64_t checksum(const void* data, size_t size) {
+    return XXH64(data, size, 0);
+}
+
+Blob::Blob(std::string bytes)
+    : memory_(std::make_shared<const std::string>(std::move(bytes))), size_(memory_->size()) {}
+
+Blob::Blob(std::shared_ptr<const InputFile> file, uint64_t offset, uint64_t size,
+           std::optional<uint64_t> expected_checksum)
+    : file_(std::move(file)), offset_(offset), size_(size), checksum_(expected_checksum) {
+    if (offset > file_->size() || size > file_->size() - offset) {
+        invalid("{} is truncated: it has {} bytes, but {} are needed at offset {}", file_->path(),
+                file_->size(), size, offset);
+    }
+}
+
+void Blob::read(void* destination) const {
+    stream([&](uint64_t size) { return std::span(static_cast<std::byte*>(destination), size); },
+           [](uint64_t, std::span<const std::byte>) {});
+}
+
+std::string Blob::bytes() const {
+    std::string result(size_, '\0');
+    read(result.data());
+    return result;
+}
+
+void Blob::stream(const Lender& lend, const Consumer& consume) const {
+    RunningChecksum actual;
+    for (uint64_t done = 0; done < size_;) {
+        const std::span<std::byte> piece = lend(size_ - done);
+        if (file_)
+            file_->read(offset_ + done, piece.data(), piece.size());
+        else
+            std::memcpy(piece.data(), memory_->data() + done, piece.size());
+        if (checksum_)
+            actual.add(piece);
+        consume(done, piece);
+        done += piece.size();
+    }
+    if (checksum_ && actual.value() != *checksum_) {
+        fail(VNPU_ERROR_INVALID_FORMAT,
+             "{} is damaged: the weights at offset {} fail their checksum", file_->path(), offset_);
+    }
+}
+
+uint64_t Blob::append_to(OutputFile& output) const {
+    std::vector<std::byte> buffer(std::min<uint64_t>(size_, buffer_size));
+    RunningChecksum written;
+    stream([&](uint64_t size) { return std::span(buffer.data(), std::min(size, buffer.size())); },
+           [&](uint64_t, std::span<const std::byte> piece) {
+               written.add(piece);
+               output.append(piece.data(), piece.size());
+           });
+    return written.value();
+}
+
+}  // namespace vnpu::graph

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+
+find_package(Protobuf REQUIRED)
+find_file(ONNX_SCHEMA onnx/onnx.proto REQUIRED)
+get_filename_component(schema_folder ${ONNX_SCHEMA} DIRECTORY)
+
+# Only the schema comes from ONNX: its own library would bring the full protobuf runtime.
+add_custom_command(
+    OUTPUT onnx.pb.cc onnx.pb.h
+    COMMAND protobuf::protoc --proto_path=${schema_folder} --cpp_out=lite:. ${ONNX_SCHEMA}
+    DEPENDS ${ONNX_SCHEMA})
+add_library(vnpu_onnx_schema STATIC onnx.pb.cc)
+target_include_directories(vnpu_onnx_schema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(vnpu_onnx_schema PUBLIC protobuf::libprotobuf-lite)
+target_compile_options(vnpu_onnx_schema PRIVATE -w)
+
+add_library(vnpu_onnx OBJECT
+    builder_api.cpp call.cpp importer.cpp load_api.cpp node_order.cpp operators.cpp reader.cpp
+    operators/attention.cpp operators/control.cpp operators/convolution.cpp
+    operators/elementwise.cpp operators/indexing.cpp operators/matrix.cpp
+    operators/normalization.cpp operators/quantization.cpp operators/recurrent.cpp
+    operators/reduction.cpp operators/shape.cpp)
+target_include_directories(vnpu_onnx PRIVATE ${PROJECT_SOURCE_DIR}/umd)
+target_link_libraries(vnpu_onnx PRIVATE vnpu_headers vnpu_onnx_schema fmt::fmt)
+target_link_libraries(vnpu_graph PRIVATE vnpu_onnx vnpu_onnx_schema)

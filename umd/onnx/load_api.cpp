@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+// The entry points that read a file of either of two formats, and the list of operators.
+#include <vnpu/graph.h>
+
+#include "graph/api/boundary.h"
+#include "graph/model_file.h"
+#include "onnx/importer.h"
+#include "onnx/operators.h"
+
+using namespace vnpu;
+using namespace vnpu::graph;
+
+vnpu_status vnpu_model_load(const char* path, const vnpu_model_options* options,
+                            vnpu_model* model) {
+    return guard([&] {
+        required(model, "model");
+        const ModelOptions chosen = read_options(options);
+        const auto file = std::make_shared<const InputFile>(required(path, "path"));
+        *model = models().add(parse_file(path, [&] {
+            // A saved model has been through the passes.
+            if (is_model_file(*file))
+                return std::make_shared<Model>(read_model_file(file),
+                                               ModelOptions{false, chosen.precision});
+            vnpu::onnx::Source source(file);
+            return std::make_shared<Model>(import_model(source), chosen);
+        }));
+    });
+}
+
+vnpu_status vnpu_onnx_get_operator_count(uint32_t* count) {
+    return guard([&] { *required(count, "count") = vnpu::onnx::all_operators().size(); });
+}
+
+vnpu_status vnpu_onnx_get_operator(uint32_t index, vnpu_onnx_operator* info) {
+    return guard([&] {
+        const std::vector<vnpu::onnx::Operator>& all = vnpu::onnx::all_operators();
+        if (index >= all.size())
+            invalid("there is no operator {}: there are {}", index, all.size());
+        write_sized(info, vnpu_onnx_operator{.domain = all[index].domain,
+                                             .name = all[index].name,
+                                             .remark = all[index].remark});
+    });
+}
+
+vnpu_status vnpu_tensor_load(const char* path, vnpu_tensor* tensor) {
+    return guard([&] {
+        required(tensor, "tensor");
+        const auto file = std::make_shared<const InputFile>(required(path, "path"));
+        const StoredTensor stored = parse_file(path, [&] {
+            return is_npy(*file) ? read_npy(file) : vnpu::onnx::read_tensor_file(*file);
+        });
+        std::unique_ptr<void, decltype(&std::free)> data(std::malloc(stored.data.size() + 1),
+                                                         std::free);
+        if (!data)
+            throw std::bad_alloc();
+        stored.data.read(data.get());
+        check(vnpu_tensor_init(tensor, data.get(), stored.type, stored.shape.size(),
+                               stored.shape.begin()));
+        tensor->data = data.release();
+    });
+}
+
+vnpu_status vnpu_tensor_save(const char* path, const vnpu_tensor* tensor) {
+    return guard([&] { write_npy(required(path, "path"), *required(tensor, "tensor")); });
+}

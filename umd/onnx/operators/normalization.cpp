@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+#include "onnx/operators.h"
+
+namespace vnpu::onnx {
+namespace {
+
+float epsilon(const Call& call) {
+    return call.get_float("epsilon", 1e-5F);
+}
+
+Value* normalize(Call& call, uint32_t function, Values operands, int64_t first_axis) {
+    const Dims axes = Dims::range(first_axis, operands[0]->rank());
+    return call.add(Op::normalize, std::move(operands),
+                    {.function = function, .axes = axes, .alpha = epsilon(call)});
+}
+
+Value* variance(Call& call, Value* centred, const Dims& axes) {
+    return call.reduce(VNPU_ROW_MEAN, call.apply(VNPU_FN_MUL, centred, centred), axes);
+}
+
+// One multiply-add, whose factors are worked out when the model is compiled.
+Values batch_normalization(Call& call) {
+    if (call.get_int("training_mode", 0) || !call.get_int("spatial", 1))
+        unsupported("training and statistics for each position are not supported");
+    Value* x = call.input(0);
+    const auto parameter = [&](size_t index) {
+        return call.cast(call.input(index), x->type == VNPU_TYPE_F64 ? x->type : VNPU_TYPE_F32);
+    };
+    Value* deviation = call.apply(VNPU_FN_SQRT, call.affine(parameter(4), 1, epsilon(call)));
+    Value* scale = call.apply(VNPU_FN_DIV, parameter(1), deviation);
+    Value* shift =
+        call.apply(VNPU_FN_SUB, parameter(2), call.apply(VNPU_FN_MUL, parameter(3), scale));
+    const int64_t axis = x->rank() > 1 ? 1 : 0;
+    return {call.apply(VNPU_FN_MUL_ADD, x, call.along_axis(scale, axis, x->rank()),
+                       call.along_axis(shift, axis, x->rank()))};
+}
+
+Values layer_normalization(Call& call) {
+    Value* x = call.input(0);
+    const int64_t axis = call.get_axis(x->rank(), -1);
+    Value* y =
+        normalize(call, VNPU_ROW_LAYER_NORM, {x, call.input(1), call.optional_input(2)}, axis);
+    if (call.output_count() == 1)
+        return {y};
+    const Dims axes = Dims::range(axis, x->rank());
+    Value* wide = call.cast(x, call.get_type("stash_type", VNPU_TYPE_F32));
+    Value* mean = call.reduce(VNPU_ROW_MEAN, wide, axes);
+    Value* spread = variance(call, call.apply(VNPU_FN_SUB, wide, mean), axes);
+    return {y, mean, call.apply(VNPU_FN_RSQRT, call.affine(spread, 1, epsilon(call)))};
+}
+
+Values rms_normalization(Call& call) {
+    Value* x = call.input(0);
+    Value* y = normalize(call, VNPU_ROW_RMS_NORM, {x, call.input(1)}, call.get_axis(x->rank(), -1));
+    return {call.cast(y, call.input(1)->type)};
+}
+
+Values instance_normalization(Call& call) {
+    Value* x = call.input(0);
+    check_rank(x, 3);
+    return {normalize(call, VNPU_ROW_LAYER_NORM,
+                      {x, call.along_axis(call.input(1), 1, x->rank()),
+                       call.along_axis(call.input(2), 1, x->rank())},
+                      2)};
+}
+
+// The scale and bias go by group before opset 21 and by channel from then on; one reshape serves.
+Values group_normalization(Call& call) {
+    Value* x = call.input(0);
+    check_rank(x, 2);
+    const int64_t groups = call.get_int("num_groups");
+    Value* group_size = call.apply(VNPU_FN_DIV, call.extent(x, 1), call.integer(groups));
+    Value* grouped = call.reshape_to(x, call.concat({call.extent(x, 0), call.integers({groups}),
+                                                     group_size, call.extents(x, 2, x->rank())}));
+    const Dims by_group = Dims{groups, -1}.append(Dims::filled(x->rank() - 2, 1));
+    Value* y = normalize(
+        call, VNPU_ROW_LAYER_NORM,
+        {grouped, call.reshape(call.input(1), by_group), call.reshape(call.input(2), by_group)}, 2);
+    return {call.reshape_to(y, call.shape(x))};
+}
+
+Values lp_normalization(Call& call) {
+    Value* x = call.input(0);
+    const int64_t p = call.get_int("p", 2);
+    if (p != 1 && p != 2)
+        invalid("p is {}, but must be 1 or 2", p);
+    Value* norm = call.reduce(p == 1 ? VNPU_ROW_L1 : VNPU_ROW_L2, x, {call.get_int("axis", -1)});
+    Value* is_zero = call.apply(VNPU_FN_NOT, norm);
+    return {call.apply(VNPU_FN_DIV, x,
+                       call.apply(VNPU_FN_SELECT, is_zero, call.scalar(x->type, 1), norm))};
+}
+
+Values mean_variance_normalization(Call& call) {
+    Value* x = call.input(0);
+    const Dims axes = call.has("axes") ? Dims(call.get_ints("axes")) : Dims{0, 2, 3};
+    Value* centred = call.apply(VNPU_FN_SUB, x, call.reduce(VNPU_ROW_MEAN, x, axes));
+    Value* deviation = call.apply(VNPU_FN_SQRT, variance(call, centred, axes));
+    return {call.apply(VNPU_FN_DIV, centred, call.affine(deviation, 1, 1e-9F))};
+}
+
+// The sum over neighbouring channels is a pooling, with the pixels in the place of the channels.
+Values local_response_normalization(Call& call) {
+    Value* x = call.input(0);
+    const int64_t size = call.get_int("size");
+    if (size < 1 || size > INT32_MAX)
+        invalid("the size {} is out of range", size);
+    const auto taps = static_cast<int32_t>(size);
+    Value* squares = call.swap_axes(call.reshape(call.apply(VNPU_FN_MUL, x, x), {0, 0, -1}), 1, 2);
+    Value* sums = call.add(
+        Op::pool, {squares},
+        {.function = VNPU_POOLING_SUM,
+         .window = {.taps = {taps}, .pads_before = {(taps - 1) / 2}, .pads_after = {taps / 2}}});
+    Value* base = call.affine(call.reshape_to(call.swap_axes(sums, 1, 2), call.shape(x)),
+                              call.get_float("alpha", 1e-4F) / static_cast<float>(size),
+                              call.get_float("bias", 1));
+    return {call.apply(
+        VNPU_FN_DIV, x,
+        call.apply(VNPU_FN_POW, base, call.scalar(VNPU_TYPE_F32, call.get_float("beta", 0.75F))))};
+}
+
+constexpr Operator table[] = {
+    {"BatchNormalization", batch_normalization, "Not in training mode"},
+    {"GroupNormalization", group_normalization},
+    {"InstanceNormalization", instance_normalization},
+    {"LRN", local_response_normalization},
+    {"LayerNormalization", layer_normalization},
+    {"LpNormalization", lp_normalization},
+    {"MeanVarianceNormalization", mean_variance_normalization},
+    {"RMSNormalization", rms_normalization},
+};
+
+}  // namespace
+
+Operators normalization_operators() {
+    return table;
+}
+
+}  // namespace vnpu::onnx

@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: MIT
+// The options that vnpu-run and vnpu-compile share.
+#pragma once
+
+#include <vnpu/graph.hpp>
+
+#include <string>
+
+namespace CLI {
+class App;
+}
+
+namespace vnpu::tools {
+
+struct ModelOptions {
+    void add_to(CLI::App& app);
+    Model load(const std::string& path) const;
+
+    std::string precision = "fp32";
+    bool no_passes = false;
+};
+
+}  // namespace vnpu::tools
