@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: MIT
 
-if(NOT TARGET vnpu_graph)
-    return()
-endif()
-
 find_package(CLI11 REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc i18n)
 find_package(nlohmann_json REQUIRED)

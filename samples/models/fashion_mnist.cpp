@@ -102,7 +102,7 @@ void classify(const Options& options) {
 
     const Context context = Context::get_default();
     const vnpu_device_properties device = context.device().properties();
-    fmt::print("device: {} (gen {}, {} tiles, {} MiB)\n\n", device.name, device.generation,
+    fmt::print("device: {} at {}, {} tiles, {} MiB\n\n", device.name, device.pci_address,
                device.tile_count, device.memory_size >> 20);
 
     const Stream stream(context);

@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: MIT
 
-if(NOT TARGET vnpu_graph)
-    return()
-endif()
-
 add_executable(vnpu-bench-worker worker.cpp)
 target_link_libraries(vnpu-bench-worker PRIVATE vnpu_sample_language_model)
 

@@ -1,9 +1,5 @@
 # SPDX-License-Identifier: MIT
 
-if(NOT TARGET vnpu_graph)
-    return()
-endif()
-
 add_executable(vnpu-sample-probe probe.cpp)
 target_link_libraries(vnpu-sample-probe PRIVATE vnpu_sample_images vnpu_sample_tokenizers)
 set_target_properties(vnpu-sample-probe PROPERTIES
