@@ -179,6 +179,13 @@ static bool vnpu_init_bars(VnpuState *s, Error **errp)
     return true;
 }
 
+/* A subregion holds a reference to the device, which would never be freed. */
+static void vnpu_exit_bars(VnpuState *s)
+{
+    memory_region_del_subregion(&s->vram_bar, &s->no_link);
+    memory_region_del_subregion(&s->vram_bar, &s->vram);
+}
+
 static bool vnpu_init_capabilities(PCIDevice *pdev, Error **errp)
 {
     /* The offsets are fixed and apart, so only MSI-X can be refused. */
@@ -218,8 +225,11 @@ static void vnpu_realize(PCIDevice *pdev, Error **errp)
 {
     VnpuState *s = VNPU(pdev);
 
-    if (!vnpu_init_bars(s, errp) || !vnpu_init_capabilities(pdev, errp)) {
+    if (!vnpu_init_bars(s, errp)) {
         return;
+    }
+    if (!vnpu_init_capabilities(pdev, errp)) {
+        goto exit_bars;
     }
 
     error_setg(&s->migration_blocker,
@@ -241,6 +251,8 @@ del_blocker:
     migrate_del_blocker(&s->migration_blocker);
 exit_capabilities:
     vnpu_exit_capabilities(pdev);
+exit_bars:
+    vnpu_exit_bars(s);
 }
 
 static void vnpu_exit(PCIDevice *pdev)
@@ -251,6 +263,7 @@ static void vnpu_exit(PCIDevice *pdev)
     vnpu_host_exit(s);
     migrate_del_blocker(&s->migration_blocker);
     vnpu_exit_capabilities(pdev);
+    vnpu_exit_bars(s);
 }
 
 static const Property vnpu_properties[] = {

@@ -85,12 +85,12 @@ class Machine:
     def set(self, register, value):
         self.write(REGISTERS + register, value, 8)
 
-    def capability(self, wanted):
-        offset = self.read(DEVICE + 0x34, 1)
-        while self.read(DEVICE + offset, 1) != wanted:
-            offset = self.read(DEVICE + offset + 1, 1)
+    def capability(self, wanted, function=DEVICE):
+        offset = self.read(function + 0x34, 1)
+        while self.read(function + offset, 1) != wanted:
+            offset = self.read(function + offset + 1, 1)
             assert offset, f"no capability {wanted:#x}"
-        return DEVICE + offset
+        return function + offset
 
     def _open_bus(self):
         """Does a BIOS's work: enables ECAM, and gives the port bus 1 and a memory window."""

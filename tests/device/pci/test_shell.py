@@ -18,6 +18,7 @@ from qtest import (
     MESSAGE,
     MSIX,
     PAYLOAD,
+    PORT,
     VRAM,
     Machine,
     command_line,
@@ -28,6 +29,8 @@ NOP, EBREAK = 0x00000013, 0x00100073
 KEEP_READING = [0x00100293, 0x03029293, 0x0002B303, 0xFFDFF06F]
 ALL_ONES = 2**64 - 1
 VTD = 0xFED90000
+# The power controller and its indicator, in a port's Slot Control register.
+SLOT_POWER_ON, SLOT_POWER_OFF = 0x0100, 0x0700
 
 
 @pytest.fixture
@@ -189,6 +192,24 @@ def test_it_pauses_with_the_machine(machine):
     assert machine.instructions_run() == stopped_at
     machine.qmp("cont")
     eventually(lambda: machine.instructions_run() > stopped_at)
+
+
+def test_it_can_be_unplugged_at_work_and_plugged_in_again(start):
+    machine = start("", "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
+    slot_control = machine.capability(CAPABILITY_EXPRESS, PORT) + 0x18
+    keep_reading(machine)
+    machine.qmp("device_del", id="vnpu0")
+    machine.write(slot_control, SLOT_POWER_OFF, 2)
+    machine.qmp.wait_for("DEVICE_DELETED")
+    assert machine.read(DEVICE) == 0xFFFFFFFF
+
+    with pytest.raises(QmpError, match="gen"):
+        machine.qmp("device_add", driver="vnpu", id="vnpu0", bus="slot0", gen=7)
+    machine.qmp("device_add", driver="vnpu", id="vnpu0", bus="slot0", vram=16 << 20)
+    machine.write(slot_control, SLOT_POWER_ON, 2)
+    machine.enable()
+    machine.boot([EBREAK])
+    assert halt_cause(machine) == HW.FAULT_BREAKPOINT
 
 
 def test_it_refuses_migration_in_its_own_words(machine, tmp_path):
