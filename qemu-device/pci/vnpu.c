@@ -5,6 +5,7 @@
 
 #include "qemu/osdep.h"
 #include "hw/pci/msix.h"
+#include "hw/pci/pci_bridge.h"
 #include "hw/pci/pcie.h"
 #include "hw/qdev-properties.h"
 #include "migration/blocker.h"
@@ -87,8 +88,27 @@ static void vnpu_run_state_changed(void *opaque, bool running, RunState state)
     vnpu_set_paused(s, !running || vnpu_in_d3(s));
 }
 
+/*
+ * Linux gives up on a bus reset unless the port then reports an active link,
+ * and QEMU's ports do that by themselves only under native hot-plug.
+ */
+static void vnpu_report_link(VnpuState *s, bool up)
+{
+    PCIDevice *port = pci_bridge_get_device(pci_get_bus(&s->parent_obj));
+    uint8_t *cap;
+
+    if (!port || !pci_is_express_downstream_port(port)) {
+        return;
+    }
+    cap = port->config + port->exp.exp_cap;
+    if (pci_get_long(cap + PCI_EXP_LNKCAP) & PCI_EXP_LNKCAP_DLLLARC) {
+        pci_set_word_by_mask(cap + PCI_EXP_LNKSTA, PCI_EXP_LNKSTA_DLLLA, up);
+    }
+}
+
 void vnpu_set_link(VnpuState *s, bool up)
 {
+    vnpu_report_link(s, up);
     if (s->link_up == up) {
         return;
     }
@@ -261,6 +281,7 @@ static void vnpu_exit(PCIDevice *pdev)
 
     qemu_del_vm_change_state_handler(s->run_state_handler);
     vnpu_host_exit(s);
+    vnpu_report_link(s, false);
     migrate_del_blocker(&s->migration_blocker);
     vnpu_exit_capabilities(pdev);
     vnpu_exit_bars(s);

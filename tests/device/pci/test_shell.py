@@ -234,6 +234,10 @@ def test_an_injected_aer_error_has_its_severity(
     assert machine.read(machine.capability(CAPABILITY_EXPRESS) + 0xA, 2) & 0xF == detected
 
 
+def port_reports_a_link(machine):
+    return machine.read(machine.capability(CAPABILITY_EXPRESS, PORT) + 0x12, 2) & 0x2000
+
+
 def retrain_by_qmp(machine):
     machine.qmp("qom-set", path="vnpu0", property="link-up", value=True)
 
@@ -246,7 +250,9 @@ def test_without_a_link_reads_give_all_ones_and_writes_are_lost(machine, retrain
     machine.write(VRAM + 0x8000, 1, 8)
     assert machine.read(DEVICE) == 0xFFFFFFFF
     assert machine.get(HW.REG_MAGIC) == machine.read(VRAM + 0x8000, 8) == ALL_ONES
+    assert not port_reports_a_link(machine)
     retrain(machine)
+    assert port_reports_a_link(machine)
     machine.enable()
     assert machine.get(HW.REG_CORE_STATE) == HW.CORE_OFF
     assert machine.read(VRAM + 0x8000, 8) == 0
