@@ -153,7 +153,7 @@ void check_pool(Fixture& f, vnpu_pooling function, const Geometry& geometry, int
     f.expect(
         out,
         [&](const Shape& i) {
-            double best = -INFINITY, best_pixel = -1, sum = 0, count = 0;
+            double best = -HUGE_VAL, best_pixel = -1, sum = 0, count = 0;
             geometry.for_each_tap(i, [&](const Shape&, Shape& source) {
                 source.back() = i.back();
                 const double value = in->at(source);

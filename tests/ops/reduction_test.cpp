@@ -242,7 +242,9 @@ void check_masked_softmax(vnpu_data_type type, int64_t length) {
         const Tensor* out = f.output(type, in->extents());
         const vnpu_softmax_desc desc{sizeof(desc), flags, out, in, nullptr, nullptr, 0b10};
         check(vnpu_op_softmax(f.stream(), &desc, nullptr));
-        f.expect(out, [&](const Shape& i) { return i[0] == 1 ? i[1] == 0 : flags != 0 ? 0 : NAN; });
+        f.expect(out, [&](const Shape& i) {
+            return i[0] == 0 && flags == 0 ? NAN : i == Shape{1, 0} ? 1.0f : 0.0f;
+        });
     }
 }
 

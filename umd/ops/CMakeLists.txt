@@ -6,11 +6,7 @@ add_library(vnpu_ops SHARED
     resize.cpp rope.cpp rows.cpp tensor.cpp tiling.cpp view.cpp window.cpp)
 target_include_directories(vnpu_ops PRIVATE ${PROJECT_SOURCE_DIR}/umd)
 target_link_libraries(vnpu_ops PUBLIC vnpu vnpu_headers PRIVATE fmt::fmt)
-target_link_options(vnpu_ops PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(vnpu_ops PROPERTIES
-    OUTPUT_NAME vnpu-ops VERSION ${PROJECT_VERSION} SOVERSION 1
-    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+vnpu_public_library(vnpu_ops DESCRIPTION "Tensor operators for vnpu devices" REQUIRES vnpu)
 
 vnpu_add_kernels(vnpu_ops ops_kernels
     SOURCES kernels/attention.cpp kernels/instructions.cpp kernels/scalar.cpp

@@ -9,7 +9,7 @@ namespace vnpu::ops {
 namespace {
 
 // All in the unit of work, of which a tile does about 100,000 in a microsecond.
-constexpr int64_t instruction_overhead = 200'000;
+constexpr int64_t instruction_overhead = 120'000;
 constexpr int64_t min_block_work = 500'000;
 constexpr int64_t ample_block_work = 16'000'000;
 
@@ -65,7 +65,7 @@ double product_time(const Target& target, const Product& product, int64_t repeat
     const int64_t a_cost = 8;
     const int64_t b_cost = product.is_packed ? 12 : 40;
 
-    const int64_t columns = round_up(cut.n, VNPU_PANEL_COLUMNS);
+    const int64_t columns = round_up(cut.n, vector_elements);
     const int64_t block = instruction_overhead + cut.batch * (product.k + 32) *
                                                      (columns * (cut.m + b_cost) + cut.m * a_cost);
     const int64_t blocks = repeats * ceil_div(product.batch, cut.batch) *

@@ -56,8 +56,8 @@ Epilogue read_epilogue(const Plan& plan, const vnpu_epilogue* epilogue, const Fa
         return {};
     }
     const vnpu_epilogue& given = read_struct(epilogue, "epilogue");
-    if (!std::isfinite(given.out_scale)) {
-        invalid("out_scale is {}", given.out_scale);
+    if (given.out_scale != 0 && (given.out_scale < 0 || !std::isnormal(given.out_scale))) {
+        invalid("out_scale is {}, but must be a positive number", given.out_scale);
     }
     if ((given.out_scale != 0 || given.out_zero_point != 0) && !is_byte_integer(out.format)) {
         invalid("out is {}, so it takes no out_scale or out_zero_point", out.text());

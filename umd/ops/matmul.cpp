@@ -51,7 +51,28 @@ struct RowStarts {
     View out, a, b, residual, row_scale, zero_point;
 };
 
-void multiply(Plan& plan, const View& out, const Operands& operands, const Epilogue& epilogue) {
+// Every instruction packs its part of a plain `b` anew. With many rows, once for all is cheaper.
+void pack_if_reused(Plan& plan, const View& out, Operands& operands) {
+    constexpr int64_t min_rows = 1024;
+    if (!operands.b || out.count() / out.shape.back() < min_rows) {
+        return;
+    }
+    View matrix = operands.b;
+    for (; matrix.rank() > 2; matrix = matrix.drop(0)) {
+        if (matrix.strides[0] != 0) {
+            return;
+        }
+    }
+    const PackedMatrix layout{matrix.format, 0, matrix.shape[0], matrix.shape[1]};
+    const uint64_t address = plan.temporary(VNPU_FORMAT_U8, {layout.size()}).address;
+    pack(plan, layout, address, matrix.repeat(0));
+    operands.b = {};
+    operands.packed_b = layout.at(address);
+}
+
+void multiply(Plan& plan, const View& out, Operands operands, const Epilogue& epilogue) {
+    const Plan::Scope scope(plan);
+    pack_if_reused(plan, out, operands);
     const RowStarts rows(out, operands, epilogue);
     const int m_axis = rows.out.rank() - 1, batch_axis = m_axis - 1;
     const auto matrix = [&](const View& starts, const View& whole) {

@@ -36,8 +36,8 @@ typedef struct vnpu_attention_desc {
 VNPU_API vnpu_status vnpu_op_attention(vnpu_stream stream, const vnpu_attention_desc* desc,
                                        vnpu_op_call* call);
 
-#define VNPU_ROPE_INTERLEAVED (1u << 0) /* pair i is elements 2i and 2i + 1, not i and pairs + i \
-                                         */
+/* Pair i is elements 2i and 2i + 1, not i and pairs + i. */
+#define VNPU_ROPE_INTERLEAVED (1u << 0)
 
 /*
  * Rotary position embedding: turns each pair (x, y) of the last axis into (x cos - y sin,
