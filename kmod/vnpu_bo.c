@@ -141,13 +141,13 @@ static struct vnpu_bo *vnpu_bo_or_error(struct vnpu_bo *bo, int error)
 	return ERR_PTR(error);
 }
 
-/* Zeroed system memory that the driver shares with the firmware. Users can only read it. */
+/* Zeroed system memory that the driver shares with the firmware. */
 struct vnpu_bo *vnpu_bo_create_kernel(struct vnpu_device *vdev, size_t size, const char *label)
 {
 	struct vnpu_bo *bo;
 	int ret;
 
-	bo = vnpu_bo_alloc(vdev, size, DRM_VNPU_PLACEMENT_SYSTEM, DRM_VNPU_BO_READ_ONLY);
+	bo = vnpu_bo_alloc(vdev, size, DRM_VNPU_PLACEMENT_SYSTEM, 0);
 	if (!bo)
 		return ERR_PTR(-ENOMEM);
 

@@ -20,6 +20,8 @@
 #include "vnpu_recovery.h"
 #include "vnpu_vm.h"
 
+#define VNPU_MAX_PINGS	10000
+
 /* The tables' lines could otherwise be forged by a label or a process's name. */
 static void vnpu_debugfs_end_with_name(struct seq_file *m, const char *name)
 {
@@ -243,6 +245,40 @@ static int vnpu_debugfs_reset(void *data, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(vnpu_debugfs_reset_fops, NULL, vnpu_debugfs_reset, "%llu\n");
 
+static int vnpu_debugfs_ping_once(struct vnpu_device *vdev)
+{
+	guard(mutex)(&vdev->control_lock);
+
+	if (!vdev->fw.running)
+		return -ENODEV;
+	if (!vnpu_fw_ping(vdev))
+		return 0;
+
+	vnpu_recover_locked(vdev, "no answer to a ping");
+	return -EIO;
+}
+
+/* A ping is the shortest way to the firmware and back: the floor under a job's latency. */
+static int vnpu_debugfs_ping(void *data, u64 count)
+{
+	struct vnpu_device *vdev = data;
+	int ret;
+
+	if (count > VNPU_MAX_PINGS)
+		return -EINVAL;
+
+	ret = vnpu_pm_get(vdev);
+	if (ret)
+		return ret;
+
+	while (!ret && count--)
+		ret = vnpu_debugfs_ping_once(vdev);
+
+	vnpu_pm_put(vdev);
+	return ret;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(vnpu_debugfs_ping_fops, NULL, vnpu_debugfs_ping, "%llu\n");
+
 /* drm_dev_unplug() removes the files, and waits for their readers and writers. */
 void vnpu_debugfs_init(struct vnpu_device *vdev)
 {
@@ -251,4 +287,5 @@ void vnpu_debugfs_init(struct vnpu_device *vdev)
 	drm_debugfs_add_files(&vdev->drm, vnpu_debugfs_files, ARRAY_SIZE(vnpu_debugfs_files));
 	debugfs_create_file("inject", 0600, root, vdev, &vnpu_debugfs_inject_fops);
 	debugfs_create_file_unsafe("reset", 0200, root, vdev, &vnpu_debugfs_reset_fops);
+	debugfs_create_file_unsafe("ping", 0200, root, vdev, &vnpu_debugfs_ping_fops);
 }

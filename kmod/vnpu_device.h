@@ -101,6 +101,8 @@ struct vnpu_memory {
  * struct vnpu_recovery - Noticing failures, and reporting them.
  * @monitor: Runs once a heartbeat while the firmware does.
  * @last_check: When it last did.
+ * @pci_deadline: If not 0, when to stop waiting for the PCI core to finish its
+ *	recovery. Under control_lock.
  * @bad_status: A status page held something impossible. Under job_lock.
  * @reset_count: Recoveries so far.
  * @dump: The latest core dump. Under control_lock.
@@ -109,6 +111,7 @@ struct vnpu_memory {
 struct vnpu_recovery {
 	struct delayed_work monitor;
 	ktime_t last_check;
+	ktime_t pci_deadline;
 	bool bad_status;
 	atomic64_t reset_count;
 	struct vnpu_dump *dump;

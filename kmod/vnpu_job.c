@@ -232,17 +232,20 @@ void vnpu_jobs_abandon(struct vnpu_device *vdev)
 /* Returns whether the job that is first in the ring was also first at the last call. */
 bool vnpu_jobs_watch(struct vnpu_queue *queue)
 {
-	u64 first;
+	struct vnpu_job *first;
 
 	lockdep_assert_held(&queue->vdev->control_lock);
 
 	vnpu_jobs_update(queue);
-	first = queue->pushed > queue->completed ? queue->completed + 1 : 0;
-	if (first && first == queue->watched)
+	if (queue->completed >= queue->pushed)
+		return false;
+
+	first = list_first_entry(&queue->jobs, struct vnpu_job, link);
+	if (first->fence.seqno == queue->watched)
 		return true;
 
-	queue->watched = first;
-	queue->watched_ns = 0;
+	queue->watched = first->fence.seqno;
+	queue->watched_left_ns = first->wall_limit_ns;
 	queue->watched_resets = 0;
 	queue->watched_killed = false;
 	return false;

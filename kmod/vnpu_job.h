@@ -18,6 +18,7 @@ struct vnpu_queue;
  * @queue: Its queue, which it holds until the scheduler frees it.
  * @link: In &vnpu_queue.jobs.
  * @entry: What goes into the ring.
+ * @wall_limit_ns: For how long it may be first in the ring.
  * @ran: The scheduler has run it.
  */
 struct vnpu_job {
@@ -27,6 +28,7 @@ struct vnpu_job {
 	struct vnpu_queue *queue;
 	struct list_head link;
 	struct vnpu_fw_job entry;
+	u64 wall_limit_ns;
 	bool ran;
 };
 

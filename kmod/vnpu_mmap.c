@@ -149,7 +149,10 @@ int vnpu_bo_mmap(struct drm_gem_object *obj, struct vm_area_struct *vma)
 	if (!(vma->vm_flags & VM_MAYSHARE) || (bo->flags & DRM_VNPU_BO_NO_MMAP))
 		return -EINVAL;
 
-	if (bo->flags & DRM_VNPU_BO_READ_ONLY) {
+	/* Of the driver's own buffers, only a queue's status page is on show. */
+	if (bo->vaddr) {
+		if (count > 1)
+			return -EINVAL;
 		if (vma->vm_flags & VM_WRITE)
 			return -EACCES;
 		vm_flags_clear(vma, VM_MAYWRITE);

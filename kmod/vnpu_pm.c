@@ -8,7 +8,6 @@
 #include <drm/drm_print.h>
 
 #include "vnpu_bo.h"
-#include "vnpu_hw.h"
 #include "vnpu_pm.h"
 #include "vnpu_recovery.h"
 
@@ -68,7 +67,7 @@ static pci_ers_result_t vnpu_pci_error_detected(struct pci_dev *pdev, pci_channe
 	}
 
 	guard(mutex)(&vdev->control_lock);
-	vnpu_stop_after_failure(vdev, "PCI error");
+	vnpu_stop_for_pci_recovery(vdev);
 	return PCI_ERS_RESULT_NEED_RESET;
 }
 
@@ -77,12 +76,7 @@ static pci_ers_result_t vnpu_pci_slot_reset(struct pci_dev *pdev)
 	struct vnpu_device *vdev = pci_get_drvdata(pdev);
 
 	guard(mutex)(&vdev->control_lock);
-
-	if (!vdev->fw.running && !vnpu_device_is_lost(vdev)) {
-		vnpu_hw_restore_config(vdev);
-		vnpu_start_or_abandon(vdev);
-	}
-
+	vnpu_start_after_pci_recovery(vdev);
 	return vnpu_device_is_lost(vdev) ? PCI_ERS_RESULT_DISCONNECT : PCI_ERS_RESULT_RECOVERED;
 }
 

@@ -22,7 +22,6 @@
 #include "vnpu_fw.h"
 #include "vnpu_job.h"
 #include "vnpu_mailbox.h"
-#include "vnpu_params.h"
 #include "vnpu_queue.h"
 #include "vnpu_recovery.h"
 #include "vnpu_vm.h"
@@ -112,8 +111,8 @@ int vnpu_queues_enforce_wall_limit(struct vnpu_device *vdev, u64 elapsed_ns)
 		if (!watched)
 			continue;
 
-		queue->watched_ns += elapsed_ns;
-		if (queue->watched_ns < vnpu_wall_limit_ns())
+		queue->watched_left_ns -= min(elapsed_ns, queue->watched_left_ns);
+		if (queue->watched_left_ns)
 			continue;
 		if (queue->watched_killed)
 			return -ETIMEDOUT;

@@ -49,7 +49,7 @@ struct vnpu_vm;
  * @close_error: If not 0 it is closed, and this is the error of later jobs.
  * @saved: The firmware suspended it. From here on is under control_lock.
  * @watched: The job that the next three are about.
- * @watched_ns: For how long that job has been first in the ring.
+ * @watched_left_ns: How much longer that job may be first in the ring.
  * @watched_resets: How many resets it has sat through.
  * @watched_killed: The firmware was told to stop it.
  */
@@ -91,7 +91,7 @@ struct vnpu_queue {
 
 	bool saved;
 	u64 watched;
-	u64 watched_ns;
+	u64 watched_left_ns;
 	unsigned int watched_resets;
 	bool watched_killed;
 };

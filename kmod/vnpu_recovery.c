@@ -28,6 +28,7 @@
 #include "vnpu_trace.h"
 
 #define VNPU_START_ATTEMPTS	3
+#define VNPU_PCI_RECOVERY_MS	5000
 
 static void vnpu_monitor_arm(struct vnpu_device *vdev)
 {
@@ -67,6 +68,7 @@ static void vnpu_stop(struct vnpu_device *vdev, bool reset)
 static void vnpu_abandon_locked(struct vnpu_device *vdev)
 {
 	WRITE_ONCE(vdev->lost, true);
+	vdev->recovery.pci_deadline = 0;
 	vnpu_stop(vdev, true);
 	vnpu_jobs_abandon(vdev);
 	wake_up_all(&vdev->hw.wait);
@@ -159,11 +161,38 @@ void vnpu_recover(struct vnpu_device *vdev, const char *reason)
 	vnpu_recover_locked(vdev, reason);
 }
 
+/*
+ * If the PCI core's recovery fails it does not call the driver again, so the monitor
+ * takes over after a while. Otherwise the jobs that are waiting would never end.
+ */
+void vnpu_stop_for_pci_recovery(struct vnpu_device *vdev)
+{
+	if (!vdev->fw.running)
+		return;
+
+	vnpu_stop_after_failure(vdev, "PCI error");
+	vdev->recovery.pci_deadline = ktime_add_ms(ktime_get(), VNPU_PCI_RECOVERY_MS);
+	vnpu_monitor_arm(vdev);
+}
+
+void vnpu_start_after_pci_recovery(struct vnpu_device *vdev)
+{
+	lockdep_assert_held(&vdev->control_lock);
+
+	if (!vdev->recovery.pci_deadline || vnpu_device_is_lost(vdev))
+		return;
+
+	vdev->recovery.pci_deadline = 0;
+	vnpu_hw_restore_config(vdev);
+	vnpu_start_or_abandon(vdev);
+}
+
 /* Stops the device so that the next start goes on with the jobs that are running. */
 void vnpu_suspend(struct vnpu_device *vdev)
 {
 	lockdep_assert_held(&vdev->control_lock);
 
+	vnpu_start_after_pci_recovery(vdev);
 	if (!vdev->fw.running)
 		return;
 
@@ -211,6 +240,14 @@ static void vnpu_monitor_work(struct work_struct *work)
 	dma_fence_end_signalling(cookie);
 
 	guard(mutex)(&vdev->control_lock);
+
+	if (vdev->recovery.pci_deadline) {
+		if (ktime_before(ktime_get(), vdev->recovery.pci_deadline))
+			vnpu_monitor_arm(vdev);
+		else
+			vnpu_start_after_pci_recovery(vdev);
+		return;
+	}
 
 	if (!vdev->fw.running)
 		return;

@@ -9,6 +9,8 @@ int vnpu_start(struct vnpu_device *vdev);
 void vnpu_start_or_abandon(struct vnpu_device *vdev);
 void vnpu_suspend(struct vnpu_device *vdev);
 void vnpu_stop_after_failure(struct vnpu_device *vdev, const char *reason);
+void vnpu_stop_for_pci_recovery(struct vnpu_device *vdev);
+void vnpu_start_after_pci_recovery(struct vnpu_device *vdev);
 void vnpu_recover_locked(struct vnpu_device *vdev, const char *reason);
 
 /* These take it. */

@@ -203,6 +203,7 @@ static int vnpu_submit(struct vnpu_queue *queue, struct drm_file *file,
 	job->entry.commands = args->commands;
 	job->entry.size = args->size;
 	job->entry.time_limit_ns = vnpu_time_limit_ns(args->time_limit_ns);
+	job->wall_limit_ns = vnpu_wall_limit_ns();
 
 	ret = drm_sched_job_init(&job->base, &queue->entity, 1, NULL, file->client_id);
 	if (ret)

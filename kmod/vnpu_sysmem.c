@@ -103,7 +103,7 @@ err_unreserve:
 
 static bool vnpu_sysmem_is_read_only(struct vnpu_bo *bo)
 {
-	return bo->placement == DRM_VNPU_PLACEMENT_USERPTR && (bo->flags & DRM_VNPU_BO_READ_ONLY);
+	return bo->flags & DRM_VNPU_BO_READ_ONLY;
 }
 
 int vnpu_sysmem_pin_user(struct vnpu_bo *bo, unsigned long address)
