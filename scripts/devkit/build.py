@@ -8,7 +8,7 @@ from pathlib import Path
 from devkit import cache, host, kmod
 from devkit.process import output, run, say
 from devkit.setup import apt, debug_kernel, kernel, packages, qemu
-from devkit.vm import parts, quick_load
+from devkit.vm import parts
 
 _MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
 
@@ -56,7 +56,7 @@ def driver(*, debug: bool = False) -> None:
     apt.install(packages.to_build())
     guest = debug_kernel.build() if debug else kernel.chosen()
     parts.Parts(
-        kernel=quick_load.image(guest),
+        kernel=guest.image,
         kernel_headers=guest.headers,
         kernel_modules=guest.modules,
         driver=kmod.build(guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod")),

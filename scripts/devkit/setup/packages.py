@@ -28,7 +28,7 @@ def to_build() -> list[str]:
         "zlib1g-dev",
     ]
     for_qemu = ["bzip2", "libattr1-dev", "libglib2.0-dev", "python3-distlib", "python3-venv"]
-    for_guest = ["kmod", "xz-utils", "zstd"]
+    for_guest = ["kmod", "xz-utils"]
     return [
         *toolchain,
         host.llvm("clang"),
@@ -56,7 +56,7 @@ def to_lint() -> list[str]:
 
 
 def to_build_kernel() -> list[str]:
-    return ["bc", "bison", "flex", "libssl-dev"]
+    return ["bc", "bison", "flex", "libssl-dev", "zstd"]
 
 
 def catch2_prefix() -> Path | None:

@@ -13,6 +13,7 @@ _SPARE_WINDOW = "pref64-reserve=16G,mem-reserve=4M"
 # What a guest with no network and no secrets can do without; together, over a second of its boot.
 _QUICK_BOOT = (
     "mitigations=off",
+    "nokaslr",
     "swiotlb=2048",
     "cryptomgr.notests",
     "initcall_blacklist=jent_mod_init,load_system_certificate_list,init_ima,init_encrypted",
@@ -63,7 +64,7 @@ def _npus(options: Options) -> list[str]:
 def _kernel_arguments(options: Options) -> str:
     words = [host.architecture().kernel_arguments, "loglevel=5 oops=panic", *_QUICK_BOOT]
     if options.gdb:
-        words.append("nokaslr nosoftlockup")
+        words.append("nosoftlockup")
     return " ".join(words + options.append)
 
 
@@ -78,6 +79,7 @@ def command_line(
     else:
         arguments += ["-accel", "tcg", "-cpu", architecture.emulated_cpu]
     arguments += ["-smp", str(options.cpus), "-m", f"{options.memory}G"]
+    # The ELF file inside would boot sooner, but QEMU would load it again on waking from S3.
     arguments += ["-kernel", str(parts.require("the guest kernel", machine.kernel))]
     arguments += ["-initrd", f"/proc/self/fd/{descriptors.initramfs}"]
     arguments += ["-append", _kernel_arguments(options)]

@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: MIT
 """Finds the kernel modules that the guest needs before it can see the host's files."""
 
+import gzip
+import lzma
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from devkit.vm import quick_load
+from devkit import cache
+from devkit.process import output
 
 
 def dependencies(module: bytes) -> list[str]:
@@ -27,6 +30,25 @@ def _index(tree: Path) -> dict[str, str]:
     return index
 
 
+def _quick_to_load(source: Path) -> bytes:
+    """Does once, on the host, what would cost the emulated CPU a second at every boot."""
+
+    def fill(folder: Path) -> None:
+        plain = folder / "module.ko"
+        if source.suffix == ".zst":
+            output(["zstd", "-d", source, "-o", plain])
+        elif source.suffix == ".xz":
+            plain.write_bytes(lzma.decompress(source.read_bytes()))
+        elif source.suffix == ".gz":
+            plain.write_bytes(gzip.decompress(source.read_bytes()))
+        else:
+            plain.write_bytes(source.read_bytes())
+        output(["objcopy", "--strip-debug", "--remove-section=.BTF", plain])
+
+    key = cache.digest(source, source.stat().st_mtime_ns)
+    return (cache.entry(f"modules/{source.name}-{key}", fill) / "module.ko").read_bytes()
+
+
 def in_load_order(tree: Path, names: Iterable[str]) -> dict[str, bytes]:
     """Returns these modules and all that they need. One not in the tree is taken as built in."""
     index = _index(tree)
@@ -34,7 +56,7 @@ def in_load_order(tree: Path, names: Iterable[str]) -> dict[str, bytes]:
 
     def visit(name: str) -> None:
         if name in index and name not in ordered:
-            module = quick_load.module(tree / index[name])
+            module = _quick_to_load(tree / index[name])
             for needed in dependencies(module):
                 visit(_canonical(needed))
             ordered[name] = module
