@@ -127,19 +127,19 @@ DRIVER_TEST("an endless kernel ends at its time limit, without a reset", "[fault
 }
 
 DRIVER_TEST("the wall-clock limit ends a job that cannot use up its run time", "[fault][hang]") {
-    Context rival;
-    const Gate rivals_gate = rival.gate();
-    const Job rivals_job =
-        rival.start(rivals_gate, {.queue = rival.create_queue(DRM_VNPU_PRIORITY_HIGH)});
-
-    const Setting limit(module_parameter("job_wall_limit_ms"), "300");
+    const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
+    const Setting limit(module_parameter("job_wall_limit_ms"), "600");
     Context context;
+    Context rival;
     const Gate gate = context.gate();
-    CHECK(context.run(gate.commands(), {.queue = context.create_queue(DRM_VNPU_PRIORITY_LOW)}) ==
-          ETIME);
+    const Gate rivals_gate = rival.gate();
+    const uint32_t rivals_queue = rival.create_queue(DRM_VNPU_PRIORITY_HIGH);
+
+    const Job starved = context.submit(gate.commands());
+    rival.submit(rivals_gate.commands(), {.queue = rivals_queue});
+    CHECK(context.wait(starved) == ETIME);
     CHECK(context.is_banned());
-    rivals_gate.open();
-    CHECK(rival.wait(rivals_job) == 0);
+    CHECK(Duration(context.call(drm_vnpu_queue_state{starved.queue}).compute_ns) < 600ms);
 }
 
 DRIVER_TEST("a job is not blamed for time that it spends behind another's hang", "[fault][hang]") {

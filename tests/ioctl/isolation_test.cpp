@@ -52,8 +52,9 @@ void try_guessed_address(uint64_t address) {
 // Enough blocks for every tile to get some.
 Grid whole_scratchpads(const Context& context) {
     const drm_vnpu_properties properties = context.properties();
+    const uint32_t taken = stack_size + kernels_image().kernels().front().static_shared_size;
     return {.blocks = 2 * properties.tiles,
-            .dynamic_shared_size = static_cast<uint32_t>(properties.scratchpad_size - stack_size)};
+            .dynamic_shared_size = static_cast<uint32_t>(properties.scratchpad_size - taken)};
 }
 
 }  // namespace

@@ -9,6 +9,8 @@ namespace {
 
 // Takes every device through suspend and resume, without needing a wake-up source.
 void suspend_system() {
+    // If a driver hangs here, the log should say where.
+    const Setting console("/sys/module/printk/parameters/console_suspend", "N");
     const Setting depth("/sys/power/pm_test", "devices");
     const Setting delay("/sys/module/suspend/parameters/pm_test_delay", "0");
     write_file("/sys/power/state", "freeze");

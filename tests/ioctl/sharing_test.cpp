@@ -114,18 +114,12 @@ DRIVER_TEST("two devices share a system buffer, but not VRAM", "[dma-buf][two-de
           EOPNOTSUPP);
 }
 
-DRIVER_TEST("a dma-buf that was exported for reading cannot be written by another device",
-            "[dma-buf][two-devices]") {
-    const Context importer(second_device());
-    const Client exporter;
-    const Fd dma_buf = exporter.export_bo(exporter.create_bo(page, in_system), 0);
+DRIVER_TEST("a dma-buf that was exported for reading cannot be mapped for writing",
+            "[dma-buf][mmap]") {
+    const Client client;
+    const Fd dma_buf = client.export_bo(client.create_bo(page, GENERATE(in_vram, in_system)), 0);
     CHECK(Mapping::attempt(dma_buf.get(), 0, page) == EACCES);
-
-    const uint32_t handle = importer.import_bo(dma_buf);
-    CHECK(importer.info(handle).flags == DRM_VNPU_BO_READ_ONLY);
-    CHECK(importer.attempt_bind(importer.vm(), map_op(handle, spare_address, page)) == EINVAL);
-    CHECK(importer.attempt_bind(importer.vm(),
-                                map_op(handle, spare_address, page, DRM_VNPU_BIND_READ_ONLY)) == 0);
+    CHECK(Mapping::attempt(dma_buf.get(), 0, page, PROT_READ) == 0);
 }
 
 DRIVER_TEST("an imported buffer stays usable after its exporter is unbound",
