@@ -3,7 +3,8 @@
 add_library(vnpu_datapath STATIC
     conv.cpp copy.cpp datapath.cpp depthwise.cpp elementwise.cpp epilogue.cpp gemm.cpp indexed.cpp
     instruction.cpp loop.cpp matmul.cpp operand.cpp pack.cpp pool.cpp row.cpp row_table.cpp
-    scalar_functions.cpp scalar_rows.cpp scratch.cpp transfer.cpp weights.cpp window.cpp)
+    scalar_functions.cpp scalar_rows.cpp scratch.cpp transfer.cpp weights.cpp window.cpp
+    winograd.cpp)
 target_include_directories(vnpu_datapath PUBLIC ${PROJECT_SOURCE_DIR}/qemu-device)
 target_link_libraries(vnpu_datapath PUBLIC vnpu_headers)
 
@@ -18,7 +19,7 @@ endif()
 function(vnpu_add_simd_path path)
     add_library(vnpu_simd_${path} OBJECT
         simd/elementwise.cpp simd/epilogue.cpp simd/gemm.cpp simd/move.cpp simd/panels.cpp
-        simd/path.cpp simd/row.cpp simd/window.cpp)
+        simd/path.cpp simd/row.cpp simd/window.cpp simd/winograd.cpp)
     target_include_directories(vnpu_simd_${path} PRIVATE ${PROJECT_SOURCE_DIR}/qemu-device)
     target_link_libraries(vnpu_simd_${path} PRIVATE vnpu_headers)
     target_compile_definitions(vnpu_simd_${path} PRIVATE VNPU_SIMD_PATH=${path})

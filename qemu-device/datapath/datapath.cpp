@@ -62,6 +62,10 @@ void dispatch(uint32_t operation, Instruction& instruction, uint64_t address) {
         return run(elementwise, instruction, address);
     case VNPU_TENSOR_ROW:
         return run(row, instruction, address);
+    case VNPU_TENSOR_WINOGRAD_IN:
+        return run(winograd_in, instruction, address, Denormals::flush);
+    case VNPU_TENSOR_WINOGRAD_OUT:
+        return run(winograd_out, instruction, address, Denormals::flush);
     default:
         throw Fault{Status::unknown_operation, operation};
     }

@@ -80,5 +80,7 @@ void depthwise(Instruction& instruction, const vnpu_tensor_conv& descriptor);
 void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor);
 void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descriptor);
 void row(Instruction& instruction, const vnpu_tensor_row& descriptor);
+void winograd_in(Instruction& instruction, const vnpu_tensor_winograd_in& descriptor);
+void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& descriptor);
 
 }  // namespace vnpu::datapath

@@ -24,17 +24,19 @@
 #include <vnpu/hw/types.h>
 
 enum vnpu_tensor_op {
-    VNPU_TENSOR_COPY = 0,        /* vnpu_tensor_copy */
-    VNPU_TENSOR_FILL = 1,        /* vnpu_tensor_fill */
-    VNPU_TENSOR_GATHER = 2,      /* vnpu_tensor_indexed */
-    VNPU_TENSOR_SCATTER = 3,     /* vnpu_tensor_indexed */
-    VNPU_TENSOR_PACK = 4,        /* vnpu_tensor_pack */
-    VNPU_TENSOR_MATMUL = 5,      /* vnpu_tensor_matmul */
-    VNPU_TENSOR_CONV = 6,        /* vnpu_tensor_conv */
-    VNPU_TENSOR_DEPTHWISE = 7,   /* vnpu_tensor_conv */
-    VNPU_TENSOR_POOL = 8,        /* vnpu_tensor_pool */
-    VNPU_TENSOR_ELEMENTWISE = 9, /* vnpu_tensor_elementwise */
-    VNPU_TENSOR_ROW = 10,        /* vnpu_tensor_row */
+    VNPU_TENSOR_COPY = 0,          /* vnpu_tensor_copy */
+    VNPU_TENSOR_FILL = 1,          /* vnpu_tensor_fill */
+    VNPU_TENSOR_GATHER = 2,        /* vnpu_tensor_indexed */
+    VNPU_TENSOR_SCATTER = 3,       /* vnpu_tensor_indexed */
+    VNPU_TENSOR_PACK = 4,          /* vnpu_tensor_pack */
+    VNPU_TENSOR_MATMUL = 5,        /* vnpu_tensor_matmul */
+    VNPU_TENSOR_CONV = 6,          /* vnpu_tensor_conv */
+    VNPU_TENSOR_DEPTHWISE = 7,     /* vnpu_tensor_conv */
+    VNPU_TENSOR_POOL = 8,          /* vnpu_tensor_pool */
+    VNPU_TENSOR_ELEMENTWISE = 9,   /* vnpu_tensor_elementwise */
+    VNPU_TENSOR_ROW = 10,          /* vnpu_tensor_row */
+    VNPU_TENSOR_WINOGRAD_IN = 11,  /* vnpu_tensor_winograd_in */
+    VNPU_TENSOR_WINOGRAD_OUT = 12, /* vnpu_tensor_winograd_out */
 };
 
 #define VNPU_TENSOR_MAX_RANK 6
@@ -297,6 +299,37 @@ struct vnpu_tensor_row {
     struct vnpu_tensor_view bias;  /* likewise */
 };
 
+/*
+ * Winograd's transforms turn a 3 x 3 convolution of step 1 into a MATMUL with (tile + 2)^2
+ * matrices, called planes, for square patches of `tile` output pixels a side. Plane i * (tile + 2)
+ * + j holds element (i, j) of each transformed patch, with a row for each of the instruction's
+ * patches and a column for each channel. The matching weights are G g G^T, where the rows of G are
+ *   tile 2   (1 0 0)      (1 1 1) / 2    (1 -1 1) / 2    (0 0 1)
+ *   tile 4   (1 0 0) / 4  (1 1 1) / -6   (1 -1 1) / -6   (1 2 4) / 24   (1 -2 4) / 24   (0 0 1)
+ * Both instructions compute in F32 from F32, F16 or BF16, and count denormals as zero.
+ */
+struct vnpu_tensor_winograd_in {
+    uint32_t size;
+    uint32_t channels;
+    struct vnpu_tensor_matrix out; /* the planes */
+    /* Its pixels are the patches: one tap in depth, else tile + 2 taps, step `tile`, dilation 1. */
+    struct vnpu_tensor_window in;
+};
+
+struct vnpu_tensor_winograd_out {
+    uint32_t size;
+    uint32_t tile; /* 2 or 4 */
+    uint32_t channels;
+    uint32_t height; /* of an output image, whose edges clip the last patches */
+    uint32_t width;
+    uint32_t first_patch; /* numbered through image, height and width */
+    uint32_t patch_count;
+    uint32_t reserved;
+    struct vnpu_tensor_matrix out; /* a row for each pixel, as for CONV */
+    struct vnpu_tensor_matrix in;  /* the planes */
+    struct vnpu_tensor_epilogue epilogue;
+};
+
 VNPU_ASSERT_SIZE(struct vnpu_tensor_copy, 168);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_fill, 112);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_indexed, 248);
@@ -306,5 +339,7 @@ VNPU_ASSERT_SIZE(struct vnpu_tensor_conv, 408);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_pool, 208);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_elementwise, 320);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_row, 312);
+VNPU_ASSERT_SIZE(struct vnpu_tensor_winograd_in, 200);
+VNPU_ASSERT_SIZE(struct vnpu_tensor_winograd_out, 240);
 
 #endif

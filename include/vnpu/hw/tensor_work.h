@@ -58,11 +58,20 @@ static inline uint64_t vnpu_work_conv(uint32_t groups, uint32_t pixels, uint64_t
     return k >> 32 ? ~0ull : vnpu_work_matmul(groups, pixels, out_channels, (uint32_t)k);
 }
 
-/* DEPTHWISE and POOL. */
+/* DEPTHWISE, POOL and WINOGRAD_IN. */
 static inline uint64_t vnpu_work_window(uint32_t pixels, uint64_t taps, uint32_t channels) {
     return taps >> 32 ? ~0ull
                       : vnpu_work_product(vnpu_work_product(pixels + 4ull, taps + 4),
                                           (channels + 32ull) * 16);
+}
+
+/* The patches may start and end anywhere in a line, and the pixels between them are translated. */
+static inline uint64_t vnpu_work_winograd_out(uint32_t patches, uint32_t tile, uint32_t width,
+                                              uint32_t channels) {
+    uint64_t all = patches + 2 * (width / tile + 1ull);
+
+    return all >> 32 ? ~0ull
+                     : vnpu_work_window((uint32_t)all, (tile + 2ull) * (tile + 2), channels);
 }
 
 #endif

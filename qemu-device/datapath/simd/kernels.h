@@ -85,6 +85,15 @@ struct WindowBlock {
     int64_t channels;
 };
 
+// Both arrays run through a square, and their rows are consecutive patches.
+struct WinogradBlock {
+    const Rows* out;
+    const Rows* in;
+    int64_t tile;
+    int64_t patches;
+    int64_t channels;
+};
+
 struct ElementwiseBlock {
     uint32_t function;
     float alpha;  // with beta, also the limits of VNPU_FN_QUANTIZE
@@ -132,6 +141,8 @@ struct Kernels {
     // Gives the I32 number of the first tap with the maximum, or -1.
     void (*pool_argmax)(const WindowBlock& block);
     void (*pool_sum)(const WindowBlock& block, float divisor);
+    void (*winograd_in)(const WinogradBlock& block);
+    void (*winograd_out)(const WinogradBlock& block);
 
     // F32, but for the I64 result of ARGMAX and ARGMIN. These return false for a function that has
     // no vector form.

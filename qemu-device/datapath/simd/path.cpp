@@ -18,6 +18,8 @@ const Kernels kKernels = {
     .pool_max = pool_max,
     .pool_argmax = pool_argmax,
     .pool_sum = pool_sum,
+    .winograd_in = winograd_in,
+    .winograd_out = winograd_out,
     .elementwise = elementwise,
     .row = row,
 };

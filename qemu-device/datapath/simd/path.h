@@ -23,6 +23,8 @@ void depthwise_i32(const WindowBlock& block, int32_t in_zero_point);
 void pool_max(const WindowBlock& block);
 void pool_argmax(const WindowBlock& block);
 void pool_sum(const WindowBlock& block, float divisor);
+void winograd_in(const WinogradBlock& block);
+void winograd_out(const WinogradBlock& block);
 bool elementwise(const ElementwiseBlock& block);
 bool row(const RowBlock& block);
 

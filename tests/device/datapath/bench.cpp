@@ -97,6 +97,26 @@ public:
         time(layer.name, VNPU_TENSOR_POOL, fields);
     }
 
+    void winograd(const Layer& layer, uint32_t tile) {
+        const vnpu_tensor_conv conv = conv_fields(layer, VNPU_FORMAT_F32);
+        const uint32_t channels = layer.in_channels;
+        const uint32_t across = (layer.size + tile - 1) / tile;
+        const uint32_t patches = std::min(across * across, 49u);
+        const vnpu_tensor_matrix planes = {
+            weights_, VNPU_FORMAT_F32, 0, patches * channels + 16, channels, 1};
+        vnpu_tensor_winograd_in in = {0, channels, planes, conv.in};
+        in.in.pixel_count = patches;
+        for (vnpu_window_axis& axis : std::span(in.in.axis).subspan(1)) {
+            axis.output = across;
+            axis.taps = tile + 2;
+            axis.step = tile;
+        }
+        time(fmt::format("winograd {} in {}", tile, layer.name), VNPU_TENSOR_WINOGRAD_IN, in);
+        vnpu_tensor_winograd_out out = {0,       tile, channels, layer.size, layer.size,   0,
+                                        patches, 0,    conv.out, planes,     conv.epilogue};
+        time(fmt::format("winograd {} out {}", tile, layer.name), VNPU_TENSOR_WINOGRAD_OUT, out);
+    }
+
     void elementwise(const std::string& name, uint32_t function, uint32_t format, uint32_t size) {
         vnpu_tensor_elementwise fields = {.function = function, .shape = {1, 0, {size}}};
         fields.out = {out_, format, 0, {1}};
@@ -222,6 +242,9 @@ void run_all(Bench& bench) {
     for (const Layer& layer : kResNetLayers) {
         bench.conv("conv int8 ", VNPU_FORMAT_PACKED_I8, layer);
     }
+    bench.winograd({"64 @56", 56, 64, 64, 3, 1}, 4);
+    bench.winograd({"128 @28", 28, 128, 128, 3, 1}, 4);
+    bench.winograd({"256 @14", 14, 256, 256, 3, 1}, 2);
     bench.conv("mobile ", VNPU_FORMAT_PACKED_F32, {"3x3/2 3>32 @160", 160, 3, 32, 3, 2});
     bench.conv("mobile ", VNPU_FORMAT_PACKED_F32, {"1x1 16>96 @80", 80, 16, 96, 1, 1});
     bench.conv("mobile ", VNPU_FORMAT_PACKED_F32, {"1x1 144>24 @40", 40, 144, 24, 1, 1});

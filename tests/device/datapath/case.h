@@ -133,6 +133,8 @@ Case depthwise_case(uint64_t seed);
 Case pool_case(uint64_t seed);
 Case elementwise_case(uint64_t seed);
 Case row_case(uint64_t seed);
+Case winograd_in_case(uint64_t seed);
+Case winograd_out_case(uint64_t seed);
 
 // The reference for a function in floating point.
 Number apply(uint32_t function, Number a, Number b, Number c, Number alpha, Number beta);

@@ -11,9 +11,10 @@ namespace {
 
 using Maker = Case (*)(uint64_t);
 
-constexpr Maker kMakers[] = {copy_case, fill_case,        gather_case, scatter_case,
-                             pack_case, matmul_case,      conv_case,   depthwise_case,
-                             pool_case, elementwise_case, row_case};
+constexpr Maker kMakers[] = {copy_case,        fill_case,        gather_case, scatter_case,
+                             pack_case,        matmul_case,      conv_case,   depthwise_case,
+                             pool_case,        elementwise_case, row_case,    winograd_in_case,
+                             winograd_out_case};
 
 Result run(const Case& test, unsigned generation = 2) {
     BufferMemory memory(test.buffers, 0);
@@ -73,6 +74,10 @@ TEST_CASE("a wrong size or a reserved bit faults, and names its field") {
     check_reserved(elementwise_case, {AT(elementwise, function), AT(elementwise, c.reserved),
                                       AT(elementwise, activation.function)});
     check_reserved(row_case, {AT(row, reserved), AT(row, flags), AT(row, function)});
+    check_reserved(winograd_in_case,
+                   {AT(winograd_in, in.axis[0].taps), AT(winograd_in, in.axis[1].step),
+                    AT(winograd_in, in.axis[2].taps)});
+    check_reserved(winograd_out_case, {AT(winograd_out, reserved), AT(winograd_out, tile)});
 }
 
 TEST_CASE("a field outside its range faults, and names itself") {
@@ -99,7 +104,7 @@ TEST_CASE("a field outside its range faults, and names itself") {
 
 TEST_CASE("an unknown operation faults") {
     Case test = copy_case(0);
-    test.operation = VNPU_TENSOR_ROW + 1;
+    test.operation = VNPU_TENSOR_WINOGRAD_OUT + 1;
     CHECK(run(test).status == Status::unknown_operation);
 }
 

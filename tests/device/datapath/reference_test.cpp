@@ -83,6 +83,11 @@ TEST_CASE("every row function agrees with the reference") {
     check_cases(row_case, 900);
 }
 
+TEST_CASE("the Winograd transforms agree with their matrices") {
+    check_cases(winograd_in_case, 80);
+    check_cases(winograd_out_case, 80);
+}
+
 TEST_CASE("a convolution has the same bits however its pixels are divided") {
     for (uint64_t seed = 0; seed < 60; seed++) {
         CAPTURE(seed);

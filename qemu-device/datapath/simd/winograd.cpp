@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+// Winograd's input and output transforms at the points 0, 1, -1, 2 and -2, a channel in each lane.
+#include "datapath/simd/path.h"
+#include "datapath/simd/vector.h"
+
+namespace vnpu::datapath::VNPU_SIMD_PATH {
+namespace {
+
+VNPU_INLINE F32 add_multiple(F32 sum, float factor, F32 value) {
+    return multiply_add(splat(factor), value, sum);
+}
+
+// One-dimensional transforms, told apart by their sizes: two for input, then two for output.
+VNPU_INLINE void transform(F32 (&out)[4], const F32 (&in)[4]) {
+    out[0] = in[0] - in[2];
+    out[1] = in[1] + in[2];
+    out[2] = in[2] - in[1];
+    out[3] = in[1] - in[3];
+}
+
+VNPU_INLINE void transform(F32 (&out)[6], const F32 (&in)[6]) {
+    const F32 even_at_one = add_multiple(in[4], -4, in[2]);
+    const F32 odd_at_one = add_multiple(in[3], -4, in[1]);
+    const F32 even_at_two = in[4] - in[2];
+    const F32 odd_at_two = in[3] - in[1];
+    out[0] = add_multiple(even_at_two, 4, in[0] - in[2]);
+    out[1] = even_at_one + odd_at_one;
+    out[2] = even_at_one - odd_at_one;
+    out[3] = add_multiple(even_at_two, 2, odd_at_two);
+    out[4] = add_multiple(even_at_two, -2, odd_at_two);
+    out[5] = add_multiple(in[5] - in[3], -4, odd_at_two);
+}
+
+VNPU_INLINE void transform(F32 (&out)[2], const F32 (&in)[4]) {
+    out[0] = in[0] + in[1] + in[2];
+    out[1] = in[1] - in[2] - in[3];
+}
+
+VNPU_INLINE void transform(F32 (&out)[4], const F32 (&in)[6]) {
+    const F32 even_at_one = in[1] + in[2];
+    const F32 odd_at_one = in[1] - in[2];
+    const F32 even_at_two = in[3] + in[4];
+    const F32 odd_at_two = in[3] - in[4];
+    out[0] = in[0] + even_at_one + even_at_two;
+    out[1] = add_multiple(odd_at_one, 2, odd_at_two);
+    out[2] = add_multiple(even_at_one, 4, even_at_two);
+    out[3] = add_multiple(odd_at_one, 8, odd_at_two) + in[5];
+}
+
+template <int Out, int In>
+void transform_patches(const WinogradBlock& block) {
+    for (int64_t patch = 0; patch < block.patches; patch++) {
+        const std::byte* from[In * In];
+        std::byte* to[Out * Out];
+        for (int i = 0; i < In * In; i++) {
+            from[i] = block.in[i].data + patch * block.in[i].stride;
+        }
+        for (int i = 0; i < Out * Out; i++) {
+            to[i] = block.out[i].data + patch * block.out[i].stride;
+        }
+
+        const auto transform_vector = [&](int64_t channel, int64_t count)
+            __attribute__((always_inline)) {
+            F32 halfway[In][Out];
+            VNPU_UNROLLED
+            for (int i = 0; i < In; i++) {
+                F32 row[In];
+                VNPU_UNROLLED
+                for (int j = 0; j < In; j++) {
+                    row[j] = load(from[i * In + j] + channel * 4, count);
+                }
+                transform(halfway[i], row);
+            }
+            VNPU_UNROLLED
+            for (int j = 0; j < Out; j++) {
+                F32 column[In];
+                F32 results[Out];
+                VNPU_UNROLLED
+                for (int i = 0; i < In; i++) {
+                    column[i] = halfway[i][j];
+                }
+                transform(results, column);
+                VNPU_UNROLLED
+                for (int i = 0; i < Out; i++) {
+                    store(to[i * Out + j] + channel * 4, results[i], count);
+                }
+            }
+        };
+        for_each_vector(block.channels, transform_vector);
+    }
+}
+
+}  // namespace
+
+void winograd_in(const WinogradBlock& block) {
+    (block.tile == 2 ? transform_patches<4, 4> : transform_patches<6, 6>)(block);
+}
+
+void winograd_out(const WinogradBlock& block) {
+    (block.tile == 2 ? transform_patches<2, 4> : transform_patches<4, 6>)(block);
+}
+
+}  // namespace vnpu::datapath::VNPU_SIMD_PATH
