@@ -7,6 +7,11 @@ add_library(vnpu_device SHARED
     control_bus.cpp
     control_core.cpp
     copy_engine.cpp
+    debug/code_objects.cpp
+    debug/gdb_packets.cpp
+    debug/gdb_stub.cpp
+    debug/run_control.cpp
+    debug/target.cpp
     engine.cpp
     mmu.cpp
     system_memory.cpp

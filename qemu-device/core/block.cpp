@@ -79,7 +79,7 @@ bool Block::resume() {
 
 Block::Step Block::step(datapath::Datapath& datapath, int64_t& budget, Usage& usage) {
     const int64_t turn_before = turn_;
-    const cpu::Stop stop = interpreter_.run(hart(), turn_);
+    const cpu::Stop stop = fabric_.run_control.run(thread_id(), interpreter_, hart(), turn_);
     budget -= turn_before - turn_ + 1;
     usage.instructions += turn_before - turn_;
 
@@ -108,8 +108,9 @@ Block::Step Block::execute_control(const cpu::Stop& stop) {
     if (fields.funct7 > VNPU_CONTROL_BARRIER || fields.rs1 != 0 || fields.rs2 != 0) {
         return fail(illegal(stop));
     }
-    state_.threads[state_.current] =
-        fields.funct7 == VNPU_CONTROL_EXIT ? Thread::exited : Thread::at_barrier;
+    const bool exits = fields.funct7 == VNPU_CONTROL_EXIT;
+    state_.threads[state_.current] = exits ? Thread::exited : Thread::at_barrier;
+    hart().pc = exits ? 0 : hart().pc + sizeof(uint32_t);
     return switch_thread();
 }
 
@@ -140,7 +141,6 @@ Block::Step Block::execute_tensor(const cpu::Stop& stop, datapath::Datapath& dat
     return Step::running;
 }
 
-// A thread's pc stays at its barrier until the barrier opens, so a report can point to it.
 Block::Step Block::switch_thread() {
     turn_ = turn_instructions;
     const auto begin = state_.threads.begin();
@@ -160,12 +160,10 @@ Block::Step Block::switch_thread() {
     }
     state_.current = waiting - begin;
     if (std::count(begin, end, Thread::at_barrier) != dispatch_.threads) {
+        hart().pc -= sizeof(uint32_t);
         return fail({.cause = VNPU_FAULT_BARRIER});
     }
-    for (unsigned thread = 0; thread < dispatch_.threads; ++thread) {
-        state_.threads[thread] = Thread::runnable;
-        state_.harts[thread].pc += sizeof(uint32_t);
-    }
+    std::fill(begin, end, Thread::runnable);
     return Step::running;
 }
 

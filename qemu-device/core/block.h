@@ -41,6 +41,7 @@ public:
     // After Step::faulted, the fault. Otherwise only where the block is.
     vnpu_fault report() const;
 
+    ThreadId thread_id() const { return tile_thread(tile_, state_.current); }
     State& state() { return state_; }
     uint64_t state_size() const;
 

@@ -21,6 +21,9 @@ public:
     bool inject(uint64_t kind, uint64_t argument);
 
     Fabric& fabric() { return fabric_; }
+    ControlCore& control() { return control_; }
+    ComputeEngine& compute() { return compute_; }
+    Tlb& debug_tlb() { return debug_tlb_; }
 
 private:
     uint64_t read_array(uint64_t offset);
@@ -32,6 +35,7 @@ private:
     ComputeEngine compute_{fabric_};
     CopyEngine copy_{fabric_};
     ControlCore control_{fabric_, compute_, copy_};
+    Tlb debug_tlb_{fabric_.mmu};
 
     ControlCore::BootImage boot_;
     uint64_t clear_offset_ = 0;

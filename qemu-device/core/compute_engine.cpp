@@ -26,11 +26,12 @@ uint64_t ComputeEngine::save_area_size() const {
 }
 
 bool ComputeEngine::load_dispatch() {
-    vnpu_command_dispatch& command = dispatch_.command;
+    vnpu_command_dispatch command{};
     if (!read_command(command) || command.header.type != VNPU_COMMAND_DISPATCH ||
         vnpu_check_dispatch(&command, fabric_.scratchpad_size()) != 0) {
         return false;
     }
+    dispatch_.command = command;
     const std::byte* arguments =
         fabric_.sram_range(task_.command + sizeof(command), dispatch_.arguments_size());
     const std::byte* constants = fabric_.sram_range(task_.constants, dispatch_.constants.size());
@@ -63,6 +64,8 @@ bool ComputeEngine::begin(Slice& slice) {
     saved_tiles_.store(0, std::memory_order_relaxed);
     working_tiles_.store(std::popcount(chosen), std::memory_order_relaxed);
     workers_ = chosen << first_tile_task;
+
+    fabric_.run_control.note_dispatch();
 
     if (chosen == 0) {
         conclude(slice);

@@ -20,6 +20,10 @@ public:
     uint64_t save_area_size() const;
     void run_tile(unsigned tile, Slice& slice) { tiles_[tile]->run(slice); }
 
+    // For a debugger, while the pool is held.
+    Tile& tile(unsigned index) { return *tiles_[index]; }
+    const Dispatch& dispatch() const { return dispatch_; }
+
     // For the control core.
     void invalidate_code() { ++code_epoch_; }
 

@@ -91,7 +91,7 @@ void ControlCore::execute(Slice& slice) {
     }
     bus_.enter(slice);
     int64_t budget = slice_instructions;
-    const cpu::Stop stop = interpreter_.run(hart_, budget);
+    const cpu::Stop stop = fabric_.run_control.run(control_thread, interpreter_, hart_, budget);
     fabric_.counters.add(VNPU_COUNTER_FIRMWARE_INSTRUCTIONS, slice_instructions - budget);
     if (bus_.ready && state_ == VNPU_CORE_BOOTING) {
         enter_state(VNPU_CORE_READY);

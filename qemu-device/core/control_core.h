@@ -27,6 +27,10 @@ public:
     vnpu_core_state state() const { return state_; }
     vnpu_fault halt_record() const { return state_ == VNPU_CORE_HALTED ? halt_ : vnpu_fault{}; }
 
+    // For a debugger, while the pool is held.
+    cpu::Hart& hart() { return hart_; }
+    bool is_asleep() const { return waiting_for_event_; }
+
     void run(Slice& slice);
 
 private:

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/atomics.h"
+#include "core/debug/run_control.h"
 #include "core/host.h"
 #include "core/local_memory.h"
 #include "core/mmu.h"
@@ -29,6 +30,7 @@ struct Surroundings {
     const Host& host;
     WorkerPool& pool;
     Thermal& thermal;
+    RunControl& run_control;
     std::vector<datapath::Datapath*> datapaths;  // one for each worker
 
     uint64_t scratchpad_size() const {

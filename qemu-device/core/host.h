@@ -5,6 +5,7 @@
 #include <array>
 #include <cinttypes>
 #include <cstdio>
+#include <string_view>
 
 #include "core/vnpu_device.h"
 
@@ -29,6 +30,10 @@ public:
 
     void inject_bus_fault(uint32_t kind) const {
         callbacks_.inject_bus_fault(callbacks_.opaque, kind);
+    }
+
+    void send_to_debugger(std::string_view bytes) const {
+        callbacks_.send_to_debugger(callbacks_.opaque, bytes.data(), bytes.size());
     }
 
     void trace(vnpu_trace_event event, uint64_t first, uint64_t second) const {

@@ -23,7 +23,7 @@ Mapping SystemMemory::map(uint64_t address, uint64_t size, bool write) {
 
         // The lock keeps an invalidation from slipping between asking and remembering.
         Range range{address, size};
-        const vnpu_dma_result result = ask_host(range, write, false);
+        const vnpu_dma_result result = ask_host(range, write, caller_is_owner_);
         if (result == VNPU_DMA_REFUSED) {
             return {};
         }

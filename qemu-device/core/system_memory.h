@@ -25,10 +25,12 @@ class SystemMemory {
 public:
     SystemMemory(const Host& host, const WorkerPool& pool) : host_(host), pool_(pool) {}
 
-    // For workers. Maps a start of [address, address + size); all three are in whole pages.
+    // Maps a start of [address, address + size); all three are in whole pages. For workers, or for
+    // the owner on a debugger's behalf while the pool is held.
     Mapping map(uint64_t address, uint64_t size, bool write);
 
     // For the owner.
+    void set_caller_is_owner(bool is_owner) { caller_is_owner_ = is_owner; }
     void serve();
 
     // For the owner. Returns whether a worker may still hold a pointer into the range.
@@ -48,6 +50,7 @@ private:
 
     const Host& host_;
     const WorkerPool& pool_;
+    bool caller_is_owner_ = false;
 
     std::mutex mutex_;
     std::condition_variable served_;

@@ -75,6 +75,9 @@ Tile::Outcome Tile::work(datapath::Datapath& datapath, Block::Usage& usage, uint
     const Tlb::Open open(memory_.tlb());
     refresh_caches();
 
+    if (holding_ > Holding::block) {
+        return report_fault();
+    }
     int64_t budget = slice_budget;
     do {
         if (engine_.urgency() >= VNPU_STOP_SAVE) {
@@ -108,11 +111,29 @@ Tile::Outcome Tile::work(datapath::Datapath& datapath, Block::Usage& usage, uint
         case Block::Step::interrupted:
             return Outcome::more_to_do;
         case Block::Step::faulted:
-            engine_.report(block_.report());
-            return Outcome::retired;
+            holding_ = Holding::faulted_block;
+            return report_fault();
         }
     } while (budget > 0 && !fabric_.pool.wants_worker() && !memory_.tlb().delays_invalidation());
     return Outcome::more_to_do;
+}
+
+// A debugger sees the block before the fault ends it.
+Tile::Outcome Tile::report_fault() {
+    RunControl& debugger = fabric_.run_control;
+    if (debugger.attached() && engine_.urgency() != VNPU_STOP_ABORT) {
+        if (holding_ == Holding::faulted_block) {
+            if (debugger.show_fault(block_.thread_id())) {
+                holding_ = Holding::shown_fault;
+            }
+            return Outcome::more_to_do;
+        }
+        if (!debugger.lets_run(block_.thread_id())) {
+            return Outcome::more_to_do;
+        }
+    }
+    engine_.report(block_.report());
+    return Outcome::retired;
 }
 
 void Tile::refresh_caches() {

@@ -24,11 +24,17 @@ public:
 
     void run(Slice& slice);
 
+    // For a debugger, while the pool is held. The state is the last block's unless has_block().
+    bool has_block() const { return assigned_ && holding_ >= Holding::block; }
+    Block::State& block_state() { return block_.state(); }
+    TileMemory& memory() { return memory_; }
+
 private:
-    enum class Holding : uint8_t { nothing, block, saved_block };
+    enum class Holding : uint8_t { nothing, saved_block, block, faulted_block, shown_fault };
     enum class Outcome : uint8_t { more_to_do, retired };
 
     Outcome work(datapath::Datapath& datapath, Block::Usage& usage, uint64_t& blocks);
+    Outcome report_fault();
     Outcome stop();
     bool move_block(Access direction);
     Outcome handle_failed_move();

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/chip.h"
+#include "core/debug/gdb_stub.h"
 #include "vnpu/hw/page_table.h"
 
 using namespace vnpu;
@@ -55,12 +56,14 @@ struct vnpu_device {
         : host(callbacks),
           pool(host, [this](unsigned task, core::Slice& slice) { chip->run(task, slice); }),
           thermal(config.tiles, host.now()),
+          run_control(host),
           surroundings{config.generation,
                        config.tiles,
                        {static_cast<std::byte*>(config.vram), config.vram_size},
                        host,
                        pool,
-                       thermal} {
+                       thermal,
+                       run_control} {
         const datapath::SimdPath path = choose_simd_path(config.simd);
         for (uint32_t worker = 0; worker < config.workers; ++worker) {
             datapaths.push_back(std::make_unique<datapath::Datapath>(config.generation, path));
@@ -85,9 +88,11 @@ struct vnpu_device {
     core::Host host;
     core::WorkerPool pool;
     core::Thermal thermal;
+    core::RunControl run_control;
     std::vector<std::unique_ptr<datapath::Datapath>> datapaths;
     core::Surroundings surroundings;
     std::unique_ptr<core::Chip> chip;
+    std::optional<core::GdbStub> debugger;
     bool paused = false;
     bool link_lost = false;
 };
@@ -162,8 +167,24 @@ void vnpu_device_invalidate_dma(vnpu_device* device, uint64_t first, uint64_t la
 
 void vnpu_device_service(vnpu_device* device) {
     device->chip->fabric().system_memory.serve();
+    if (device->debugger) {
+        device->debugger->poll();
+    }
 }
 
 bool vnpu_device_inject(vnpu_device* device, uint32_t kind, uint64_t argument) {
     return device->chip->inject(kind, argument);
+}
+
+void vnpu_device_set_debugger(vnpu_device* device, bool attached) {
+    device->debugger.reset();
+    if (attached) {
+        device->debugger.emplace(device->surroundings, device->chip);
+    }
+}
+
+void vnpu_device_receive_from_debugger(vnpu_device* device, const void* data, size_t size) {
+    if (device->debugger) {
+        device->debugger->receive({static_cast<const char*>(data), size});
+    }
 }

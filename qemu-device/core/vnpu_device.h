@@ -77,6 +77,9 @@ struct vnpu_device_host {
     /* The guest or its firmware misused the device. `message` is one line, with no newline. */
     void (*guest_error)(void* opaque, const char* message);
 
+    /* Owner only, and only while a debugger is attached. Sends all of the bytes to it. */
+    void (*send_to_debugger)(void* opaque, const void* data, size_t size);
+
     void (*trace)(void* opaque, enum vnpu_trace_event event, uint64_t first, uint64_t second);
 };
 
@@ -108,11 +111,20 @@ void vnpu_device_set_link(struct vnpu_device* device, bool up);
 /* Forgets bus addresses first to last, inclusive. Waits if it had any. Does not call map_dma. */
 void vnpu_device_invalidate_dma(struct vnpu_device* device, uint64_t first, uint64_t last);
 
-/* Answers deferred map_dma calls. */
+/* Answers deferred map_dma calls, and tells a debugger of a stop. Waits in that case. */
 void vnpu_device_service(struct vnpu_device* device);
 
 /* Does what a write to VNPU_REG_INJECT_KIND does. False if the kind or its argument is invalid. */
 bool vnpu_device_inject(struct vnpu_device* device, uint32_t kind, uint64_t argument);
+
+/*
+ * Waits. Connects or disconnects a debugger that speaks GDB's remote protocol. Connecting stops
+ * every core, and disconnecting drops the breakpoints and lets them go on.
+ */
+void vnpu_device_set_debugger(struct vnpu_device* device, bool attached);
+
+/* Waits. Takes the next bytes from the debugger, however they are divided. */
+void vnpu_device_receive_from_debugger(struct vnpu_device* device, const void* data, size_t size);
 
 #pragma GCC visibility pop
 

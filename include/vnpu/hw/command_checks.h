@@ -25,7 +25,7 @@ static inline uint32_t vnpu_check_dispatch(const struct vnpu_command_dispatch* d
 
     if (size < sizeof(*dispatch) || size > sizeof(*dispatch) + VNPU_TILE_MAX_ARGUMENTS)
         return VNPU_COMMAND_ERROR_SIZE;
-    if (dispatch->reserved[0] | dispatch->reserved[1] | dispatch->reserved[2])
+    if (dispatch->reserved)
         return VNPU_COMMAND_ERROR_RESERVED;
     if (dispatch->entry % 4 || (dispatch->shared_size | dispatch->stack_size) % 16)
         return VNPU_COMMAND_ERROR_ALIGNMENT;

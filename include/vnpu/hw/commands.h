@@ -46,9 +46,16 @@ struct vnpu_command_dispatch {
     uint32_t offset[3];
     uint32_t shared_size; /* a multiple of 16 */
     uint32_t stack_size;  /* of each thread; a multiple of 16 */
-    uint32_t reserved[3];
+    uint32_t reserved;
+    uint64_t code_object; /* the address of a vnpu_code_object, or 0; only a debugger reads it */
 };
 VNPU_ASSERT_SIZE(struct vnpu_command_dispatch, 80);
+
+/* Gives a debugger a kernel's symbols. The ELF file, as it was before loading, follows. */
+struct vnpu_code_object {
+    uint64_t base; /* the address at which the file's first segment was loaded */
+    uint64_t size; /* of the file */
+};
 
 /*
  * Copies slices of rows of `width` bytes, under 2^48 bytes in all. Each pitch is the distance

@@ -48,8 +48,8 @@ Board::Board(const BoardConfig& config) : config_(config), vram_(reserve_vram(co
     for (unsigned index = 0; index < config.threads; ++index) {
         threads_.emplace_back(vnpu_device_run_worker, device_, index);
     }
-    if (config.defer_dma) {
-        threads_.emplace_back(&Board::serve_deferred_dma, this);
+    if (config.defer_dma || config.send_to_debugger) {
+        threads_.emplace_back(&Board::serve_requests, this);
     }
 }
 
@@ -165,11 +165,14 @@ vnpu_device_host Board::callbacks() {
             board.guest_errors_.emplace_back(message);
         }
     };
+    host.send_to_debugger = [](void* opaque, const void* data, size_t size) {
+        board_of(opaque).config_.send_to_debugger({static_cast<const char*>(data), size});
+    };
     host.trace = [](void*, vnpu_trace_event, uint64_t, uint64_t) {};
     return host;
 }
 
-void Board::serve_deferred_dma() {
+void Board::serve_requests() {
     for (;;) {
         {
             std::unique_lock lock(events_mutex_);

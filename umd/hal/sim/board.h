@@ -25,6 +25,7 @@ struct BoardConfig {
     uint64_t vram_size = uint64_t{4} << 30;
     std::string simd;        // empty for the host's best
     bool defer_dma = false;  // translate bus addresses as the owner, as QEMU does behind an IOMMU
+    std::function<void(std::string_view)> send_to_debugger;  // needed to attach one
 };
 
 // A bus address is an address in this process. Every method is thread-safe.
@@ -58,7 +59,7 @@ public:
 
 private:
     vnpu_device_host callbacks();
-    void serve_deferred_dma();
+    void serve_requests();
 
     const BoardConfig config_;
     std::byte* vram_ = nullptr;
