@@ -68,12 +68,17 @@ static u64 *vnpu_client_usage(struct vnpu_client *client, enum drm_vnpu_placemen
 
 int vnpu_client_charge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size)
 {
-	guard(spinlock)(&client->memory_lock);
+	bool fits;
 
-	if (client->memory_limit && client->vram + client->system + size > client->memory_limit)
+	spin_lock(&client->memory_lock);
+	fits = !client->memory_limit ||
+	       client->vram + client->system + size <= client->memory_limit;
+	if (fits)
+		*vnpu_client_usage(client, placement) += size;
+	spin_unlock(&client->memory_lock);
+	if (!fits)
 		return -ENOMEM;
 
-	*vnpu_client_usage(client, placement) += size;
 	kref_get(&client->refcount);
 	return 0;
 }
@@ -184,8 +189,9 @@ static int vnpu_client_set_memory_limit(struct vnpu_client *client, u64 limit)
 	if (ceiling && (!limit || limit > ceiling) && !capable(CAP_SYS_RESOURCE))
 		return -EPERM;
 
-	guard(spinlock)(&client->memory_lock);
+	spin_lock(&client->memory_lock);
 	client->memory_limit = limit;
+	spin_unlock(&client->memory_lock);
 	return 0;
 }
 

@@ -72,8 +72,7 @@ static size_t vnpu_dump_size(const struct vnpu_dump *dump)
 
 static void vnpu_coredump_queue(struct vnpu_dump_queue *record, struct vnpu_queue *queue)
 {
-	guard(spinlock_irq)(&queue->vdev->job_lock);
-
+	spin_lock_irq(&queue->vdev->job_lock);
 	*record = (struct vnpu_dump_queue) {
 		.number = queue->number,
 		.space = queue->vm->space.number,
@@ -86,6 +85,7 @@ static void vnpu_coredump_queue(struct vnpu_dump_queue *record, struct vnpu_queu
 	strscpy(record->comm, queue->client->comm);
 	if (queue->pushed > queue->completed)
 		record->oldest = queue->ring[(queue->completed + 1) % VNPU_QUEUE_RING_ENTRIES];
+	spin_unlock_irq(&queue->vdev->job_lock);
 }
 
 void vnpu_coredump_capture(struct vnpu_device *vdev, const char *reason)

@@ -127,8 +127,7 @@ static int vnpu_debugfs_queues(struct seq_file *m, void *unused)
 	struct vnpu_device *vdev = vnpu_debugfs_device(m);
 	struct vnpu_queue *queue;
 
-	guard(spinlock_irq)(&vdev->job_lock);
-
+	spin_lock_irq(&vdev->job_lock);
 	list_for_each_entry(queue, &vdev->queues, link) {
 		vnpu_jobs_update(queue);
 		seq_printf(m, "client %llu queue %u hw %u vm %u %s", queue->client->id, queue->id,
@@ -140,7 +139,7 @@ static int vnpu_debugfs_queues(struct seq_file *m, void *unused)
 				   vnpu_fault_cause_text(queue->fault.cause));
 		seq_putc(m, '\n');
 	}
-
+	spin_unlock_irq(&vdev->job_lock);
 	return 0;
 }
 

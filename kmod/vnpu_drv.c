@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The module: its parameters, and what it registers with PCI and DRM. */
 
+#include <linux/compat.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/nospec.h>
@@ -79,15 +80,25 @@ static const struct drm_ioctl_desc vnpu_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(VNPU_SUBMIT, vnpu_submit_ioctl, 0),
 };
 
-/* drm_ioctl() would ignore the fields that a newer caller adds, and so its requests. */
-static int vnpu_ioctl_check_tail(unsigned int cmd, unsigned int known_cmd, u8 __user *argument)
+/* What all of the driver's own ioctls have in common. */
+static int vnpu_ioctl_check(struct file *filp, unsigned int cmd, u8 __user *argument)
 {
-	size_t known = _IOC_SIZE(known_cmd);
+	unsigned int index = _IOC_NR(cmd) - DRM_COMMAND_BASE;
+	struct drm_file *file = filp->private_data;
+	size_t known;
 	int zeroed;
 
+	if (_IOC_TYPE(cmd) != DRM_IOCTL_BASE || index >= ARRAY_SIZE(vnpu_ioctls))
+		return 0;
+
+	if (vnpu_device_is_lost(to_vnpu_device(file->minor->dev)))
+		return -ENODEV;
+
+	known = _IOC_SIZE(vnpu_ioctls[array_index_nospec(index, ARRAY_SIZE(vnpu_ioctls))].cmd);
 	if (_IOC_SIZE(cmd) <= known)
 		return 0;
 
+	/* drm_ioctl() would silently ignore what a newer caller asks for in its extra fields. */
 	zeroed = check_zeroed_user(argument + known, _IOC_SIZE(cmd) - known);
 	if (zeroed < 0)
 		return zeroed;
@@ -96,22 +107,18 @@ static int vnpu_ioctl_check_tail(unsigned int cmd, unsigned int known_cmd, u8 __
 
 static long vnpu_ioctl(struct file *filp, unsigned int cmd, unsigned long argument)
 {
-	unsigned int index = _IOC_NR(cmd) - DRM_COMMAND_BASE;
-	struct drm_file *file = filp->private_data;
-	int ret;
-
-	if (_IOC_TYPE(cmd) == DRM_IOCTL_BASE && index < ARRAY_SIZE(vnpu_ioctls)) {
-		if (vnpu_device_is_lost(to_vnpu_device(file->minor->dev)))
-			return -ENODEV;
-
-		index = array_index_nospec(index, ARRAY_SIZE(vnpu_ioctls));
-		ret = vnpu_ioctl_check_tail(cmd, vnpu_ioctls[index].cmd, (u8 __user *)argument);
-		if (ret)
-			return ret;
-	}
-
-	return drm_ioctl(filp, cmd, argument);
+	return vnpu_ioctl_check(filp, cmd, (u8 __user *)argument) ?: drm_ioctl(filp, cmd, argument);
 }
+
+#ifdef CONFIG_COMPAT
+static long vnpu_compat_ioctl(struct file *filp, unsigned int cmd, unsigned long argument)
+{
+	return vnpu_ioctl_check(filp, cmd, compat_ptr(argument)) ?:
+	       drm_compat_ioctl(filp, cmd, argument);
+}
+#else
+#define vnpu_compat_ioctl NULL
+#endif
 
 /* Not DEFINE_DRM_ACCEL_FOPS, which has no fdinfo and aligns no mapping for huge pages. */
 static const struct file_operations vnpu_fops = {
@@ -119,7 +126,7 @@ static const struct file_operations vnpu_fops = {
 	.open = accel_open,
 	.release = drm_release,
 	.unlocked_ioctl = vnpu_ioctl,
-	.compat_ioctl = drm_compat_ioctl,
+	.compat_ioctl = vnpu_compat_ioctl,
 	.poll = drm_poll,
 	.read = drm_read,
 	.llseek = noop_llseek,

@@ -167,24 +167,27 @@ void vnpu_jobs_update(struct vnpu_queue *queue)
 void vnpu_jobs_poll(struct vnpu_device *vdev)
 {
 	struct vnpu_queue *queue, *next;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&vdev->job_lock);
+	spin_lock_irqsave(&vdev->job_lock, flags);
 	list_for_each_entry_safe(queue, next, &vdev->busy_queues, busy_link)
 		vnpu_jobs_update(queue);
+	spin_unlock_irqrestore(&vdev->job_lock, flags);
 }
 
 /* The condition of a sleep on the queue: whether job @number is complete. */
 bool vnpu_jobs_reached(struct vnpu_queue *queue, u64 number)
 {
-	guard(spinlock_irqsave)(&queue->vdev->job_lock);
+	bool reached;
 
+	spin_lock_irq(&queue->vdev->job_lock);
 	if (queue->completed < number)
 		vnpu_jobs_update(queue);
-	if (queue->completed >= number)
-		return true;
-
-	queue->wake_at = min(queue->wake_at, number);
-	return false;
+	reached = queue->completed >= number;
+	if (!reached)
+		queue->wake_at = min(queue->wake_at, number);
+	spin_unlock_irq(&queue->vdev->job_lock);
+	return reached;
 }
 
 /* Writes the status page in the firmware's stead, in the order that pollers expect. */
@@ -224,9 +227,10 @@ void vnpu_jobs_abandon(struct vnpu_device *vdev)
 {
 	struct vnpu_queue *queue;
 
-	guard(spinlock_irq)(&vdev->job_lock);
+	spin_lock_irq(&vdev->job_lock);
 	list_for_each_entry(queue, &vdev->queues, link)
 		vnpu_jobs_close(queue, -ENODEV);
+	spin_unlock_irq(&vdev->job_lock);
 }
 
 /* Returns whether the job that is first in the ring was also first at the last call. */
@@ -271,7 +275,7 @@ void vnpu_jobs_settle(struct vnpu_device *vdev)
 {
 	struct vnpu_queue *queue;
 
-	guard(spinlock_irq)(&vdev->job_lock);
+	spin_lock_irq(&vdev->job_lock);
 
 	list_for_each_entry(queue, &vdev->queues, link) {
 		if (vnpu_jobs_interrupted(queue)) {
@@ -296,6 +300,8 @@ void vnpu_jobs_settle(struct vnpu_device *vdev)
 	}
 
 	WRITE_ONCE(vdev->recovery.bad_status, false);
+
+	spin_unlock_irq(&vdev->job_lock);
 }
 
 static void vnpu_jobs_ring_doorbell(struct vnpu_queue *queue)
@@ -308,18 +314,19 @@ void vnpu_jobs_hold(struct vnpu_device *vdev)
 {
 	struct vnpu_queue *queue;
 
-	guard(spinlock_irq)(&vdev->job_lock);
+	spin_lock_irq(&vdev->job_lock);
 	list_for_each_entry(queue, &vdev->queues, link)
 		queue->live = false;
+	spin_unlock_irq(&vdev->job_lock);
 }
 
 void vnpu_jobs_go_live(struct vnpu_queue *queue)
 {
-	guard(spinlock_irq)(&queue->vdev->job_lock);
-
+	spin_lock_irq(&queue->vdev->job_lock);
 	queue->live = true;
 	if (queue->pushed > queue->completed)
 		vnpu_jobs_ring_doorbell(queue);
+	spin_unlock_irq(&queue->vdev->job_lock);
 }
 
 /**
@@ -336,7 +343,7 @@ int vnpu_job_commit(struct vnpu_job *job)
 	struct vnpu_queue *queue = job->queue;
 
 	lockdep_assert_held(&queue->submit_lock);
-	guard(spinlock_irq)(&queue->vdev->job_lock);
+	lockdep_assert_held(&queue->vdev->job_lock);
 
 	if (queue->close_error)
 		return queue->close_error == -ENODEV ? -ENODEV : -ENOENT;
@@ -362,11 +369,6 @@ static void vnpu_job_push(struct vnpu_job *job)
 {
 	struct vnpu_queue *queue = job->queue;
 
-	guard(spinlock_irq)(&queue->vdev->job_lock);
-
-	if (queue->close_error)
-		return;
-
 	trace_vnpu_job_run(queue, job);
 	queue->pushed = job->fence.seqno;
 	queue->ring[queue->pushed % VNPU_QUEUE_RING_ENTRIES] = job->entry;
@@ -379,11 +381,16 @@ static void vnpu_job_push(struct vnpu_job *job)
 static struct dma_fence *vnpu_job_run(struct drm_sched_job *base)
 {
 	struct vnpu_job *job = container_of(base, struct vnpu_job, base);
+	struct vnpu_queue *queue = job->queue;
 	bool cookie = dma_fence_begin_signalling();
 
 	job->ran = true;
-	atomic_inc(&job->queue->unfreed);
-	vnpu_job_push(job);
+	atomic_inc(&queue->unfreed);
+
+	spin_lock_irq(&queue->vdev->job_lock);
+	if (!queue->close_error)
+		vnpu_job_push(job);
+	spin_unlock_irq(&queue->vdev->job_lock);
 
 	dma_fence_end_signalling(cookie);
 	return dma_fence_get(&job->fence);

@@ -35,8 +35,6 @@ struct vnpu_job {
 /* vnpu_job.c */
 extern const struct drm_sched_backend_ops vnpu_sched_ops;
 
-int vnpu_job_commit(struct vnpu_job *job);
-
 void vnpu_jobs_poll(struct vnpu_device *vdev);
 void vnpu_jobs_hold(struct vnpu_device *vdev);
 void vnpu_jobs_settle(struct vnpu_device *vdev);
@@ -45,6 +43,7 @@ void vnpu_jobs_go_live(struct vnpu_queue *queue);
 bool vnpu_jobs_reached(struct vnpu_queue *queue, u64 number);
 
 /* These need job_lock. */
+int vnpu_job_commit(struct vnpu_job *job);
 void vnpu_jobs_update(struct vnpu_queue *queue);
 void vnpu_jobs_close(struct vnpu_queue *queue, int error);
 bool vnpu_jobs_watch(struct vnpu_queue *queue);

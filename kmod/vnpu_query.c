@@ -44,10 +44,11 @@ static void vnpu_query_memory(struct vnpu_client *client, struct drm_vnpu_memory
 	memory->vram_size = client->vdev->properties.vram_size;
 	memory->vram_used = vnpu_vram_used(client->vdev);
 
-	guard(spinlock)(&client->memory_lock);
+	spin_lock(&client->memory_lock);
 	memory->client_vram = client->vram;
 	memory->client_system = client->system;
 	memory->client_limit = client->memory_limit;
+	spin_unlock(&client->memory_lock);
 }
 
 static int vnpu_query_time(struct vnpu_device *vdev, struct drm_vnpu_time *time)

@@ -176,7 +176,9 @@ static int vnpu_submit_job(struct vnpu_job *job, struct drm_vnpu_submit *args,
 
 	guard(mutex)(&queue->submit_lock);
 
+	spin_lock_irq(&vdev->job_lock);
 	ret = vnpu_job_commit(job);
+	spin_unlock_irq(&vdev->job_lock);
 	if (ret) {
 		vnpu_pm_put(vdev);
 		return ret;
