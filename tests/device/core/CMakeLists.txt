@@ -6,6 +6,8 @@ target_link_libraries(vnpu_test_rig PUBLIC vnpu_sim_board PRIVATE vnpu_fatbin Ca
 vnpu_add_kernels(vnpu_test_rig rig_kernels SOURCES rig_kernels.cpp)
 
 vnpu_add_test(vnpu-core-tests HOST SANITIZED
-    SOURCES injection_test.cpp memory_test.cpp registers_test.cpp tiles_test.cpp
+    SOURCES gdb_stub_test.cpp injection_test.cpp memory_test.cpp registers_test.cpp tiles_test.cpp
+            # The library exports only its C interface.
+            ${PROJECT_SOURCE_DIR}/qemu-device/core/debug/gdb_packets.cpp
             ${PROJECT_SOURCE_DIR}/qemu-device/core/thermal.cpp
     LIBRARIES vnpu_test_rig)
