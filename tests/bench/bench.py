@@ -49,7 +49,7 @@ def parse_arguments() -> argparse.Namespace:
 def in_guest(arguments: argparse.Namespace, program: str) -> Command:
     properties = f"threads={arguments.threads},{arguments.device_opts}".rstrip(",")
     options = ["--device-opts", properties, "--timeout", str(VM_TIMEOUT_SECONDS)]
-    return [host.ROOT / "scripts/vnpu-vm", *options, "--", arguments.build / "tests" / program]
+    return [host.ROOT / "scripts/vnpu-vm", *options, "--", arguments.build / program]
 
 
 def describe_host(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def measure_idle(guest: Guest, scratch: Path) -> dict[str, Any]:
 
 
 def measure_runtime(arguments: argparse.Namespace, scratch: Path) -> list[dict[str, Any]]:
-    lines = output(in_guest(arguments, "vnpu-runtime-bench"), cwd=scratch).splitlines()
+    lines = output(in_guest(arguments, "bin/vnpu-runtime-bench"), cwd=scratch).splitlines()
     figures: list[dict[str, Any]] = [json.loads(line) for line in lines]
     source, target = np.ones((2, 64 << 20), np.uint8)
     seconds = statistics.median(
@@ -134,7 +134,7 @@ def measure_runtime(arguments: argparse.Namespace, scratch: Path) -> list[dict[s
 
 def measure(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     report: dict[str, Any] = {"host": describe_host(arguments), "rows": {}, "figures": []}
-    guest = Guest(in_guest(arguments, "vnpu-bench-worker"), scratch)
+    guest = Guest(in_guest(arguments, "tests/vnpu-bench-worker"), scratch)
     report["device"] = guest.ask("describe") | {"options": arguments.device_opts}
     print("{cpu}, {threads} threads, ONNX Runtime {onnxruntime}\n".format(**report["host"]))
     run_comparisons(arguments, guest, scratch, report)
