@@ -5,17 +5,16 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 # umd/onnx adds the importer to this library.
 add_library(vnpu_graph SHARED
     api/executable_api.cpp api/model_api.cpp
-    executable.cpp model.cpp model_file.cpp npy.cpp
-    ir/builder.cpp ir/evaluate.cpp ir/geometry.cpp ir/literal.cpp ir/operations.cpp ir/shape.cpp
-    ir/shape_rules.cpp
-    passes/epilogues.cpp passes/pack_weights.cpp passes/passes.cpp passes/redundancy.cpp
-    passes/rewriter.cpp passes/simplify.cpp
+    calibration.cpp executable.cpp model.cpp model_file.cpp npy.cpp
+    ir/builder.cpp ir/evaluate.cpp ir/geometry.cpp ir/graph.cpp ir/literal.cpp ir/operations.cpp
+    ir/shape.cpp ir/shape_rules.cpp
+    passes/activations.cpp passes/attention.cpp passes/epilogues.cpp passes/extents.cpp
+    passes/normalizations.cpp passes/pack_weights.cpp passes/passes.cpp passes/quantization.cpp
+    passes/redundancy.cpp passes/rewriter.cpp passes/simplify.cpp
     plan/arena.cpp plan/emitter.cpp plan/lowering.cpp plan/schedule.cpp plan/target.cpp
     plan/tensor.cpp plan/tracer.cpp
     support/file.cpp)
 target_include_directories(vnpu_graph PRIVATE ${PROJECT_SOURCE_DIR}/umd)
 target_link_libraries(vnpu_graph PUBLIC vnpu_headers vnpu vnpu_ops PRIVATE fmt::fmt ${XXHASH_LIBRARY})
-target_link_options(vnpu_graph PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
-set_target_properties(vnpu_graph PROPERTIES OUTPUT_NAME vnpu-graph VERSION ${PROJECT_VERSION} SOVERSION 1
-                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+vnpu_public_library(vnpu_graph DESCRIPTION "ONNX and graph compiler for the vnpu NPU"
+                    REQUIRES vnpu vnpu-ops)

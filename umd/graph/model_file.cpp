@@ -184,7 +184,7 @@ private:
         std::memcpy(&type, &attributes.type, sizeof type);
         checked_type(type, VNPU_TYPE_NONE);
         if (attributes.axes.size() < 0 || attributes.axes.size() > VNPU_MAX_RANK ||
-            attributes.reserved != 0 || (attributes.function | attributes.mode) > INT32_MAX)
+            (attributes.function | attributes.mode) > INT32_MAX)
             invalid("a node's attributes are out of range");
         return attributes;
     }

@@ -45,6 +45,15 @@ VNPU_API vnpu_status vnpu_model_load(const char* path, const vnpu_model_options*
 /* Executables that were compiled from it go on working. */
 VNPU_API vnpu_status vnpu_model_destroy(vnpu_model model);
 
+/*
+ * Makes a model whose matmuls and convolutions work in 8 bits, scaled to the values that the
+ * samples produce on `context`. For each sample in turn, `samples` holds a dense tensor in the
+ * caller's memory for each input; one of VNPU_TYPE_NONE leaves that input as it was.
+ */
+VNPU_API vnpu_status vnpu_model_quantize(vnpu_model model, vnpu_context context,
+                                         const vnpu_tensor* samples, uint32_t sample_count,
+                                         vnpu_model* quantized);
+
 /* Writes a .vnpu file, atomically. */
 VNPU_API vnpu_status vnpu_model_save(vnpu_model model, const char* path);
 

@@ -17,6 +17,15 @@ public:
         check(vnpu_model_load(path.c_str(), &options, receive()));
     }
 
+    // One tensor for each input, and that again for each sample.
+    Model quantize(vnpu_context context, const std::vector<vnpu_tensor>& samples) const {
+        const size_t count = inputs().size();
+        if (count == 0 || samples.size() % count != 0)
+            throw Error(VNPU_ERROR_INVALID_ARGUMENT, "a sample needs one tensor for each input");
+        return adopt(detail::get<vnpu_model>(vnpu_model_quantize, get(), context, samples.data(),
+                                             static_cast<uint32_t>(samples.size() / count)));
+    }
+
     void save(const std::string& path) const { check(vnpu_model_save(get(), path.c_str())); }
 
     std::vector<vnpu_value_info> inputs() const {

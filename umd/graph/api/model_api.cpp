@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "graph/api/boundary.h"
+#include "graph/calibration.h"
 #include "graph/model_file.h"
 
 namespace vnpu::graph {
@@ -90,6 +91,17 @@ using namespace vnpu::graph;
 
 vnpu_status vnpu_model_destroy(vnpu_model model) {
     return guard([&] { models().remove(model); });
+}
+
+vnpu_status vnpu_model_quantize(vnpu_model model, vnpu_context context, const vnpu_tensor* samples,
+                                uint32_t sample_count, vnpu_model* quantized) {
+    return guard([&] {
+        required(quantized, "quantized");
+        const auto found = models().find(model);
+        const size_t count = sample_count * found->graph().inputs.size();
+        *quantized = models().add(quantize_model(
+            *found, context, {count > 0 ? required(samples, "samples") : samples, count}));
+    });
 }
 
 vnpu_status vnpu_model_save(vnpu_model model, const char* path) {

@@ -140,7 +140,7 @@ Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
     } else {
         const std::vector<const Facts*> facts(operands.begin(), operands.end());
         infer(op, attributes, Operands(facts), results);
-        evaluate(op, attributes, Operands(facts), results[0]);
+        evaluate(op, attributes, Operands(facts), results[0], Knowledge::partial);
         if (results[0].is_known())
             return {constant(*results[0].literal)};
     }
@@ -182,11 +182,11 @@ Value* Builder::reduce(uint32_t function, Value* x, const Dims& axes) {
 }
 
 Value* Builder::matmul(Value* a, Value* b) {
-    return add(Op::matmul, {a, b}, {.alpha = 1, .beta = 1});
+    return add(Op::matmul, {a, b});
 }
 
 Value* Builder::extents(Value* x, int64_t first, int64_t last) {
-    return slice(shape(x), 0, first, last);
+    return first == 0 && last >= x->rank() ? shape(x) : slice(shape(x), 0, first, last);
 }
 
 Value* Builder::extent(Value* x, int64_t axis) {

@@ -38,9 +38,10 @@ void evaluate_concat(const Attributes& attributes, const Operands& in, Literal& 
     const Dims strides = dense_strides(out.shape);
     int64_t start = 0;
     for (size_t operand = 0; operand < in.size(); ++operand) {
-        const Literal& part = *in[operand].literal;
-        for (int64_t i = 0; i < part.size(); ++i)
-            out.cells[start + locate(i, part.shape, strides)] = part.cells[i];
+        const Facts& part = in[operand];
+        for (int64_t i = 0, count = element_count(part.shape); i < count; ++i)
+            out.cells[start + locate(i, part.shape, strides)] =
+                part.literal ? part.literal->cells[i] : unknown_element;
         start += part.shape[axis] * strides[axis];
     }
 }
@@ -221,6 +222,11 @@ bool evaluate_reduce(const Attributes& attributes, const Literal& in, Literal& o
     return out.type == in.type;
 }
 
+// A list of extents is worth having even if some are computed from dynamic ones.
+bool is_partial_list(Op op, const Facts& result) {
+    return op == Op::concat && result.type == VNPU_TYPE_I64 && result.rank() == 1;
+}
+
 bool has_literals(Op op, const Operands& in) {
     const bool only_moves = is_view(op) || op == Op::concat || op == Op::gather;
     for (size_t index = 0; index < in.size(); ++index) {
@@ -263,8 +269,10 @@ bool compute(Op op, const Attributes& attributes, const Operands& in, Literal& o
 
 }  // namespace
 
-void evaluate(Op op, const Attributes& attributes, const Operands& operands, Facts& result) {
-    if (op != Op::shape && !(info(op).runs_on_cpu && has_literals(op, operands)))
+void evaluate(Op op, const Attributes& attributes, const Operands& operands, Facts& result,
+              Knowledge wanted) {
+    if (op != Op::shape && !(info(op).runs_on_cpu && has_literals(op, operands)) &&
+        !(wanted == Knowledge::partial && is_partial_list(op, result)))
         return;
     if (result.shape.contains(dynamic) || element_count(result.shape) > max_literal_elements)
         return;

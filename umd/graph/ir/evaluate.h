@@ -6,8 +6,11 @@
 
 namespace vnpu::graph {
 
+enum class Knowledge : uint8_t { partial, complete };
+
 // Gives `result`, whose type and shape are inferred, its literal if the CPU can compute it. An
 // operation that only moves elements also carries unknown ones along.
-void evaluate(Op op, const Attributes& attributes, const Operands& operands, Facts& result);
+void evaluate(Op op, const Attributes& attributes, const Operands& operands, Facts& result,
+              Knowledge wanted);
 
 }  // namespace vnpu::graph

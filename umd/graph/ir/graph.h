@@ -71,6 +71,9 @@ struct Graph {
     Graph(Graph&&) = default;
     Graph(const Graph&) = delete;
 
+    // Values keep their ids.
+    Graph clone() const;
+
     std::deque<Value> values;
     std::deque<Node> nodes;
     Block main;

@@ -34,11 +34,11 @@ enum class Op : uint32_t {
     normalize,    // x, scale?, bias?; function, axes, alpha: epsilon
     top_k,        // x, k* -> values, indices; axis, flags
     dynamic_quantize,  // x -> y, scale, zero point
-    matmul,       // product::Operand; alpha, beta, activation, type, requantization. Rank 2 or more
-    convolution,  // likewise, and window, count: the groups, flags. Channels are axis 1
-    pool,         // x; function, window
-    attention,    // query, key, value, mask?; flags, alpha: the scale, beta: the soft cap
-    rope,         // x, cos, sin; flags
+    matmul,            // product::Operand; activation, type, requantization. Rank 2 or more
+    convolution,       // likewise, and window, count: the groups, flags. Channels are axis 1
+    pool,              // x; function, window
+    attention,         // query, key, value, mask?; flags, alpha: the scale, beta: the soft cap
+    rope,              // x, cos, sin; flags
     pack_matrix,  // matrix, scales?, zero points?; type; for 4 bits, mode: block size, count: rows
     pack_filter,  // filter; type, window, count, flags
     branch,       // condition* -> the results of the first body if true, else of the second
@@ -88,7 +88,6 @@ struct Window {
 struct Requantization {
     float scale = 0;  // 0 unless the output is I8 or U8
     int32_t zero_point = 0;
-    int32_t residual_zero_point = 0;
 };
 
 // Plain data without padding, so that it is compared, hashed and stored as bytes.
@@ -105,9 +104,8 @@ struct Attributes {
     vnpu_activation activation{};
     Window window;
     Requantization requantization;
-    uint32_t reserved = 0;
 };
-static_assert(sizeof(Attributes) == 232 && std::is_trivially_copyable_v<Attributes>);
+static_assert(sizeof(Attributes) == 224 && std::is_trivially_copyable_v<Attributes>);
 
 struct OpInfo {
     const char* name;

@@ -46,7 +46,7 @@ public:
         if (operands_[product::residual])
             return false;
         operands_[product::residual] = addend;
-        attributes_.beta = 1;
+
         return true;
     }
 
@@ -54,11 +54,19 @@ public:
     bool multiply(Value* factor) {
         Value*& weights = operands_[product::weights];
         Value*& bias = operands_[product::bias];
-        if (!is_per_column(factor) || !factor->is_constant || (bias && !is_float(bias->type)))
+        if (!is_per_column(factor) || (bias && !(is_float(bias->type) && factor->is_constant)))
             return false;
+        // Dynamic quantisation multiplies the input's scale by those of the weights on every run.
+        const Node* both = produced_by_function(factor, VNPU_FN_MUL);
+        if (both && !factor->is_constant && !operands_[product::row_scale] &&
+            element_count(both->operands[0]->shape) == 1) {
+            operands_[product::row_scale] = rewriter_.reshape(both->operands[0], {1});
+            factor = both->operands[1];
+        }
         Value* list = rewriter_.reshape(factor, {-1});
-        if (weights->is_constant && weights->type == VNPU_TYPE_F32 && attributes_.flags == 0 &&
-            !produced_by(weights, Op::pack_matrix) && rewriter_.used_once(weights)) {
+        if (factor->is_constant && weights->is_constant && weights->type == VNPU_TYPE_F32 &&
+            attributes_.flags == 0 && !produced_by(weights, Op::pack_matrix) &&
+            rewriter_.used_once(weights)) {
             weights = rewriter_.apply(
                 VNPU_FN_MUL, weights,
                 node_.op == Op::matmul ? list : rewriter_.along_axis(list, 0, weights->rank()));
@@ -110,18 +118,40 @@ Value* fuse_activation(Rewriter& rewriter, const Node& node, Value* x) {
         rewriter.absorb(*inner);
         return rewriter.add(inner->op, inner->operands, attributes);
     }
-    // A linear layer is often a Gemm between two reshapes.
-    const Node* reshape = produced_by(x, Op::reshape);
-    std::optional<Product> product = Product::open(rewriter, reshape ? reshape->operands[0] : x);
+    std::optional<Product> product = Product::open(rewriter, x);
     if (!product)
         return nullptr;
     product->activate(activation);
-    Value* fused = product->finish();
-    return reshape ? rewriter.add(Op::reshape, {fused, reshape->operands[1]}, reshape->attributes)
-                   : fused;
+    return product->finish();
+}
+
+// A linear layer is often a Gemm between two reshapes. Reshaping its input instead of its result
+// leaves the result next to the activation or the residual that follows.
+Value* lift_reshape(Rewriter& rewriter, const Node& node) {
+    const Node* matmul = produced_by(node.operands[0], Op::matmul);
+    const Value* result = node.result();
+    if (!matmul || !rewriter.used_once(matmul->result()) || matmul->result()->rank() != 2 ||
+        matmul->operands.size() > product::residual || result->rank() <= 2 ||
+        result->shape.back() <= 0 || result->shape.back() != matmul->result()->shape[1] ||
+        node.operands[1]->rank() != 1)
+        return nullptr;
+    Values operands = matmul->operands;
+    Value*& input = operands[product::input];
+    // A 0 there would copy the number of columns, which the input does not share.
+    if (input->shape[1] <= 0 || node.operands[1]->literal->cells[1] == 0)
+        return nullptr;
+    Value* shape =
+        rewriter.concat({rewriter.slice(rewriter.cast(node.operands[1], VNPU_TYPE_I64), 0, 0, -1),
+                         rewriter.extent(input, 1)});
+
+    input = rewriter.add(Op::reshape, {input, shape}, node.attributes);
+    rewriter.set_origin(matmul->origin);
+    return rewriter.add(Op::matmul, operands, matmul->attributes);
 }
 
 Value* fuse_node(Rewriter& rewriter, const Node& node) {
+    if (node.op == Op::reshape)
+        return lift_reshape(rewriter, node);
     const uint32_t function = node.attributes.function;
     if (!is_function(node, function) || !is_narrow_float(node.result()->type) ||
         !computes_in_f32(node))

@@ -17,7 +17,14 @@ std::string run_passes(Graph& graph, const ModelOptions& options) {
     if (options.run_passes) {
         run("simplify", simplify);
         run("merge-common-nodes", merge_common_nodes);
+        run("fuse-activations", fuse_activations);
+        run("fuse-normalizations", fuse_normalizations);
+        run("fuse-rotary-embeddings", fuse_rotary_embeddings);
+        run("use-integer-products", use_integer_products);
+        run("fuse-attention", fuse_attention);
         run("fuse-epilogues", fuse_epilogues);
+        run("fuse-requantization", fuse_requantization);
+        run("simplify", simplify);
     }
     if (options.run_passes || options.precision != VNPU_TYPE_NONE) {
         run("pack-weights", pack_weights, options.precision);

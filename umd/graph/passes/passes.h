@@ -12,7 +12,13 @@ std::string run_passes(Graph& graph, const ModelOptions& options);
 size_t remove_dead_nodes(Graph& graph);
 size_t merge_common_nodes(Graph& graph);
 size_t simplify(Graph& graph);
+size_t fuse_activations(Graph& graph);
+size_t fuse_normalizations(Graph& graph);
+size_t fuse_rotary_embeddings(Graph& graph);
+size_t fuse_attention(Graph& graph);
+size_t use_integer_products(Graph& graph);
 size_t fuse_epilogues(Graph& graph);
+size_t fuse_requantization(Graph& graph);
 size_t pack_weights(Graph& graph, DataType precision);
 
 }  // namespace vnpu::graph

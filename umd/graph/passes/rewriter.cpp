@@ -98,12 +98,6 @@ std::optional<double> scalar_of(const Value* value) {
     return value->literal->real(0);
 }
 
-bool is_about(const Value* value, double number) {
-    const std::optional<double> actual = scalar_of(value);
-    const double tolerance = actual && vnpu_data_type_size(value->type) == 2 ? 4e-3 : 1e-6;
-    return actual && std::abs(*actual - number) <= tolerance * std::abs(number);
-}
-
 Scaled strip_factors(Value* value) {
     Scaled scaled{value, 1};
     for (int count = 0; count < max_factors && is_narrow_float(value->type); ++count) {

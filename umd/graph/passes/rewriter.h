@@ -46,7 +46,6 @@ bool is_function(const Node& node, uint32_t function);
 
 // The number, if the value is a known one of a single element.
 std::optional<double> scalar_of(const Value* value);
-bool is_about(const Value* value, double number);
 
 // Tries both orders of a commutative node's operands, until `match` returns something true.
 template <typename Match>

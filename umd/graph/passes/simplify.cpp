@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Local identities, which also bring the graph into the form that the fusions look for.
+#include "graph/passes/extents.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rewriter.h"
 
@@ -23,13 +24,37 @@ Value* simplify_transpose(Rewriter& rewriter, const Node& node) {
     return source == node.operands[0] ? nullptr : rewriter.transpose(source, order);
 }
 
-Value* simplify_reshape(Rewriter& rewriter, const Node& node) {
-    if (keeps_shape(node))
-        return node.operands[0];
-    const Node* inner = produced_by(node.operands[0], Op::reshape);
-    if (!inner || node.result()->shape.contains(dynamic))
+// PyTorch swaps the last two axes by merging the others, transposing and splitting them again.
+Value* as_transposition(Rewriter& rewriter, const Node& node) {
+    const Node* transpose = produced_by(node.operands[0], Op::transpose);
+    const Node* merge = transpose ? produced_by(transpose->operands[0], Op::reshape) : nullptr;
+    if (!merge || transpose->attributes.axes != Dims{0, 2, 1} || merge->operands[0]->rank() < 2)
         return nullptr;
-    return rewriter.reshape_to(inner->operands[0], rewriter.integers(node.result()->shape));
+    Value* x = merge->operands[0];
+    const int64_t last = x->rank() - 1;
+    const Dims order = Dims::range(0, last - 1).append(Dims{last, last - 1});
+    const bool is_swap = same_extent(merge->result(), 1, x, last - 1) &&
+                         same_extent(merge->result(), 2, x, last) &&
+                         same_extents(node.result(), x, order);
+    return is_swap ? rewriter.transpose(x, order) : nullptr;
+}
+
+Value* simplify_reshape(Rewriter& rewriter, const Node& node) {
+    Value* x = node.operands[0];
+    const Value* result = node.result();
+    if (Value* transposed = as_transposition(rewriter, node))
+        return transposed;
+    const Node* inner = produced_by(x, Op::reshape);
+    for (Value* source : {inner ? inner->operands[0] : x, x}) {
+        if (same_extents(result, source, Dims::range(0, result->rank())))
+            return source;
+    }
+    // One dynamic extent follows from the others, so no plan has to compute it.
+    const bool is_implied = std::count(result->shape.begin(), result->shape.end(), dynamic) <= 1 &&
+                            !result->shape.contains(0);
+    if (!is_implied || (!inner && node.operands[1]->is_known()))
+        return nullptr;
+    return rewriter.reshape(inner ? inner->operands[0] : x, result->shape);
 }
 
 Value* simplify_elementwise(Rewriter& rewriter, const Node& node) {

@@ -24,6 +24,12 @@ Tensor Emitter::temporary(DataType type, const Dims& shape) {
     return tensor;
 }
 
+Tensor Emitter::scalar(DataType type, double value) {
+    auto literal = std::make_shared<Literal>(type, Dims{});
+    literal->set_real(0, value);
+    return dense_copy({{type, {}, std::move(literal)}});
+}
+
 void Emitter::place(Tensor& tensor, uintptr_t address) {
     tensor.memory = {address};
     tensor.strides = dense_strides(tensor.shape);

@@ -15,6 +15,7 @@ public:
     // `order` lists the axes from outermost to innermost in memory.
     void allocate(Tensor& tensor, const Dims& order);
     Tensor temporary(DataType type, const Dims& shape);
+    Tensor scalar(DataType type, double value);
 
     // Makes `tensor` dense at an address whose lifetime is the caller's.
     static void place(Tensor& tensor, uintptr_t address);

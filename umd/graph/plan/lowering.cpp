@@ -148,11 +148,11 @@ private:
     }
 
     void iota() const {
-        Tensor one{{VNPU_TYPE_I64, {1}, std::make_shared<Literal>(Literal::from_integers({1}))}};
+        const Tensor one = emitter.scalar(VNPU_TYPE_I64, 1);
         const Tensor& out = dense_result();
         launch(vnpu_op_scan, {.function = VNPU_ROW_CUMSUM,
                               .out = Argument(out),
-                              .in = Argument(broadcast_to(emitter.to_device(one), out.shape)),
+                              .in = Argument(broadcast_to(one, out.shape)),
                               .flags = VNPU_SCAN_EXCLUSIVE});
     }
 
@@ -313,16 +313,23 @@ private:
             return emit_product(out, optional(product::residual), attributes_.activation);
 
         // The residual is the larger, which fusion cannot rule out while extents are dynamic.
-        if (attributes_.beta != 1 || !is_narrow_float(out.type))
-            invalid("the addend {} is larger than the product {}", describe(out.shape),
-                    describe(shape));
-        const Tensor partial = emitter.temporary(out.type, shape);
+        const Tensor partial = emitter.temporary(VNPU_TYPE_F32, shape);
         emit_product(partial, nullptr, {});
+        const Tensor sum = is_byte(out.type) ? emitter.temporary(VNPU_TYPE_F32, out.shape) : out;
         launch(vnpu_op_elementwise, {.function = VNPU_FN_ADD,
-                                     .out = Argument(out),
+                                     .out = Argument(sum),
                                      .a = Argument(partial),
                                      .b = operand(product::residual),
                                      .activation = attributes_.activation});
+        if (is_byte(out.type)) {
+            launch(
+                vnpu_op_elementwise,
+                {.function = VNPU_FN_QUANTIZE,
+                 .out = Argument(out),
+                 .a = Argument(sum),
+                 .b = Argument(emitter.scalar(VNPU_TYPE_F32, attributes_.requantization.scale)),
+                 .c = Argument(emitter.scalar(out.type, attributes_.requantization.zero_point))});
+        }
     }
 
     void emit_product(const Tensor& out, const Tensor* residual, vnpu_activation activation) const {
@@ -333,20 +340,19 @@ private:
                                     : Argument(nullptr);
         const Argument bias = operand(product::bias), row_scale = operand(product::row_scale),
                        column_scale = operand(product::column_scale);
-        const vnpu_epilogue epilogue{
-            .struct_size = sizeof epilogue,
-            .activation = activation,
-            .alpha = attributes_.alpha != 1 ? &attributes_.alpha : nullptr,
-            .beta = attributes_.beta != 1 ? &attributes_.beta : nullptr,
-            .bias = bias,
-            .column_scale = column_scale,
-            .row_scale = row_scale,
-            .residual = addend,
-            .out_scale = attributes_.requantization.scale,
-            .out_zero_point = attributes_.requantization.zero_point,
-            .residual_zero_point = attributes_.requantization.residual_zero_point};
-        const bool is_plain = operands.size() == 2 && !epilogue.alpha && activation.function == 0 &&
-                              epilogue.out_scale == 0;
+        const Requantization requantization =
+            is_byte(out.type) ? attributes_.requantization : Requantization{};
+        const vnpu_epilogue epilogue{.struct_size = sizeof epilogue,
+                                     .activation = activation,
+
+                                     .bias = bias,
+                                     .column_scale = column_scale,
+                                     .row_scale = row_scale,
+                                     .residual = addend,
+                                     .out_scale = requantization.scale,
+                                     .out_zero_point = requantization.zero_point};
+        const bool is_plain =
+            operands.size() == 2 && activation.function == 0 && epilogue.out_scale == 0;
 
         Tensor weights = in(product::weights);
         if (node.op == Op::matmul) {

@@ -60,7 +60,7 @@ struct Tracer::Run {
         facts.assign(operands.begin(), operands.end());
         std::array<Facts, 3> inferred;
         infer(node.op, node.attributes, Operands(facts), inferred);
-        evaluate(node.op, node.attributes, Operands(facts), inferred[0]);
+        evaluate(node.op, node.attributes, Operands(facts), inferred[0], Knowledge::complete);
 
         std::array<Tensor*, 3> results{};
         for (size_t index = 0; index < about.results; ++index) {

@@ -35,10 +35,7 @@ Values loop(Call& call) {
     return call.add_node(Op::loop, std::move(operands), {}, std::move(bodies));
 }
 
-Values scan(Call& call) {
-    if (call.opset() < 9)
-        unsupported("Scan of opset 8 is not supported");
-    const Values inputs = call.inputs();
+Values scan_sequences(Call& call, const Values& inputs) {
     const int64_t scanned = call.get_int("num_scan_inputs");
     if (scanned < 1 || scanned > std::ssize(inputs))
         invalid("num_scan_inputs is {}, but there are {} inputs", scanned, inputs.size());
@@ -51,7 +48,9 @@ Values scan(Call& call) {
     Values sequences(inputs.end() - scanned, inputs.end());
     for (size_t index = 0; index < sequences.size(); ++index) {
         Value* x = call.move_axis(sequences[index], setting("scan_input_axes", index), 0);
-        sequences[index] = setting("scan_input_directions", index) ? call.reverse(x, 0) : x;
+        sequences[index] = setting(call.opset() < 9 ? "directions" : "scan_input_directions", index)
+                               ? call.reverse(x, 0)
+                               : x;
     }
     Values results = build_scan(call, state, sequences, [&](const Values& arguments) {
         return call.inline_graph("body", arguments);
@@ -64,10 +63,21 @@ Values scan(Call& call) {
     return results;
 }
 
+// In opset 8, everything has a batch axis in front.
+Values scan(Call& call) {
+    if (call.opset() >= 9)
+        return scan_sequences(call, call.inputs());
+    if (call.optional_input(0))
+        unsupported("sequence_lens, from opset 8, is not supported");
+    call.input(1);
+    return build_scan(call, {}, call.inputs(1),
+                      [&](const Values& row) { return scan_sequences(call, row); });
+}
+
 constexpr Operator table[] = {
     {"If", branch, "Both branches give the same ranks"},
     {"Loop", loop, "Carried values keep their rank"},
-    {"Scan", scan, "From opset 9"},
+    {"Scan", scan, "No `sequence_lens`"},
 };
 
 }  // namespace

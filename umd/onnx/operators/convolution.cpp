@@ -67,8 +67,7 @@ Values causal_conv_with_state(Call& call) {
     Value* y =
         call.add(Op::convolution, {padded, filter, call.optional_input(2)},
                  {.count = filter->shape[0],
-                  .alpha = 1,
-                  .beta = 1,
+
                   .activation = swish ? vnpu_activation{VNPU_FN_SWISH, 1} : vnpu_activation{}});
     return {y, call.slice(padded, 2, call.extent(x, 2), call.integers({INT64_MAX}))};
 }
@@ -209,8 +208,7 @@ Value* import_convolution(Call& call, Values operands, DataType type, uint32_t f
                     {.flags = flags,
                      .type = type,
                      .count = call.get_int("group", 1),
-                     .alpha = 1,
-                     .beta = 1,
+
                      .window = window});
 }
 

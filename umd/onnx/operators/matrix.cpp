@@ -182,7 +182,7 @@ Value* import_matmul(Call& call, Values operands, DataType type) {
         operands[0] = call.unsqueeze(operands[0], {0});
     if (is_column)
         operands[1] = call.unsqueeze(operands[1], {1});
-    Value* y = call.add(Op::matmul, std::move(operands), {.type = type, .alpha = 1, .beta = 1});
+    Value* y = call.add(Op::matmul, std::move(operands), {.type = type});
     if (is_row)
         y = call.squeeze(y, {-2});
     return is_column ? call.squeeze(y, {-1}) : y;

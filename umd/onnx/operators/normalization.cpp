@@ -20,19 +20,35 @@ Value* variance(Call& call, Value* centred, const Dims& axes) {
 
 // One multiply-add, whose factors are worked out when the model is compiled.
 Values batch_normalization(Call& call) {
-    if (call.get_int("training_mode", 0) || !call.get_int("spatial", 1))
-        unsupported("training and statistics for each position are not supported");
+    if (!call.get_int("spatial", 1))
+        unsupported("statistics for each position are not supported");
     Value* x = call.input(0);
     const auto parameter = [&](size_t index) {
         return call.cast(call.input(index), x->type == VNPU_TYPE_F64 ? x->type : VNPU_TYPE_F32);
     };
-    Value* deviation = call.apply(VNPU_FN_SQRT, call.affine(parameter(4), 1, epsilon(call)));
+    Values outputs(1);
+    Values statistics{parameter(3), parameter(4)};
+    if (call.get_int("training_mode", 0)) {
+        const Dims axes = Dims{0}.append(Dims::range(2, x->rank()));
+        Value* mean = call.reduce(VNPU_ROW_MEAN, x, axes);
+        const float momentum = call.get_float("momentum", 0.9F);
+        for (Value* current : {mean, variance(call, call.apply(VNPU_FN_SUB, x, mean), axes)}) {
+            Value*& statistic = statistics[outputs.size() - 1];
+            Value* past = call.affine(statistic, momentum, 0);
+            statistic = call.reshape(current, {-1});
+            outputs.push_back(
+                call.cast(call.apply(VNPU_FN_ADD, past, call.affine(statistic, 1 - momentum, 0)),
+                          call.input(3)->type));
+        }
+    }
+    Value* deviation = call.apply(VNPU_FN_SQRT, call.affine(statistics[1], 1, epsilon(call)));
     Value* scale = call.apply(VNPU_FN_DIV, parameter(1), deviation);
     Value* shift =
-        call.apply(VNPU_FN_SUB, parameter(2), call.apply(VNPU_FN_MUL, parameter(3), scale));
+        call.apply(VNPU_FN_SUB, parameter(2), call.apply(VNPU_FN_MUL, statistics[0], scale));
     const int64_t axis = x->rank() > 1 ? 1 : 0;
-    return {call.apply(VNPU_FN_MUL_ADD, x, call.along_axis(scale, axis, x->rank()),
-                       call.along_axis(shift, axis, x->rank()))};
+    outputs[0] = call.apply(VNPU_FN_MUL_ADD, x, call.along_axis(scale, axis, x->rank()),
+                            call.along_axis(shift, axis, x->rank()));
+    return outputs;
 }
 
 Values layer_normalization(Call& call) {
@@ -119,7 +135,7 @@ Values local_response_normalization(Call& call) {
 }
 
 constexpr Operator table[] = {
-    {"BatchNormalization", batch_normalization, "Not in training mode"},
+    {"BatchNormalization", batch_normalization, "Not with `spatial` = 0"},
     {"GroupNormalization", group_normalization},
     {"InstanceNormalization", instance_normalization},
     {"LRN", local_response_normalization},

@@ -17,7 +17,9 @@ struct ModelOptions {
     Model load(const std::string& path) const;
 
     std::string precision = "fp32";
+    std::vector<std::string> calibration;
     bool no_passes = false;
+    uint32_t device = 0;
 };
 
 }  // namespace vnpu::tools

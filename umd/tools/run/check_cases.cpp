@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
+#include "common/elements.h"
 #include "run/commands.h"
-#include "run/elements.h"
 
 namespace vnpu::tools {
 namespace {
@@ -21,6 +22,16 @@ std::vector<std::string> numbered_files(const std::string& prefix, const char* s
             return paths;
         paths.push_back(std::move(path));
     }
+}
+
+// Old releases of ONNX stored bfloat16 tensors as uint16.
+HostTensor load_as(const std::string& path, vnpu_data_type type) {
+    HostTensor stored = HostTensor::load(path);
+    if (type != VNPU_TYPE_BF16 || stored.type() != VNPU_TYPE_U16)
+        return stored;
+    HostTensor relabelled(type, stored.shape());
+    std::memcpy(relabelled.data(), stored.data(), stored.size_bytes());
+    return relabelled;
 }
 
 void compare(const HostTensor& actual, const HostTensor& expected, const char* name,
@@ -61,7 +72,7 @@ void check_data_set(const Model& model, const Context& context, const std::strin
 
     const Executable executable(model, context);
     for (size_t index = 0; index < given.size(); ++index)
-        executable.set_input(order[index], HostTensor::load(given[index]));
+        executable.set_input(order[index], load_as(given[index], inputs[order[index]].type));
     const Stream stream = Stream::get_default(context);
     executable.run(stream);
     stream.synchronize();
@@ -69,7 +80,7 @@ void check_data_set(const Model& model, const Context& context, const std::strin
     const std::vector<vnpu_value_info> outputs = model.outputs();
     for (uint32_t index = 0; index < outputs.size(); ++index) {
         compare(executable.read_output(index),
-                HostTensor::load(fmt::format("{}/output_{}.pb", folder, index)),
+                load_as(fmt::format("{}/output_{}.pb", folder, index), outputs[index].type),
                 outputs[index].name, options);
     }
 }
@@ -86,7 +97,7 @@ void check_case(const Context& context, const std::string& folder, const RunOpti
 }  // namespace
 
 bool check_cases(const RunOptions& options) {
-    const Device device = Device::at(options.device);
+    const Device device = Device::at(options.model.device);
     Context context(device);
     bool none_failed = true;
     for (const std::string& folder : options.paths) {

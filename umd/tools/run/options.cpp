@@ -36,7 +36,7 @@ std::optional<int> parse_options(int argc, char** argv, RunOptions& options) {
     app.add_option("--atol", options.absolute_tolerance, "Absolute tolerance of --check")
         ->capture_default_str()
         ->needs(check);
-    app.add_option("--device", options.device, "The device's number")->type_name("N");
+
     options.model.add_to(app);
     try {
         app.parse(argc, argv);

@@ -13,7 +13,7 @@ struct RunOptions {
     std::vector<std::string> dims;
     std::string output_folder;
     ModelOptions model;
-    uint32_t device = 0;
+
     uint32_t repeat = 0;
     bool json = false;
     bool explain = false;

@@ -6,8 +6,9 @@
 #include <chrono>
 #include <filesystem>
 
+#include "common/elements.h"
+#include "common/inputs.h"
 #include "run/commands.h"
-#include "run/elements.h"
 
 namespace vnpu::tools {
 namespace {
@@ -20,37 +21,6 @@ double milliseconds(Action action) {
     action();
     return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
         .count();
-}
-
-template <typename... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
-
-// Both a name and a path may hold "=", so the split is where a name of the model ends.
-std::pair<uint32_t, std::string> split_input(const Model& model, const std::string& argument) {
-    const std::vector<vnpu_value_info> inputs = model.inputs();
-    for (uint32_t index = 0; index < inputs.size(); ++index) {
-        const std::string prefix = std::string(inputs[index].name) + "=";
-        if (argument.starts_with(prefix))
-            return {index, argument.substr(prefix.size())};
-    }
-    const size_t sign = argument.find('=');
-    if (sign != std::string::npos)
-        return {model.find_input(argument.substr(0, sign)), argument.substr(sign + 1)};
-    if (inputs.size() != 1)
-        refuse("\"-i {}\" must be NAME=FILE, because the model has {} inputs", argument,
-               inputs.size());
-    return {0, argument};
-}
-
-bool fits(const vnpu_value_info& input, const HostTensor& tensor) {
-    const std::vector<int64_t> shape = tensor.shape();
-    return input.type == tensor.type() &&
-           std::equal(shape.begin(), shape.end(), input.shape, input.shape + input.rank,
-                      [](int64_t given, int64_t wanted) {
-                          return wanted == VNPU_DYNAMIC_DIM || given == wanted;
-                      });
 }
 
 // The extents of symbolic dimensions that the files or --dim give.
@@ -85,14 +55,9 @@ Inputs gather_inputs(const Model& model, const RunOptions& options) {
     const std::vector<vnpu_value_info> declared = model.inputs();
     Inputs inputs;
     for (const std::string& argument : options.inputs) {
-        const auto [index, path] = split_input(model, argument);
-        const vnpu_value_info& input = declared[index];
-        HostTensor tensor = HostTensor::load(path);
-        if (!fits(input, tensor))
-            refuse("input \"{}\" is {}, but {} holds {}", input.name, describe(input), path,
-                   describe(tensor));
+        auto [index, tensor] = load_input(model, argument);
         if (!inputs.emplace(index, std::move(tensor)).second)
-            refuse("input \"{}\" is given twice", input.name);
+            refuse("input \"{}\" is given twice", declared[index].name);
     }
 
     const std::map<std::string, int64_t> extents = named_extents(declared, inputs, options);
@@ -180,7 +145,7 @@ void run_model(const RunOptions& options) {
     const Inputs inputs = gather_inputs(model, options);
     results.declared = model.outputs();
 
-    const Context context(Device::at(options.device));
+    const Context context(Device::at(options.model.device));
     const Stream stream = Stream::get_default(context);
     Executable executable;
     results.load_ms += milliseconds([&] { executable = Executable(model, context); });

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "run/elements.h"
+#include "common/elements.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+// Turns QuantizeLinear and DequantizeLinear around a product into integer arithmetic.
+#include <cmath>
+
+#include "graph/passes/passes.h"
+#include "graph/passes/rewriter.h"
+
+namespace vnpu::graph {
+namespace {
+
+constexpr uint64_t max_inspected_bytes = 65536;
+
+bool is_product(const Node* node) {
+    return node && (node->op == Op::matmul || node->op == Op::convolution);
+}
+
+// One scale and one zero point for a whole tensor, both known.
+struct Mapping {
+    bool operator==(const Mapping&) const = default;
+
+    DataType type;
+    float scale;
+    int32_t zero_point;
+};
+
+std::optional<Mapping> mapping_of(const Node* node) {
+    if (!node)
+        return std::nullopt;
+    const Value* bytes =
+        node->attributes.function == VNPU_FN_QUANTIZE ? node->result() : node->operands[0];
+    const std::optional<double> scale = scalar_of(node->operands[1]);
+    const std::optional<double> zero_point = node->operand(2) ? scalar_of(node->operand(2)) : 0.0;
+    if (!is_byte(bytes->type) || !(scale > 0.0) || !zero_point ||
+        std::abs(*zero_point) > UINT8_MAX || node->operands[0]->rank() != node->result()->rank())
+        return std::nullopt;
+    return Mapping{bytes->type, static_cast<float>(*scale), static_cast<int32_t>(*zero_point)};
+}
+
+// Symmetric weights come with a list of zeros, and multiply faster without it.
+bool is_all_zero(const Value* value) {
+    if (const Node* reshape = produced_by(value, Op::reshape))
+        value = reshape->operands[0];
+    if (!value->is_stored() || value->data.size() > max_inspected_bytes)
+        return false;
+    const std::string bytes = value->literal ? value->literal->bytes() : value->data.bytes();
+    return bytes.find_first_not_of('\0') == std::string::npos;
+}
+
+// Whether a parameter of `weights` varies along no axis but `axis`.
+bool varies_only_along(const Value* parameter, const Value* weights, int64_t axis) {
+    for (int64_t own = 0; parameter && own < parameter->rank(); ++own) {
+        if (parameter->shape[own] != 1 && own + weights->rank() - parameter->rank() != axis)
+            return false;
+    }
+    return true;
+}
+
+Value* make_integer_product(Rewriter& rewriter, const Node& node) {
+    const Node* transpose = produced_by(node.operands[1], Op::transpose);
+    const Node* input = produced_by_function(node.operands[0], VNPU_FN_DEQUANTIZE);
+    const Node* weights = produced_by_function(
+        transpose ? transpose->operands[0] : node.operands[1], VNPU_FN_DEQUANTIZE);
+    if (!mapping_of(input) || !weights || node.attributes.flags != 0 ||
+        node.result()->type != VNPU_TYPE_F32 || node.operands.size() > product::input_zero_point)
+        return nullptr;
+    Value* bytes = weights->operands[0];
+    int64_t columns = node.op == Op::matmul ? bytes->rank() - 1 : 0;
+    if (!is_byte(bytes->type) || bytes->shape != weights->result()->shape)
+        return nullptr;
+    columns = transpose ? transpose->attributes.axes[columns] : columns;
+    if (!varies_only_along(weights->operands[1], bytes, columns) ||
+        !varies_only_along(weights->operand(2), bytes, columns))
+        return nullptr;
+
+    const auto zero_point = [&](const Node* dequantize) {
+        Value* given = dequantize->operand(2);
+        return given && !is_all_zero(given) ? rewriter.reshape(given, {-1}) : nullptr;
+    };
+    Values operands = node.operands;
+    operands.resize(product::operand_count);
+    operands[product::input] = input->operands[0];
+    operands[product::weights] =
+        transpose ? rewriter.transpose(bytes, transpose->attributes.axes) : bytes;
+    operands[product::input_zero_point] = zero_point(input);
+    operands[product::weights_zero_point] = zero_point(weights);
+    operands[product::column_scale] =
+        rewriter.reshape(rewriter.apply(VNPU_FN_MUL, rewriter.reshape(weights->operands[1], {-1}),
+                                        input->operands[1]),
+                         {-1});
+    Attributes attributes = node.attributes;
+    attributes.type = VNPU_TYPE_F32;
+    return rewriter.add(node.op, operands, attributes);
+}
+
+// Dynamic quantisation casts the integer sums and scales them; the epilogue can then do both.
+Value* absorb_cast(Rewriter& rewriter, const Node& node) {
+    const Value* sums = node.operands[0];
+    const Node* product = sums->producer;
+    if (!is_product(product) || !is_byte(product->operands[0]->type) ||
+        sums->type != VNPU_TYPE_I32 || node.result()->type != VNPU_TYPE_F32 ||
+        !rewriter.used_once(sums))
+        return nullptr;
+    Attributes attributes = product->attributes;
+    attributes.type = VNPU_TYPE_F32;
+    rewriter.absorb(*product);
+    return rewriter.add(product->op, product->operands, attributes);
+}
+
+Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
+    const std::optional<Mapping> mapping =
+        is_function(node, VNPU_FN_QUANTIZE) ? mapping_of(&node) : std::nullopt;
+    const Node* source = mapping ? node.operands[0]->producer : nullptr;
+    if (!source || node.operands[0]->type != VNPU_TYPE_F32)
+        return nullptr;
+    const auto bytes_behind = [&](const Value* value) {
+        const Node* dequantize = produced_by_function(value, VNPU_FN_DEQUANTIZE);
+        return mapping_of(dequantize) == mapping ? dequantize->operands[0] : nullptr;
+    };
+    if (Value* bytes = bytes_behind(node.operands[0]))
+        return bytes;
+    if (!rewriter.used_once(node.operands[0]))
+        return nullptr;
+
+    // What only selects elements can select the bytes.
+    Values operands = source->operands;
+    Attributes attributes = source->attributes;
+    if (is_view(source->op) ||
+        (source->op == Op::pool && attributes.function == VNPU_POOLING_MAX)) {
+        operands[0] = bytes_behind(operands[0]);
+        if (!operands[0])
+            return nullptr;
+    } else if (is_product(source) && is_byte(operands[0]->type)) {
+        attributes.type = mapping->type;
+        attributes.requantization = {mapping->scale, mapping->zero_point};
+    } else {
+        return nullptr;
+    }
+    rewriter.absorb(*source);
+    return rewriter.add(source->op, operands, attributes);
+}
+
+}  // namespace
+
+size_t use_integer_products(Graph& graph) {
+    return Rewriter::apply_rule(graph, [](Rewriter& rewriter, const Node& node) {
+        if (is_product(&node))
+            return make_integer_product(rewriter, node);
+        return node.op == Op::cast ? absorb_cast(rewriter, node) : nullptr;
+    });
+}
+
+size_t fuse_requantization(Graph& graph) {
+    return Rewriter::apply_rule(graph, fuse_quantize);
+}
+
+}  // namespace vnpu::graph
