@@ -48,6 +48,7 @@ void print(const char* name, double value, const char* unit, const char* peer = 
     if (peer_value > 0)
         std::printf(R"(,"peer_value":%.3f)", peer_value);
     std::printf("}\n");
+    std::fflush(stdout);
 }
 
 struct Bench {

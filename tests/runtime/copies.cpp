@@ -18,7 +18,7 @@ static Bytes random_bytes(size_t size, uint32_t seed) {
 TEST_CASE("ordinary memory of any size makes the round trip") {
     const Rig rig;
     const Buffer<unsigned char> device(rig.context, 13 << 20);
-    for (const size_t size : {1, 7, 4096, 4097, 1 << 20, (1 << 20) + 1, (12 << 20) + 3}) {
+    for (const size_t size : {1, 7, 4096, 4097, (1 << 20) - 1, 1 << 20, (12 << 20) + 3}) {
         CAPTURE(size);
         const Bytes expected = random_bytes(size, size);
         Bytes source = expected, result(size);
@@ -38,6 +38,15 @@ TEST_CASE("an upload behind a callback neither waits nor loses its data") {
         rig.stream.copy(device.data(), Words(data).data(), device.size_bytes());
     }
     CHECK((rig.read(device) == data));
+}
+
+TEST_CASE("a large download leaves the bytes around it alone") {
+    const Rig rig;
+    const Buffer<unsigned char> zeros(rig.context, 2 << 20);
+    Bytes result(zeros.size() + 2, 9), expected(result.size());
+    expected.front() = expected.back() = 9;
+    rig.stream.copy(&result[1], zeros.data(), zeros.size());
+    CHECK((result == expected));
 }
 
 TEST_CASE("seeded strided copies between all kinds of memory match the CPU") {

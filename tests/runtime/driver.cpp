@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 // What needs the kernel driver: sharing, power, permissions and recovery. Runs as root in a guest.
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include <cstring>
 
 #include "support.h"
 
 namespace vnpu::test {
+
+constexpr uid_t nobody = 65534;
 
 static std::string address_of_device(uint32_t index) {
     return Device::at(index).properties().pci_address;
@@ -98,6 +103,33 @@ TEST_CASE("dependencies between streams are submitted without waiting", "[driver
     CHECK_FALSE(second.done());
 }
 
+TEST_CASE("large copies work whatever the limit on locked memory", "[driver]") {
+    const Rig rig;
+    const Words data = random_words(3 << 20, 1);
+    const auto device = rig.words(data.size(), VNPU_MEMORY_DEVICE);
+    Words result(data.size());
+    rlimit usual{};
+    REQUIRE(getrlimit(RLIMIT_MEMLOCK, &usual) == 0);
+    for (const rlim_t limit : {8 << 20, 0}) {
+        rig.stream.fill(device.data(), 0, device.size());
+        std::memset(result.data(), 0, device.size_bytes());
+        const rlimit lowered{limit, usual.rlim_max};
+        REQUIRE(setrlimit(RLIMIT_MEMLOCK, &lowered) == 0);
+        REQUIRE(seteuid(nobody) == 0);
+        CHECK(outcome(vnpu_memory_register(rig.context, result.data(), device.size_bytes(), 0)) ==
+              fails(VNPU_ERROR_LIMIT_EXCEEDED, "ulimit -l"));
+        CHECK(outcome([&] { Stream(rig.context, VNPU_STREAM_PRIORITY_HIGH); }) ==
+              fails(VNPU_ERROR_PERMISSION_DENIED, "CAP_SYS_NICE"));
+        CHECK(outcome([&] {
+                  rig.stream.copy(device.data(), data.data(), device.size_bytes());
+                  rig.stream.copy(result.data(), device.data(), device.size_bytes());
+              }) == VNPU_SUCCESS);
+        REQUIRE(seteuid(0) == 0);
+        REQUIRE(setrlimit(RLIMIT_MEMLOCK, &usual) == 0);
+        CHECK((result == data));
+    }
+}
+
 TEST_CASE("an idle device sleeps unless it is kept awake, and keeps its memory", "[driver]") {
     const Rig rig;
     const Device device = rig.context.device();
@@ -162,7 +194,7 @@ TEST_CASE("a missing permission, driver or device is explained", "[driver]") {
     CHECK(contains(query_after(hide + "/sys/bus/pci;"), "has no vnpu device"));
 
     // Without root's capabilities, the node's mode counts.
-    REQUIRE(seteuid(65534) == 0);
+    REQUIRE(seteuid(nobody) == 0);
     const Outcome denied = outcome([] { Context{Device::at(0)}; });
     REQUIRE(seteuid(0) == 0);
     CHECK(denied == fails(VNPU_ERROR_PERMISSION_DENIED, "render"));

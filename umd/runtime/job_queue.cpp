@@ -245,12 +245,12 @@ bool JobQueue::poll(hal::Queue& queue, uint64_t point, Clock::time_point deadlin
     const bool brief = wait_mode_ == VNPU_WAIT_AUTO;
     const Clock::time_point end =
         std::min(deadline, Clock::now() + (brief ? brief_poll : poll_between_checks));
-    do {
-        if (queue.completed() >= point)
-            return true;
+    while (queue.completed() < point) {
+        if (Clock::now() >= end)
+            return false;
         std::this_thread::yield();  // the driver's submitting thread may need this CPU
-    } while (Clock::now() < end);
-    return false;
+    }
+    return true;
 }
 
 bool JobQueue::wait(uint64_t point, Clock::time_point deadline) {

@@ -50,6 +50,7 @@ Marker QueueStream::enqueue_locked(Job job, Retained retained) {
     job.waits = waits_;
     jobs_->enqueue(job, std::move(retained));
     waits_.clear();
+    has_waits_ = false;
     return last_job();
 }
 
@@ -125,6 +126,7 @@ void QueueStream::wait_for(const Marker& marker) {
         }
     }
     waits_.push_back(marker);
+    has_waits_ = true;
 }
 
 void QueueStream::add_callback(vnpu_stream_callback callback, void* user_data) {
@@ -133,7 +135,7 @@ void QueueStream::add_callback(vnpu_stream_callback callback, void* user_data) {
 }
 
 Marker QueueStream::mark() {
-    {
+    if (has_waits_) {
         const std::lock_guard lock(mutex_);
         try {
             if (!waits_.empty())

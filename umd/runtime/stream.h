@@ -92,6 +92,9 @@ private:
     Handle handle_ = nullptr;
     std::once_flag close_once_;
 
+    // So that a query need not queue up behind a thread that a full stream has blocked.
+    std::atomic<bool> has_waits_ = false;
+
     std::mutex mutex_;  // never held while waiting for a callback
     bool closed_ = false;
     std::vector<Marker> waits_;  // one for each timeline

@@ -39,8 +39,12 @@ std::thread start_thread(std::function<void()> body) {
     });
 }
 
+bool in_callback() {
+    return is_runtime_thread;
+}
+
 void refuse_wait_in_callback() {
-    if (is_runtime_thread) {
+    if (in_callback()) {
         fail(VNPU_ERROR_INVALID_STATE,
              "this call waits for the device, which a stream's callback must not do");
     }

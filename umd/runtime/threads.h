@@ -10,7 +10,8 @@ namespace vnpu::runtime {
 // The thread receives none of the application's signals.
 std::thread start_thread(std::function<void()> body);
 
-// These threads run host callbacks, and work may be waiting for those. Throws on one of them.
+// These threads run host callbacks. Work may be waiting for those, so they must not wait for work.
+bool in_callback();
 void refuse_wait_in_callback();
 
 }  // namespace vnpu::runtime

@@ -17,6 +17,11 @@ constexpr uint64_t max_inline_upload = 4 << 10;
 constexpr uint64_t piece_size = 1 << 20;
 constexpr size_t downloads_in_flight = 3;
 
+// From this size on, pinning the caller's pages costs less than copying them.
+constexpr uint64_t min_pinned_copy = 1 << 20;
+// How much to pin at a time. Two of the smaller fit the usual RLIMIT_MEMLOCK.
+constexpr uint64_t pin_windows[] = {8 << 20, 2 << 20};
+
 // The bytes from one side's first to its last.
 uint64_t extent(const vnpu_command_copy& copy, const uint64_t (&pitch)[2], const char* what) {
     using Wide = unsigned __int128;
@@ -120,6 +125,41 @@ void download(QueueStream& stream, const vnpu_command_copy& copy) {
         finish_oldest();
 }
 
+// Lets the copy engine reach the ordinary side of a flat copy directly, and waits for it. Leaves in
+// `copy` what could not be pinned.
+void copy_in_place(QueueStream& stream, vnpu_command_copy& copy, bool is_upload) {
+    const std::shared_ptr<hal::Context>& hal = stream.context().hal();
+    const hal::Access access = is_upload ? hal::Access::read : hal::Access::read_write;
+    Marker in_flight;
+    const auto unpin_when_done = [&](const Marker& marker) {
+        marker.synchronize();
+        stream.jobs().collect();
+    };
+    for (const uint64_t window : pin_windows) {
+        while (copy.width != 0) {
+            vnpu_command_copy piece = copy;
+            piece.width = std::min(copy.width, window);
+            uint64_t& ordinary = is_upload ? piece.source : piece.destination;
+            const uint64_t start = round_down(ordinary, VNPU_PAGE_SIZE);
+            const uint64_t size = round_up(ordinary + piece.width, VNPU_PAGE_SIZE) - start;
+            std::shared_ptr<Allocation> pinned;
+            try {
+                pinned = std::make_shared<Allocation>(hal, hal->pin_memory(start, size, access));
+                ordinary += pinned->bind_for_device(access) - start;
+            } catch (const hal::Error&) {
+                break;
+            }
+            // The next window is pinned while the device copies this one.
+            unpin_when_done(
+                std::exchange(in_flight, stream.append({bytes_of(piece)}, {std::move(pinned)})));
+            copy.destination += piece.width;
+            copy.source += piece.width;
+            copy.width -= piece.width;
+        }
+        unpin_when_done(in_flight);
+    }
+}
+
 }  // namespace
 
 void copy(Stream& stream, const vnpu_strided_copy& request) {
@@ -163,7 +203,16 @@ void copy(Stream& stream, const vnpu_strided_copy& request) {
     if (destination && flat && command.width <= max_inline_upload) {
         write(queue, request.destination,
               {static_cast<const std::byte*>(request.source), command.width});
-    } else if (destination) {
+        return;
+    }
+    // An upload must not wait for a callback, which may be waiting for the caller.
+    if ((destination || source) && flat && command.width >= min_pinned_copy && !in_callback() &&
+        (source || queue.mark().issued())) {
+        copy_in_place(queue, command, destination.has_value());
+        if (command.width == 0)
+            return;
+    }
+    if (destination) {
         upload(queue, command);
     } else if (source) {
         download(queue, command);

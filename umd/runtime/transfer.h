@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// Copies, including those that pass through a staging buffer because one side is ordinary memory.
+// Copies. Ordinary memory travels inside the command, through a staging buffer or by being pinned
+// for a moment, as its size grows.
 #pragma once
 
 #include <span>

@@ -4,7 +4,8 @@
  * within one allocation, and source and destination must not overlap.
  *
  * Either side of a copy may also be ordinary (pageable) memory, except on a recording stream. A
- * pageable source is read before the call returns; a pageable destination makes the call wait.
+ * pageable source is read before the call returns, for which a large copy may wait for the stream;
+ * a pageable destination always makes the call wait.
  */
 #ifndef VNPU_RUNTIME_COPY_H
 #define VNPU_RUNTIME_COPY_H
@@ -41,7 +42,7 @@ VNPU_API vnpu_status vnpu_memory_copy_strided_async(vnpu_stream stream,
 VNPU_API vnpu_status vnpu_memory_fill_async(vnpu_stream stream, void* destination,
                                             const void* pattern, size_t pattern_size, size_t size);
 
-/* Stores a little data, which travels inside the command and so can be recorded. */
+/* Stores up to 1 MiB, which travels inside the command and so can be recorded. */
 VNPU_API vnpu_status vnpu_memory_write_async(vnpu_stream stream, void* destination,
                                              const void* data, size_t size);
 

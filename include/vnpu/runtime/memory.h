@@ -38,8 +38,8 @@ VNPU_API vnpu_status vnpu_memory_free(vnpu_context context, void* pointer);
 
 /*
  * Device memory from the context's pool, for work queued on `stream` from now on. It is not
- * zeroed. On a recording stream, the command list owns the memory until it is recorded anew or
- * destroyed, and freeing it lets later commands of that list reuse it.
+ * zeroed. On a recording stream, the memory lasts as long as the commands recorded with it, and
+ * freeing it lets later commands of that recording reuse it.
  */
 VNPU_API vnpu_status vnpu_memory_alloc_async(vnpu_stream stream, size_t size, void** pointer);
 

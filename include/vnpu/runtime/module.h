@@ -12,7 +12,7 @@ typedef struct vnpu_kernel_properties {
     uint32_t argument_count;
     const char* name; /* valid while the module is loaded */
     uint32_t static_shared_size;
-    uint32_t default_stack_size;
+    uint32_t default_stack_size; /* less if a block's threads would not fit the scratchpad */
 } vnpu_kernel_properties;
 
 /* The image is not needed after the call. */
