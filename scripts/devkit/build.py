@@ -24,6 +24,10 @@ def configure(folder: Path = host.BUILD, *, with_tests: bool = False, sanitize: 
     cmake_cache = folder / "CMakeCache.txt"
     lines = cmake_cache.read_text().splitlines() if cmake_cache.exists() else []
     current = {line.partition(":")[0]: line.partition("=")[2] for line in lines}
+    if current.get("CMAKE_HOME_DIRECTORY", str(host.ROOT)) != str(host.ROOT):
+        # Ninja would go on building the sources in the old place.
+        say("the checkout has been moved or copied")
+        (folder / "build.ninja").unlink(missing_ok=True)
     # Only a configuration that succeeded leaves a build.ninja. From then on Ninja reruns CMake.
     if (folder / "build.ninja").exists():
         if all(current.get(name) == value for name, value in settings.items()):

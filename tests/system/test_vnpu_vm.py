@@ -5,7 +5,9 @@ import fcntl
 import os
 import pty
 import random
+import shlex
 import signal
+import socket
 import struct
 import subprocess
 import termios
@@ -121,8 +123,21 @@ def test_two_machines_run_at_once_and_leave_no_process_however_they_end():
     for ending, machine in machines.items():
         [qemu] = Path(f"/proc/{machine.pid}/task/{machine.pid}/children").read_text().split()
         machine.send_signal(ending)
-        assert machine.wait() in (128 + ending, -ending)
+        assert machine.wait() == -ending
         eventually(lambda pid=qemu: not is_running(pid))
+
+
+def test_the_printed_gdb_command_leads_to_a_stub():
+    command = vm_command(*BARE, "--gdb", "--", "sleep", "500")
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as machine:
+        hint = shlex.split(machine.stderr.readline().decode())
+        path = Path(hint[-1].removeprefix("target remote "))
+        with socket.socket(socket.AF_UNIX) as debugger:
+            eventually(lambda: debugger.connect_ex(str(path)) == 0)
+            debugger.sendall(b"$?#3f")
+            assert b"$T0" in debugger.recv(8, socket.MSG_WAITALL)
+        machine.terminate()
+    assert not path.parent.exists()
 
 
 def test_a_time_out_fails():

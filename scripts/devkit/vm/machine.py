@@ -62,7 +62,7 @@ def _npus(options: Options) -> list[str]:
 
 
 def _kernel_arguments(options: Options) -> str:
-    words = [host.architecture().kernel_arguments, "loglevel=5 oops=panic", *_QUICK_BOOT]
+    words = [host.architecture().kernel_arguments, "hostname=vnpu-vm loglevel=5 oops=panic", *_QUICK_BOOT]
     if options.gdb:
         words.append("nosoftlockup")
     return " ".join(words + options.append)

@@ -133,6 +133,9 @@ def main() -> int:
         with ExitStack() as cleanup:
             return _run(options, _parts(options), cleanup)
     except _Signalled as ending:
+        # A shell stops its loop or script only if it sees that the signal ended us.
+        signal.signal(ending.number, signal.SIG_DFL)
+        signal.raise_signal(ending.number)
         return 128 + ending.number
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
