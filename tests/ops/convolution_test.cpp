@@ -82,8 +82,9 @@ struct Channels {
     int64_t groups, in, out;  // the last two in each group
 };
 
-void check_convolution(Fixture& f, Arithmetic arithmetic, const Geometry& geometry,
-                       const Channels& channels) {
+// Returns the name of the main kernel.
+std::string check_convolution(Fixture& f, Arithmetic arithmetic, const Geometry& geometry,
+                              const Channels& channels, uint32_t flags = 0) {
     const int64_t depth = element_count(geometry.taps) * channels.in;
     CAPTURE(channels.groups, channels.in, geometry.taps, geometry.input);
     Product product(f, arithmetic,
@@ -95,9 +96,12 @@ void check_convolution(Fixture& f, Arithmetic arithmetic, const Geometry& geomet
             ? Geometry::wrap(channels.groups * channels.in, geometry.taps, channels.out)
             : Geometry::wrap(channels.groups * channels.out, geometry.taps, channels.in));
 
-    const vnpu_pack_filter_desc pack{
-        sizeof(pack),           VNPU_TYPE_NONE, filter, static_cast<uint32_t>(channels.groups),
-        geometry.is_transposed, geometry.window};
+    const vnpu_pack_filter_desc pack{sizeof(pack),
+                                     VNPU_TYPE_NONE,
+                                     filter,
+                                     static_cast<uint32_t>(channels.groups),
+                                     flags | (geometry.is_transposed ? VNPU_FILTER_TRANSPOSED : 0),
+                                     geometry.window};
     const vnpu_packed_weights packed = f.pack(vnpu_op_pack_filter, pack);
     const vnpu_convolution_desc desc{sizeof(desc),
                                      0,
@@ -108,7 +112,8 @@ void check_convolution(Fixture& f, Arithmetic arithmetic, const Geometry& geomet
                                      product.b_zero_point,
                                      &product.epilogue,
                                      geometry.window};
-    check(vnpu_op_convolution(f.stream(), &desc, nullptr));
+    vnpu_op_call call{sizeof(call)};
+    check(vnpu_op_convolution(f.stream(), &desc, &call));
 
     product.expect(
         [&](const Shape& i, double in_zero, double filter_zero) {
@@ -126,6 +131,7 @@ void check_convolution(Fixture& f, Arithmetic arithmetic, const Geometry& geomet
             return sum;
         },
         depth > 4000 ? 30 : 150);
+    return call.kernel;
 }
 
 double padded_taps(const Geometry& geometry, const Shape& index) {
@@ -203,6 +209,22 @@ TEST_CASE("transposed convolution agrees with the reference") {
     });
 }
 
+TEST_CASE("wide 3 x 3 filters agree with the reference by Winograd's method", "[tiled]") {
+    for (const Channels& channels :
+         {Channels{1, 32, 33}, Channels{1, 100, 70}, Channels{1, 131, 140}}) {
+        for_seeds(channels.in == 32 ? 6 : 1, [&](Fixture& f) {
+            Geometry geometry = same_size(f.between(1, 2), {f.between(1, 14), f.between(1, 14)}, 3);
+            geometry.window.pads_before[f.between(0, 1)] = f.pick({0, 2, 5});
+            geometry.is_transposed = f.chance(4);
+            CHECK(
+                check_convolution(f, Arithmetic::f32, geometry, channels).starts_with("winograd"));
+        });
+    }
+    Fixture f(0);
+    CHECK(check_convolution(f, Arithmetic::f32, same_size(1, {5, 5}, 3), {1, 32, 32},
+                            VNPU_FILTER_DIRECT) == "convolution");
+}
+
 TEST_CASE("pooling agrees with the reference in one to three dimensions") {
     for_seeds(80, [](Fixture& f) {
         const auto function = static_cast<vnpu_pooling>(f.between(0, VNPU_POOLING_ARGMAX));
@@ -235,6 +257,11 @@ TEST_CASE("a window may exceed one instruction's limit", "[large]") {
         check_convolution(f, arithmetic, same_size(2, {90, 90}, 5), {70, 1, 1});
     });
     Fixture f(0);
+    for (const Channels& channels :
+         {Channels{1, 32, 64}, Channels{1, 33, 128}, Channels{1, 32, 513}}) {
+        check_convolution(f, Arithmetic::f32, same_size(1, {3, 1030}, 3), channels);
+    }
+    check_convolution(f, Arithmetic::f32, same_size(1, {2, 3}, 3), {1, 2048, 32});
     for (const vnpu_pooling function :
          {VNPU_POOLING_MAX, VNPU_POOLING_SUM, VNPU_POOLING_AVERAGE, VNPU_POOLING_AVERAGE_PADDED}) {
         const Geometry geometry{1, {300, 260}, {290, 250}, {{9, 7}, {1, 1}, {3, 200}, {5, 1}}};

@@ -8,21 +8,12 @@
 #include "ops/epilogue.h"
 #include "ops/filter.h"
 #include "ops/tiling.h"
+#include "ops/winograd.h"
 
 namespace vnpu::ops {
 namespace {
 
 using ConvDispatch = Dispatch<vnpu_tensor_conv>;
-
-struct Convolution {
-    PackedFilter filter;
-    uint64_t weights;
-    View in;
-    Dims out_shape;
-    Window window;
-    View in_zero_point;
-    View filter_zero_point;
-};
 
 // `out` and the residual are matrices of pixels.
 void describe(vnpu_tensor_conv& tile, const Convolution& conv, const View& out,
@@ -145,16 +136,23 @@ void untranspose(Plan& plan, Convolution& conv) {
     }
 }
 
-void convolve(Plan& plan, Convolution conv, const View& out, Epilogue epilogue) {
-    if (conv.filter.is_transposed) {
-        untranspose(plan, conv);
-    }
-    conv.in = with_adjacent_channels(plan, conv.in);
-    epilogue.residual = merge_or_stage(plan, to_image(epilogue.residual), 0, channel_axis);
+// Computes `count` columns of the output image, from `first`.
+void convolve_strip(Plan& plan, Convolution conv, View out, Epilogue epilogue, int64_t first,
+                    int64_t count) {
+    const Plan::Scope scope(plan);
+    out = out.slice(width_axis, first, count);
+    conv.out_shape = out.shape;
+    conv.window.back().pad_before -= first * conv.window.back().step;
+    epilogue.residual = merge_or_stage(
+        plan, to_image(epilogue.residual).slice(width_axis, first, count), 0, channel_axis);
 
     write_pixels(plan, out, [&](const View& pixels) {
         if (conv.filter.method == PackedFilter::Method::depthwise) {
             convolve_depthwise(plan, conv, pixels, epilogue);
+            return;
+        }
+        if (conv.filter.method == PackedFilter::Method::winograd) {
+            convolve_winograd(plan, conv, pixels, epilogue);
             return;
         }
         const std::vector<PackedFilter::Piece> pieces = conv.filter.pieces(conv.window);
@@ -163,6 +161,19 @@ void convolve(Plan& plan, Convolution conv, const View& out, Epilogue epilogue) 
                        convolve_piece(plan, conv, pieces[piece], to, how);
                    });
     });
+}
+
+void convolve(Plan& plan, Convolution conv, const View& out, const Epilogue& epilogue) {
+    if (conv.filter.is_transposed) {
+        untranspose(plan, conv);
+    }
+    conv.in = with_adjacent_channels(plan, conv.in);
+    const int64_t width = out.shape[width_axis];
+    const int64_t step =
+        conv.filter.method == PackedFilter::Method::winograd ? max_winograd_width : width;
+    for (int64_t first = 0; first < width; first += step) {
+        convolve_strip(plan, conv, out, epilogue, first, std::min(step, width - first));
+    }
 }
 
 void check_images(const PackedFilter& filter, const View& in, const View& out) {

@@ -140,18 +140,20 @@ ProductCut cut_product(const Target& target, const Product& product, int64_t rep
     }
 }
 
-WindowCut cut_window(const Target& target, int64_t pixels, int64_t taps, int64_t channels) {
+WindowCut cut_window(const Target& target, int64_t pixels, int64_t taps, int64_t channels,
+                     int64_t extra_pixels) {
+    const int64_t overhead = extra_pixels + 4;
     const int64_t blocks = block_count(target, vnpu_work_window(pixels, taps, 0) / 32 * channels);
-    const int64_t budget = work_limit / 16 / (taps + 4);  // (pixels + 4) * (channels + 32)
+    const int64_t budget = work_limit / 16 / (taps + 4);  // (pixels + overhead) * (channels + 32)
 
     // Cutting pixels keeps memory accesses long; channels are cut when there are few pixels.
     const int64_t max_channels =
-        std::max(budget / (std::min<int64_t>(pixels, 28) + 4) - 32, vector_elements);
+        std::max(budget / (std::min<int64_t>(pixels, 28) + overhead) - 32, vector_elements);
     const int64_t channel_step =
         even_step(channels, pixels < 4 * blocks ? blocks : 1, vector_elements, max_channels);
     const int64_t channel_pieces = ceil_div(channels, channel_step);
 
-    const int64_t max_pixels = budget / (channel_step + 32) - 4;
+    const int64_t max_pixels = budget / (channel_step + 32) - overhead;
     int64_t pieces = std::max(ceil_div(blocks, channel_pieces), ceil_div(pixels, max_pixels));
     if (blocks > 1) {
         pieces = balanced(target, pieces, channel_pieces);

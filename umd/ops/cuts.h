@@ -59,6 +59,8 @@ struct WindowCut {
     int64_t channels;
 };
 
-WindowCut cut_window(const Target& target, int64_t pixels, int64_t taps, int64_t channels);
+// `extra_pixels` is what the work formula adds to those of each instruction.
+WindowCut cut_window(const Target& target, int64_t pixels, int64_t taps, int64_t channels,
+                     int64_t extra_pixels = 0);
 
 }  // namespace vnpu::ops

@@ -6,6 +6,7 @@
 #include "ops/arguments.h"
 #include "ops/cuts.h"
 #include "ops/elementwise.h"
+#include "ops/winograd.h"
 
 namespace vnpu::ops {
 namespace {
@@ -27,7 +28,7 @@ View arrange(const View& filter, int64_t groups, bool is_transposed) {
     return is_transposed ? view.move_axis(5, 1).move_axis(2, 5).flip(2).flip(3).flip(4) : view;
 }
 
-PackedFilter choose_layout(const View& weights, const Window& window) {
+PackedFilter measure(const View& weights, const Window& window) {
     PackedFilter filter{.groups = weights.shape[0],
                         .in_channels = weights.shape[5],
                         .out_channels = weights.shape[1]};
@@ -40,18 +41,28 @@ PackedFilter choose_layout(const View& weights, const Window& window) {
         filter.steps[i] = static_cast<int32_t>(window[i].step);
         filter.dilations[i] = static_cast<int32_t>(window[i].dilation);
     }
-    if (filter.groups > 1 && filter.in_channels == 1 &&
-        filter.out_channels <= max_depthwise_multiplier &&
-        tap_count(bare_window(filter)) <= max_window_taps) {
+    return filter;
+}
+
+void choose_method(PackedFilter& filter, bool must_be_direct) {
+    filter.winograd_patch = must_be_direct ? 0 : choose_winograd_patch(filter);
+    if (filter.winograd_patch != 0) {
+        filter.method = PackedFilter::Method::winograd;
+    } else if (filter.groups > 1 && filter.in_channels == 1 &&
+               filter.out_channels <= max_depthwise_multiplier &&
+               tap_count(bare_window(filter)) <= max_window_taps) {
         filter.method = PackedFilter::Method::depthwise;
     }
-    return filter;
 }
 
 void write_filter(Plan& plan, const PackedFilter& filter, uint64_t address, const View& weights) {
     if (filter.method == PackedFilter::Method::depthwise) {
         const View source = weights.drop(5).move_axis(0, 4);
         copy(plan, View::dense(address, filter.format, source.shape), source);
+        return;
+    }
+    if (filter.method == PackedFilter::Method::winograd) {
+        pack_winograd_filter(plan, filter, address, weights.drop(2).drop(0));
         return;
     }
     for (const PackedFilter::Piece& piece : filter.pieces(bare_window(filter))) {
@@ -70,6 +81,9 @@ void write_filter(Plan& plan, const PackedFilter& filter, uint64_t address, cons
 int64_t PackedFilter::size() const {
     if (method == Method::depthwise) {
         return depthwise_view(0).count() * vnpu_format_size(format);
+    }
+    if (method == Method::winograd) {
+        return winograd_filter_size(*this);
     }
     const Piece last = pieces(bare_window(*this)).back();
     return last.offset + groups * last.matrix.size();
@@ -104,16 +118,17 @@ using namespace vnpu::ops;
 vnpu_status vnpu_op_pack_filter(vnpu_stream stream, const vnpu_pack_filter_desc* desc,
                                 vnpu_packed_weights* packed, vnpu_op_call* call) {
     return run_packing(__func__, stream, packed, call, [&](Plan& plan) {
-        check_flags(read_struct(desc).flags, VNPU_FILTER_TRANSPOSED);
+        check_flags(read_struct(desc).flags, VNPU_FILTER_TRANSPOSED | VNPU_FILTER_DIRECT);
         const View given = read_input(plan, desc->filter, "filter");
         const int spatial_rank = read_spatial_rank(given, "filter");
-        const bool is_transposed = desc->flags != 0;
+        const bool is_transposed = (desc->flags & VNPU_FILTER_TRANSPOSED) != 0;
         const View weights = arrange(given, std::max(desc->groups, 1u), is_transposed);
 
-        PackedFilter filter = choose_layout(weights, read_window(desc->window, spatial_rank));
+        PackedFilter filter = measure(weights, read_window(desc->window, spatial_rank));
         filter.format = read_weight_format(plan, desc->type, given);
         filter.spatial_rank = spatial_rank;
         filter.is_transposed = is_transposed;
+        choose_method(filter, (desc->flags & VNPU_FILTER_DIRECT) != 0);
         return pack_weights(plan, packed, filter, [&](uint64_t address) {
             write_filter(plan, filter, address, weights);
         });

@@ -14,6 +14,7 @@ struct PackedFilter {
     enum class Method : uint8_t {
         matrices,   // for each piece, one packed matrix a group
         depthwise,  // a plain [out_channels, taps, groups] tensor
+        winograd,   // one packed matrix for each plane
     };
 
     // A box of taps and input channels that is small enough for one instruction.
@@ -29,6 +30,7 @@ struct PackedFilter {
     Method method;
     uint8_t spatial_rank;
     bool is_transposed;  // and so stored with its taps reversed
+    uint8_t winograd_patch;
     int64_t groups;
     int64_t in_channels;   // of one group
     int64_t out_channels;  // of one group
@@ -42,6 +44,17 @@ struct PackedFilter {
     std::vector<Piece> pieces(const Window& window) const;
 
     View depthwise_view(uint64_t address) const;
+};
+
+// A filter and what it is applied to.
+struct Convolution {
+    PackedFilter filter;
+    uint64_t weights;
+    View in;
+    Dims out_shape;
+    Window window;
+    View in_zero_point;
+    View filter_zero_point;
 };
 
 }  // namespace vnpu::ops

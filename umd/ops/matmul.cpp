@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <vnpu/ops/matmul.h>
+#include "ops/matmul.h"
 
 #include <algorithm>
+
+#include <vnpu/ops/matmul.h>
 
 #include "ops/arguments.h"
 #include "ops/elementwise.h"
@@ -201,6 +203,11 @@ void matmul(Plan& plan, const vnpu_matmul_desc& desc) {
 }
 
 }  // namespace
+
+void multiply_matrices(Plan& plan, const View& out, const View& a, const View& b) {
+    multiply(plan, out, {a, b}, {});
+}
+
 }  // namespace vnpu::ops
 
 using namespace vnpu::ops;

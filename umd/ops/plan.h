@@ -30,6 +30,9 @@ namespace vnpu::ops {
     X(matmul)                  \
     X(convolution)             \
     X(depthwise)               \
+    X(winograd_input)          \
+    X(winograd_output)         \
+    X(winograd)                \
     X(rope)                    \
     X(attention)               \
     X(top_k)

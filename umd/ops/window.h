@@ -8,6 +8,7 @@
 
 namespace vnpu::ops {
 
+inline constexpr int width_axis = VNPU_WINDOW_AXES;
 inline constexpr int channel_axis = 1 + VNPU_WINDOW_AXES;
 
 struct WindowAxis {

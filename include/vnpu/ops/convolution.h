@@ -25,6 +25,12 @@ typedef struct vnpu_window {
 
 /* Input i adds to the outputs i * step - pad_before + tap * dilation; a pad may be negative. */
 #define VNPU_FILTER_TRANSPOSED (1u << 0)
+/*
+ * Rules out Winograd's method, which wide 3 x 3 F32 filters otherwise get. That is faster, but
+ * takes up to 4 times the memory, rounds more, and spreads an infinity or NaN to neighbouring
+ * pixels.
+ */
+#define VNPU_FILTER_DIRECT (1u << 1)
 
 /* The packed filter serves images of any size and number, with any padding. */
 typedef struct vnpu_pack_filter_desc {

@@ -54,6 +54,12 @@ struct RangeProgram {
     vnpu_tensor_row maximum;
 };
 
+struct WinogradProgram {
+    vnpu_tensor_winograd_in input;
+    vnpu_tensor_matmul products;
+    vnpu_tensor_winograd_out output;
+};
+
 struct RopeProgram {
     vnpu_tensor_elementwise steps[4];
 };
