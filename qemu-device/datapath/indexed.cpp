@@ -98,7 +98,6 @@ private:
             }
             for_each_run(tile, [&](const Plane& run, int64_t, int64_t) { table_.cover(run); });
         });
-        table_.seal();
         next_ = offsets;
     }
 

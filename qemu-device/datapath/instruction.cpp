@@ -29,10 +29,17 @@ const void* Instruction::fetch(uint64_t address, uint32_t size) {
     // The size comes first, so that a shorter descriptor is not mistaken for a page fault.
     const auto& stated_size = *reinterpret_cast<const uint32_t*>(descriptor);
     constexpr size_t kHead = sizeof(stated_size);
-    read(memory, address, descriptor, kHead);
+    read(memory_, address, descriptor, kHead);
     require(stated_size == size, stated_size);
-    read(memory, address + kHead, descriptor + kHead, size - kHead);
+    read(memory_, address + kHead, descriptor + kHead, size - kHead);
     return descriptor;
+}
+
+std::span<std::byte> Instruction::translate(uint64_t address, uint64_t size, bool write) {
+    if (++translations_ > VNPU_TENSOR_MAX_EXTENTS) {
+        throw Fault{Status::too_much_work, result.work};
+    }
+    return memory_.translate(address, size, write);
 }
 
 void Instruction::reject(Status status, const void* field) const {

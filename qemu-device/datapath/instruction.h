@@ -23,8 +23,8 @@ struct Fault {
 
 class Instruction {
 public:
-    Instruction(unsigned generation, const Kernels& simd, Scratch& staging, Memory& space)
-        : kernels(simd), scratch(staging), memory(space), generation_(generation) {}
+    Instruction(unsigned generation, const Kernels& simd, Scratch& staging, Memory& memory)
+        : kernels(simd), scratch(staging), memory_(memory), generation_(generation) {}
 
     // Reads the descriptor, once. Faults name their field by its place in this copy.
     template <class Descriptor>
@@ -55,16 +55,20 @@ public:
     void charge(bool has_output, uint64_t work, uint64_t operations);
     bool has_output() const { return has_output_; }
 
+    // Like Memory::translate(), but it limits how often.
+    std::span<std::byte> translate(uint64_t address, uint64_t size, bool write);
+
     const Kernels& kernels;
     Scratch& scratch;
-    Memory& memory;
     Result result;
 
 private:
     const void* fetch(uint64_t address, uint32_t size);
     [[noreturn]] void reject(Status status, const void* field) const;
 
+    Memory& memory_;
     unsigned generation_;
+    uint32_t translations_ = 0;
     const std::byte* descriptor_ = nullptr;
     bool has_output_ = false;
 };

@@ -81,7 +81,7 @@ Operand::Operand(Instruction& instruction, const uint64_t& address, uint32_t for
     if (first.end == high_) {
         base_ = first.host;
     } else {
-        extents_.push_back(first);
+        extents_.emplace(first.end, first);
     }
     if (coverage == Coverage::whole) {
         instruction.result.bytes += elements * size_;
@@ -89,7 +89,6 @@ Operand::Operand(Instruction& instruction, const uint64_t& address, uint32_t for
             Axis copy[kMaxAxes];
             std::copy(axes.begin(), axes.end(), copy);
             cover_axes(0, {copy, axes.size()});
-            seal();
         }
     }
 }
@@ -97,14 +96,13 @@ Operand::Operand(Instruction& instruction, const uint64_t& address, uint32_t for
 Operand::Extent Operand::translate(int64_t start) const {
     const bool write = access_ == Access::write;
     const auto wanted = static_cast<uint64_t>(high_ - start);
-    const std::span<std::byte> piece =
-        instruction_->memory.translate(origin_ + start, wanted, write);
+    const std::span<std::byte> piece = instruction_->translate(origin_ + start, wanted, write);
     const auto length = static_cast<int64_t>(std::min(piece.size(), wanted)) & -size_;
     if (length == 0) {
         const uint64_t missing = origin_ + start + piece.size();
         if (!piece.empty()) {
             // The mapping ends inside an element. Let the memory record that as the cause.
-            instruction_->memory.translate(missing, 1, write);
+            instruction_->translate(missing, 1, write);
         }
         throw Fault{Status::memory_fault, missing};
     }
@@ -112,11 +110,17 @@ Operand::Extent Operand::translate(int64_t start) const {
 }
 
 void Operand::cover_bytes(int64_t start, int64_t end) {
-    if (start >= extents_.back().start) {
-        start = std::max(start, extents_.back().end);
-    }
     while (start < end) {
-        start = extents_.emplace_back(translate(start)).end;
+        auto next = extents_.upper_bound(start);
+        if (next == extents_.end() || next->second.start > start) {
+            Extent extent = translate(start);
+            // The page tables may have changed since the next extent was found. It stands.
+            if (next != extents_.end()) {
+                extent.end = std::min(extent.end, next->second.start);
+            }
+            next = extents_.emplace_hint(next, extent.end, extent);
+        }
+        start = next->first;
     }
 }
 
@@ -155,26 +159,8 @@ void Operand::cover(const Plane& plane) {
     }
 }
 
-// The page tables may have changed between two translations of the same byte, so overlapping
-// extents need not agree. The first one wins.
-void Operand::seal() {
-    std::sort(extents_.begin(), extents_.end(),
-              [](const Extent& a, const Extent& b) { return a.start < b.start; });
-    size_t kept = 0;
-    int64_t covered = low_;
-    for (const Extent extent : extents_) {
-        if (extent.end > covered) {
-            const int64_t start = std::max(extent.start, covered);
-            extents_[kept++] = {start, extent.end, extent.host + (start - extent.start)};
-            covered = extent.end;
-        }
-    }
-    extents_.resize(kept);
-}
-
 const Operand::Extent& Operand::extent_at(int64_t byte) const {
-    return *std::partition_point(extents_.begin(), extents_.end(),
-                                 [byte](const Extent& extent) { return extent.end <= byte; });
+    return extents_.upper_bound(byte)->second;
 }
 
 std::byte* Operand::find_in_extents(const Plane& plane) const {

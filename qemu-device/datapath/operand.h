@@ -3,8 +3,8 @@
 // wherever they lie in one extent of host memory.
 #pragma once
 
+#include <map>
 #include <span>
-#include <vector>
 
 #include "datapath/instruction.h"
 #include "datapath/transfer.h"
@@ -29,7 +29,7 @@ struct Axis {
 
 enum class Access : uint8_t { read, write };
 
-// An operand that is too large to translate whole is covered piece by piece, and then sealed.
+// An operand that is too large to translate whole has each plane covered before it is used.
 enum class Coverage : uint8_t { whole, on_request };
 
 class Operand {
@@ -46,7 +46,6 @@ public:
 
     bool needs_cover() const { return !base_; }
     void cover(const Plane& plane);
-    void seal();
 
     // The first element, if the whole plane lies in one extent; otherwise null.
     std::byte* find(const Plane& plane) const {
@@ -87,8 +86,8 @@ private:
     int64_t size_ = 0;  // of an element
     int64_t low_ = 0;   // the span, like an extent's
     int64_t high_ = 0;
-    std::byte* base_ = nullptr;    // byte low_, if the span is a single extent
-    std::vector<Extent> extents_;  // otherwise; sorted and disjoint once sealed
+    std::byte* base_ = nullptr;          // byte low_, if the span is a single extent
+    std::map<int64_t, Extent> extents_;  // otherwise; disjoint, by their ends
 };
 
 // These check the operand's fields, of which the format must be in `formats`.

@@ -73,7 +73,6 @@ Window::Window(Instruction& instruction, const vnpu_tensor_window& window, Forma
         for_each_run(0, window.pixel_count, [&](const Run& run) {
             for_each_tap(run, [&](int64_t, int64_t, const Plane& plane) { input_.cover(plane); });
         });
-        input_.seal();
     }
 }
 

@@ -11,6 +11,12 @@
 /* No generation's VNPU_CSR_WORK_LIMIT is lower. */
 #define VNPU_TENSOR_WORK_LIMIT (160ull << 20)
 
+/*
+ * An instruction also faults with too much work if its operands lie in more than this many separate
+ * pieces of host memory. That takes elements strewn over a gigabyte of small pages.
+ */
+#define VNPU_TENSOR_MAX_EXTENTS (1u << 18)
+
 /* The cost of one element, for vnpu_work_shape(). */
 #define VNPU_WORK_FAST 64   /* COPY, FILL, ELEMENTWISE and ROW */
 #define VNPU_WORK_SLOW 1024 /* but ELEMENTWISE with VNPU_FN_IS_SLOW; either with F64 arithmetic */

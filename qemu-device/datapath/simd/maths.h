@@ -38,6 +38,11 @@ VNPU_INLINE F32 exp(F32 x) {
     return x < -87.3f ? F32{} : exp_in_range(clamp(x, -87.3f, 89.0f));
 }
 
+// Likewise, for x <= 0.
+VNPU_INLINE F32 exp_of_negative(F32 x) {
+    return x < -87.3f ? F32{} : exp_in_range(at_least(x, splat(-87.3f)));
+}
+
 VNPU_INLINE F32 sigmoid(F32 x) {
     return 1.0f / (1.0f + exp(-x));
 }

@@ -89,37 +89,46 @@ void fill(float* out, int64_t size, float value) {
     for_each_vector(size, [&](int64_t i, int64_t count) { store(out + i, splat(value), count); });
 }
 
-void softmax(Row row, const RowBlock& block, int64_t visible) {
-    const float alpha = block.alpha;
-    const auto logits = [&](int64_t i, int64_t count) {
-        F32 x = alpha * load(row.in + i, count);
-        if (row.bias) {
-            x += load(row.bias + i, count);
-        }
-        store(row.out + i, x, count);
-        return x;
+// logit(first, count) gives the first `visible` inputs, and the others are -infinity.
+template <bool Logarithm, class Logit>
+VNPU_INLINE void softmax_of(const Row& row, int64_t visible, uint32_t flags, const Logit& logit) {
+    // This may overlook a NaN, which then spoils the total.
+    float most = fold(visible, -kInfinity, logit, [](F32 a, F32 b) { return at_least(a, b); });
+    most = most == -kInfinity ? 0 : most;
+    float* out = row.out;
+    const auto power = [&](int64_t i, int64_t count) __attribute__((always_inline)) {
+        const F32 shifted = logit(i, count) - most;
+        const F32 value = exp_of_negative(shifted);
+        store(out + i, Logarithm ? shifted : value, count);
+        return value;
     };
-    const float most =
-        fold(visible, -kInfinity, logits, [](F32 a, F32 b) { return maximum(a, b); });
-    if (!__builtin_isfinite(most)) {
-        const bool zeros = most < 0 && (block.flags & VNPU_ROW_ZERO_MASKED);
-        return fill(row.out, row.size, zeros ? 0.0f : __builtin_nanf(""));
+    const float total = sum_of(visible, power);
+    if (!(total > 0)) {
+        const bool zeros = total == 0 && (flags & VNPU_ROW_ZERO_MASKED);
+        return fill(out, row.size, zeros ? 0.0f : __builtin_nanf(""));
     }
-
-    const bool logarithm = block.function == VNPU_ROW_LOG_SOFTMAX;
-    const float total = sum_of(
-        visible, [&](int64_t i, int64_t count) __attribute__((always_inline)) {
-            const F32 shifted = load(row.out + i, count) - most;
-            const F32 power = exp(shifted);
-            store(row.out + i, logarithm ? shifted : power, count);
-            return power;
-        });
-    const F32 factor = splat(logarithm ? 1.0f : 1.0f / total);
-    const F32 offset = splat(logarithm ? -__builtin_logf(total) : 0.0f);
+    const float correction = Logarithm ? __builtin_logf(total) : 1.0f / total;
     for_each_vector(visible, [&](int64_t i, int64_t count) {
-        store(row.out + i, multiply_add(load(row.out + i, count), factor, offset), count);
+        const F32 value = load(out + i, count);
+        store(out + i, Logarithm ? value - correction : value * correction, count);
     });
-    fill(row.out + visible, row.size - visible, logarithm ? -kInfinity : 0.0f);
+    fill(out + visible, row.size - visible, Logarithm ? -kInfinity : 0.0f);
+}
+
+template <bool Logarithm>
+void softmax(const Row& row, const RowBlock& block, int64_t number) {
+    int64_t visible = block.flags & VNPU_ROW_CAUSAL ? block.visible + number : row.size;
+    visible = visible < 0 ? 0 : (visible < row.size ? visible : row.size);
+    const auto scaled = [in = row.in, alpha = block.alpha](int64_t i, int64_t count) {
+        return alpha * load(in + i, count);
+    };
+    if (!row.bias) {
+        return softmax_of<Logarithm>(row, visible, block.flags, scaled);
+    }
+    softmax_of<Logarithm>(row, visible, block.flags,
+                          [scaled, bias = row.bias](int64_t i, int64_t count) {
+                              return scaled(i, count) + load(bias + i, count);
+                          });
 }
 
 void normalize(Row row, float mean, float epsilon) {
@@ -174,11 +183,11 @@ bool apply(const RowBlock& block, const Row& row, int64_t number) {
         return true;
     }
     case VNPU_ROW_SOFTMAX:
-    case VNPU_ROW_LOG_SOFTMAX: {
-        const int64_t visible = block.flags & VNPU_ROW_CAUSAL ? block.visible + number : row.size;
-        softmax(row, block, visible < 0 ? 0 : (visible < row.size ? visible : row.size));
+        softmax<false>(row, block, number);
         return true;
-    }
+    case VNPU_ROW_LOG_SOFTMAX:
+        softmax<true>(row, block, number);
+        return true;
     case VNPU_ROW_LAYER_NORM:
         normalize(row, sum(row) / size, block.alpha);
         return true;

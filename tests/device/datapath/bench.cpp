@@ -142,6 +142,27 @@ public:
         time(name, VNPU_TENSOR_COPY, fields);
     }
 
+    // The slowest shapes that the work limit admits.
+    void degenerate() {
+        vnpu_tensor_elementwise strewn = {.function = VNPU_FN_MUL_ADD, .shape = {1, 0, {1000000}}};
+        strewn.out = {out_, VNPU_FORMAT_F16, 0, {131}};
+        strewn.a = {in_, VNPU_FORMAT_I64, 0, {33}};
+        strewn.b = strewn.c = {weights_, VNPU_FORMAT_F32, 0, {67}};
+        time("degenerate: a miss for each element", VNPU_TENSOR_ELEMENTWISE, strewn);
+
+        vnpu_tensor_conv conv = conv_fields({"", 20, 1, 1, 21, 1}, VNPU_FORMAT_F16);
+        conv.in.axis[2].stride = 2;
+        conv.weights = weights(VNPU_FORMAT_PACKED_F32, 21 * 21);
+        time("degenerate: one channel, no runs", VNPU_TENSOR_CONV, conv);
+
+        vnpu_tensor_indexed scatter = {.combine = VNPU_FN_ADD, .shape = {1, 0, {50000}}};
+        scatter.dense = {in_, VNPU_FORMAT_F16, 0, {1}};
+        scatter.table = {out_, VNPU_FORMAT_F16};
+        scatter.index = {weights_, VNPU_FORMAT_I32, 0, {1}};
+        scatter.index_limit = INT32_MAX;
+        time("degenerate: scatter to one element", VNPU_TENSOR_SCATTER, scatter);
+    }
+
 private:
     static uint32_t left_format(uint32_t format) {
         return format == VNPU_FORMAT_PACKED_I8 ? VNPU_FORMAT_U8 : VNPU_FORMAT_F32;
@@ -263,6 +284,7 @@ void run_all(Bench& bench) {
     bench.row("layer norm 197x768", VNPU_ROW_LAYER_NORM, 197, 768);
     bench.row("argmax 50257", VNPU_ROW_ARGMAX, 1, 50257);
     bench.transpose("transpose 500x500", 500);
+    bench.degenerate();
 }
 
 }  // namespace

@@ -140,6 +140,19 @@ TEST_CASE("the work limit is exact, and a product that overflows does not slip u
     CHECK(run(matmul).status == Status::too_much_work);
 }
 
+TEST_CASE("an operand in too many pieces is too much work") {
+    Case test(0);
+    const auto fill = [&](int64_t size) {
+        test.buffers.resize(1);
+        const vnpu_tensor_view out = {test.allocate(size * 8), VNPU_FORMAT_U64, 0, {1}};
+        test.describe(VNPU_TENSOR_FILL, vnpu_tensor_fill{.shape = shape_of({size}), .out = out});
+        BufferMemory memory(test.buffers, 8);
+        return test.run(memory, best_simd_path()).status;
+    };
+    CHECK(fill(VNPU_TENSOR_MAX_EXTENTS) == Status::ok);
+    CHECK(fill(VNPU_TENSOR_MAX_EXTENTS + 1) == Status::too_much_work);
+}
+
 TEST_CASE("an operand may not wrap around the address space or overflow its span") {
     Case test = copy_case(0);
     vnpu_tensor_view& in = test.descriptor<vnpu_tensor_copy>().in;

@@ -215,9 +215,14 @@ Case row_case(uint64_t seed) {
     }
     if (function >= VNPU_ROW_SOFTMAX && test.chance(70)) {
         const int masked = function < VNPU_ROW_LAYER_NORM ? 30 : 0;
-        bias =
-            test.tensor(test.pick({VNPU_FORMAT_F32, VNPU_FORMAT_F16}), extents, Layout::broadcast,
-                        [&] { return test.chance(masked) ? -INFINITY : test.real(-2, 2); });
+        bias = test.tensor(
+            test.pick({VNPU_FORMAT_F32, VNPU_FORMAT_F16}), extents, Layout::broadcast,
+            [&]() -> Number {
+                if (test.chance(masked)) {
+                    return test.integer(0, 300) == 0 ? test.chance(50) ? NAN : INFINITY : -INFINITY;
+                }
+                return test.real(-2, 2);
+            });
     }
     uint32_t out_format = is_float(format) || !is_float(arithmetic) ? format : arithmetic;
     if (finds_index) {
