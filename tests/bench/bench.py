@@ -75,10 +75,10 @@ def print_comparison(name: str, result: dict[str, Any]) -> None:
 
 
 def print_figure(figure: dict[str, Any]) -> None:
-    text = f"{figure['name']}: {figure['value']:.4g} {figure['unit']}"
+    text = f"{figure['name']}: {figure['value']:.2f} {figure['unit']}"
     if "peer_value" in figure:
         share = figure["value"] / figure["peer_value"]
-        text += f", {share:.3g} times {figure['peer']} ({figure['peer_value']:.4g})"
+        text += f", {share:.3g} times {figure['peer']} ({figure['peer_value']:.2f})"
     print(text, flush=True)
 
 
