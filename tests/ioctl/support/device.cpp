@@ -141,7 +141,16 @@ void unload_module() {
 }
 
 void load_module() {
-    expect(std::system("modprobe vnpu") == 0, "modprobe vnpu to succeed");
+    // vnpu-vm leaves the module's path here. Starting modprobe would double the time.
+    const std::string pointer = "/run/vnpu/driver";
+    if (!exists(pointer)) {
+        expect(std::system("modprobe vnpu") == 0, "modprobe vnpu to succeed");
+        return;
+    }
+    const std::string path = read_file(pointer);
+    const Fd module(path.substr(0, path.find('\n')), O_RDONLY);
+    const Errno error = Errno::of(syscall(SYS_finit_module, module.get(), "", 0));
+    expect_success(error, "loading the module");
 }
 
 KernelLog::KernelLog() : file_("/dev/kmsg", O_RDONLY | O_NONBLOCK) {
