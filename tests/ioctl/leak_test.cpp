@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // A hundred rounds of everything that sets up and tears down, with the kernel's memory counted.
-#include <algorithm>
+#include <unistd.h>
+
 #include <map>
 #include <sstream>
 
@@ -14,24 +15,38 @@ constexpr int rounds = 100;
 // How many there are of each thing that a driver can leak.
 using Census = std::map<std::string, int64_t>;
 
-int64_t count_lines(const std::string& path) {
-    const std::string text = read_file(path);
-    return std::count(text.begin(), text.end(), '\n');
+int64_t count_lines(const std::string& path, const std::string& part) {
+    std::istringstream lines(read_file(path));
+    int64_t count = 0;
+    for (std::string line; std::getline(lines, line);) {
+        count += contains(line, part) ? 1 : 0;
+    }
+    return count;
+}
+
+// The slab that a CPU allocates from counts as full, so nothing may be allocated between handing
+// those back and counting. Even the write makes a copy of its text: a long one, from a cache with
+// few objects to a slab.
+int64_t count_objects(const std::string& cache) {
+    const Fd shrink(cache + "/shrink", O_WRONLY);
+    const Fd objects(cache + "/objects", O_RDONLY);
+    const std::string request(page - 1, '1');
+    char answer[32] = {};
+    expect(write(shrink.get(), request.data(), request.size()) > 0 &&
+               read(objects.get(), answer, sizeof(answer) - 1) > 0,
+           "a count from " + cache);
+    return number_after(answer, "");
 }
 
 void count_slab_objects(Census& census) {
-    // Objects on a CPU's free list would count as used.
-    for (const std::string& shrink : paths_matching("/sys/kernel/slab/*/shrink")) {
-        attempt_write(shrink, "1");
-    }
     std::istringstream lines(read_file("/proc/slabinfo"));
     for (std::string line; std::getline(lines, line);) {
         std::string name;
-        int64_t objects = 0;
+        int64_t at_most = 0;
         // The caches of the debugging aids follow their own rhythm.
-        if (std::istringstream(line) >> name >> objects && !name.starts_with("kmemleak") &&
-            !name.starts_with("debug_objects")) {
-            census[name] = objects;
+        if (std::istringstream(line) >> name >> at_most && at_most > 0 &&
+            !name.starts_with("kmemleak") && !name.starts_with("debug_objects")) {
+            census[name] = count_objects("/sys/kernel/slab/" + name);
         }
     }
 }
@@ -58,8 +73,11 @@ Census take_census() {
     count_slab_objects(census);
     write_file("/proc/sys/vm/stat_refresh", "1");
     census["pages"] = count_driver_pages();
-    census["vmalloc areas"] = count_lines("/proc/vmallocinfo");
-    census["interrupts"] = count_lines("/proc/interrupts");
+    // Unmapped areas are listed, and keep their slab object, until the kernel next purges them.
+    census["vmalloc areas"] =
+        count_lines("/proc/vmallocinfo", "") - count_lines("/proc/vmallocinfo", "unpurged");
+    census.erase("vmap_area");
+    census["interrupts"] = count_lines("/proc/interrupts", "vnpu");
     return census;
 }
 
