@@ -29,7 +29,7 @@ public:
     // What lies past a count is poisoned, as an unwritten cache may be.
     void add_key_counts() {
         counts_ = f_.input(f_.pick({VNPU_TYPE_I32, VNPU_TYPE_I64}),
-                           {f_.chance(2) ? 1 : sizes_.batch}, 1, static_cast<double>(sizes_.keys));
+                           {f_.chance(2) ? 1 : sizes_.batch}, 0, static_cast<double>(sizes_.keys));
         for (const Tensor* cache : {key_, value_}) {
             for_each_index(cache->extents(), [&](const Shape& i) {
                 if (i[2] >= key_count(i[0])) {
@@ -103,7 +103,9 @@ private:
             total += weight;
             sum += weight * value_->at({i[0], i[1] / sizes_.group, key, i[3]});
         }
-        return total == 0 && (desc.flags & VNPU_ATTENTION_ZERO_MASKED) != 0 ? 0 : sum / total;
+        const bool gives_zeros =
+            (desc.flags & VNPU_ATTENTION_ZERO_MASKED) != 0 || key_count(i[0]) == 0;
+        return total == 0 && gives_zeros ? 0 : sum / total;
     }
 
     Fixture& f_;
@@ -151,7 +153,7 @@ TEST_CASE("attention agrees with the reference for masks, caches and grouped hea
     for_seeds(100, [](Fixture& f) {
         const Sizes sizes{
             f.between(1, 2),  f.between(1, 3), f.between(1, 3), f.chance(3) ? 1 : f.between(1, 9),
-            f.between(1, 20), f.between(1, 9), f.between(1, 9)};
+            f.between(0, 20), f.between(1, 9), f.between(1, 9)};
         check_attention(f, sizes, f.narrow_float());
     });
 }
@@ -178,6 +180,26 @@ TEST_CASE("attention may exceed one instruction's limit", "[large]") {
     });
     Fixture f(0);
     check_rope(f, {3, 400'000}, false);
+}
+
+TEST_CASE("attention takes as many keys, and as large heads, as documented") {
+    Fixture f(0);
+    Attention(f, {1, 1, 1, 2, 196'608, 1, 1}, VNPU_TYPE_F32).check_result(1);
+    Attention(f, {1, 1, 1, 5, 2, 1, 16'384}, VNPU_TYPE_F32).check_result();
+    Attention(f, {1, 1, 1, 2, 2, 16'384, 1}, VNPU_TYPE_F32).check_result();
+}
+
+TEST_CASE("a key count past the cache faults its context") {
+    const Context context(Device::at(0));
+    const Stream stream(context);
+    const Buffer<int32_t> memory(context, 64, VNPU_MEMORY_UNIFIED);
+    memory[0] = 3;
+    const vnpu_tensor count{&memory[0], VNPU_TYPE_I32};
+    const vnpu_tensor in{&memory[8], VNPU_TYPE_F32, 4, {1, 1, 2, 1}, {0, 0, 1, 0}};
+    const vnpu_tensor out{&memory[16], VNPU_TYPE_F32, 4, {1, 1, 2, 1}, {0, 0, 1, 0}};
+    const vnpu_attention_desc desc{sizeof(desc), 0, &out, &in, &in, &in, nullptr, &count};
+    check(vnpu_op_attention(stream, &desc, nullptr));
+    expect_refusal(vnpu_stream_synchronize(stream), VNPU_ERROR_FAULT, "key_count <= keys");
 }
 
 }  // namespace

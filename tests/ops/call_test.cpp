@@ -199,6 +199,25 @@ TEST_CASE("operands that do not go together are refused with both sides") {
                    "positive scale");
 }
 
+TEST_CASE("a call past a documented limit is refused with the limit") {
+    Fixture f(0);
+    void* data = f.memory(64);
+    const auto repeated = [&](int64_t extent) {
+        return vnpu_tensor{data, VNPU_TYPE_F32, 4, {1, 1, extent, 1}};
+    };
+    const vnpu_tensor one = repeated(1), keys = repeated(196'609), wide = repeated((1 << 24) + 1);
+    constexpr vnpu_status exceeded = VNPU_ERROR_LIMIT_EXCEEDED;
+    expect_refusal(
+        try_op(vnpu_op_attention, {.out = &one, .query = &one, .key = &keys, .value = &keys}),
+        exceeded, "the limit is 196608");
+    expect_refusal(try_op(vnpu_op_pool, {.out = &one, .in = &wide, .taps = {1, 1}}), exceeded,
+                   "the limit is 16777216");
+    expect_refusal(
+        try_op(vnpu_op_pool,
+               {.function = VNPU_POOLING_ARGMAX, .out = &one, .in = &keys, .taps = {1, 32'769}}),
+        exceeded, "the limit is 32768");
+}
+
 TEST_CASE("packed weights serve only what they were packed for") {
     Fixture f(0);
     const Tensor* image = f.input(VNPU_TYPE_F32, {1, 4, 4, 3});

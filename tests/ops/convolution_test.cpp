@@ -235,6 +235,15 @@ TEST_CASE("pooling agrees with the reference in one to three dimensions") {
     });
 }
 
+TEST_CASE("a window over no pixels or no channels sees padding alone") {
+    for_seeds(6, [](Fixture& f) {
+        const Geometry empty{2, {0, 3}, {2, 2}, {{1, 1}, {1, 1}, {2, 0}, {1, 0}}};
+        check_convolution(f, any_arithmetic(f), empty, any_channels(f));
+        check_convolution(f, any_arithmetic(f), same_size(1, {2, 3}, 3), {1, 0, 4});
+        check_pool(f, VNPU_POOLING_SUM, empty, 3, VNPU_TYPE_F32);
+    });
+}
+
 TEST_CASE("windows are shared between tiles", "[tiled]") {
     for_seeds(2, [](Fixture& f) {
         const Arithmetic arithmetic = any_arithmetic(f);

@@ -12,7 +12,7 @@ VNPU_BEGIN_DECLS
 
 /*
  * out = softmax(scale * query * key^T + mask) * value. `heads` is a multiple of `key heads`, and
- * neighbouring heads share one. A KV cache is a view of a longer buffer.
+ * neighbouring heads share one. A KV cache is a view of a longer buffer. No keys at all give zeros.
  */
 typedef struct vnpu_attention_desc {
     uint32_t struct_size;

@@ -81,7 +81,7 @@ typedef struct vnpu_top_k_desc {
     uint32_t struct_size;
     uint32_t flags;
     const vnpu_tensor* values;  /* output; its extent on `axis` is k */
-    const vnpu_tensor* indices; /* output; I64, in the same shape */
+    const vnpu_tensor* indices; /* output; I32 or I64, in the same shape */
     const vnpu_tensor* in;
     uint32_t axis;
     uint32_t reserved;
