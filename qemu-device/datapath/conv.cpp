@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // CONV: a matrix product whose rows point into the image.
 #include "datapath/gemm.h"
+#include "datapath/weights.h"
 #include "datapath/window.h"
 
 namespace vnpu::datapath {

@@ -2,8 +2,10 @@
 // DEPTHWISE.
 #include <algorithm>
 
-#include "datapath/gemm.h"
+#include "datapath/epilogue.h"
+#include "datapath/weights.h"
 #include "datapath/window.h"
+#include "datapath/zero_points.h"
 
 namespace vnpu::datapath {
 namespace {

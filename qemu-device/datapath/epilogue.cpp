@@ -2,6 +2,7 @@
 #include "datapath/epilogue.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "datapath/scalar_functions.h"
 
@@ -29,6 +30,18 @@ void check(const Instruction& instruction, const vnpu_tensor_epilogue& epilogue,
         instruction.require_format(epilogue.column_scale.format, kAbsent);
         instruction.require_format(epilogue.row_scale.format, kAbsent);
         instruction.require_format(epilogue.residual.format, kAbsent);
+    }
+}
+
+vnpu_tensor_activation prefer_clamp(const vnpu_tensor_activation& activation) {
+    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    switch (activation.function) {
+    case VNPU_FN_IDENTITY:
+        return {VNPU_FN_CLAMP, -kInfinity, kInfinity};
+    case VNPU_FN_RELU:
+        return {VNPU_FN_CLAMP, 0, kInfinity};
+    default:
+        return activation;
     }
 }
 
@@ -86,7 +99,7 @@ Epilogue::Epilogue(Instruction& instruction, const vnpu_tensor_epilogue& epilogu
     block_.residual_zero_point = static_cast<float>(epilogue.residual_zero_point);
     block_.out_multiplier = epilogue.out_multiplier;
     block_.out_zero_point = kBytes.contains(out.format) ? epilogue.out_zero_point : 0;
-    block_.activation = epilogue.activation;
+    block_.activation = prefer_clamp(epilogue.activation);
 }
 
 void Epilogue::reserve(int64_t elements) {

@@ -2,7 +2,10 @@
 #include "datapath/gemm.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "datapath/epilogue.h"
+#include "datapath/weights.h"
+#include "datapath/zero_points.h"
 
 namespace vnpu::datapath {
 namespace {
@@ -14,110 +17,6 @@ constexpr int64_t kRowBlockSize = 256 << 10;
 constexpr int64_t kLeastBlockRows = 132;
 constexpr int64_t kMostBlockRows = 264;
 constexpr int64_t kTileRows = 6;
-
-// The kernel multiplies unsigned `a` by signed `b`. This supplies what turns its sums into those of
-// (a - a_zero_point) * (b - b_zero_point).
-class ZeroPoints {
-public:
-    ZeroPoints(Instruction& instruction, const GemmProblem& problem, uint32_t packed_format)
-        : instruction_(instruction),
-          k_(static_cast<uint32_t>(problem.a.segments * problem.a.segment_length)),
-          a_shift_(problem.a.format == VNPU_FORMAT_I8 ? 128 : 0),
-          a_stride_(problem.is_convolution ? 0 : 1),
-          b_stride_(problem.is_convolution ? problem.shape.columns : 0) {
-        const MatrixShape& shape = problem.shape;
-        const bool is_unsigned = packed_format == VNPU_FORMAT_PACKED_U8;
-        const uint64_t rows = problem.is_convolution ? 1 : shape.rows;
-        const uint64_t columns =
-            uint64_t{shape.columns} * (problem.is_convolution ? shape.batch : 1);
-        const uint32_t b_format = is_unsigned ? VNPU_FORMAT_U8 : VNPU_FORMAT_I8;
-        a_ = load_zero_points(instruction, problem.a_zero_point, problem.a.format, rows);
-        b_ = load_zero_points(instruction, problem.b_zero_point,
-                              kBytes.contains(problem.a.format) ? b_format : VNPU_FORMAT_F32,
-                              columns);
-        if (instruction.has_output()) {
-            a_ = shifted(a_, static_cast<int64_t>(rows), a_shift_);
-            b_ = shifted(b_, static_cast<int64_t>(columns), is_unsigned ? -128 : 0);
-        }
-    }
-
-    // An element of `a`, in its own format, that adds nothing to a sum.
-    uint8_t padding() const { return (a_ ? a_[0] : 0) - a_shift_; }
-
-    void reserve(const RowTable& table, int64_t rows) {
-        Scratch& scratch = instruction_.scratch;
-        row_sums_ = b_ ? scratch.allocate<int32_t>(rows) : nullptr;
-        if (!a_) {
-            return;
-        }
-        row_zero_points_ = scratch.allocate<int32_t>(rows);
-        column_sums_ = scratch.allocate<int32_t>(kPanelColumns);
-        const int64_t size = table.segment_steps() * 4;
-        std::byte* ones = scratch.allocate(size);
-        std::memset(ones, 0, size);
-        std::memset(ones, 1, std::min<int64_t>(size, k_));
-        ones_ = scratch.allocate<const std::byte*>(table.segments());
-        std::fill_n(ones_, table.segments(), ones);
-    }
-
-    void begin_rows(const RowTable& table, int64_t first_row, int64_t rows) const {
-        for (int64_t row = 0; (a_ || b_) && row < rows; row++) {
-            const int32_t zero_point = a_ ? a_[(first_row + row) * a_stride_] : 0;
-            if (a_) {
-                row_zero_points_[row] = zero_point;
-            }
-            if (b_) {
-                row_sums_[row] = static_cast<int32_t>(table.sum_of_row(row) - k_ * zero_point);
-            }
-        }
-    }
-
-    void begin_panel(EpilogueBlock& block, int64_t batch, int64_t column) const {
-        block.row_zero_point = row_zero_points_;
-        block.column_sums = column_sums_;
-        block.column_zero_point = b_ ? b_ + batch * b_stride_ + column : nullptr;
-        block.row_sums = row_sums_;
-    }
-
-    // The sums of the columns are the product with a row of ones.
-    void add_column_sums(GemmBlock block) const {
-        if (a_) {
-            block.a = ones_;
-            block.rows = 1;
-            block.sums = reinterpret_cast<std::byte*>(column_sums_);
-            block.epilogue = nullptr;
-            block.next_b_size = 0;
-            instruction_.kernels.gemm(block, Product::int8);
-        }
-    }
-
-private:
-    // Null if all the results are zero.
-    int32_t* shifted(int32_t* values, int64_t count, int32_t shift) const {
-        if (!values && shift != 0) {
-            values = instruction_.scratch.allocate<int32_t>(count + kPanelColumns);
-            std::fill_n(values, count + kPanelColumns, 0);
-        }
-        bool any = false;
-        for (int64_t i = 0; values && i < count; i++) {
-            values[i] += shift;
-            any |= values[i] != 0;
-        }
-        return any ? values : nullptr;
-    }
-
-    Instruction& instruction_;
-    uint32_t k_;
-    int32_t a_shift_;
-    int64_t a_stride_;  // between rows
-    int64_t b_stride_;  // between matrices
-    int32_t* a_ = nullptr;
-    int32_t* b_ = nullptr;
-    int32_t* row_zero_points_ = nullptr;
-    int32_t* row_sums_ = nullptr;
-    int32_t* column_sums_ = nullptr;
-    const std::byte** ones_ = nullptr;
-};
 
 class Gemm {
 public:
@@ -246,23 +145,6 @@ private:
 };
 
 }  // namespace
-
-FormatSet left_formats(const vnpu_tensor_matrix& b) {
-    const uint32_t format = is_packed(b.format) ? b.format : packed_format(b.format);
-    return product_of(format) == Product::int8 ? kBytes : kFloats;
-}
-
-int32_t* load_zero_points(Instruction& instruction, const vnpu_tensor_vector& vector,
-                          uint32_t format, uint64_t count) {
-    instruction.require(kBytes.contains(format) || vector.format == VNPU_FORMAT_NONE,
-                        vector.format);
-    int32_t* values = load_integers(instruction, vector, count);
-    for (uint64_t i = 0; values && i < count; i++) {
-        const int32_t byte = values[i] & 0xff;
-        values[i] = format == VNPU_FORMAT_I8 && byte > 127 ? byte - 256 : byte;
-    }
-    return values;
-}
 
 void gemm(Instruction& instruction, const GemmProblem& problem, RowSource& source) {
     Gemm engine(instruction, problem);

@@ -5,9 +5,7 @@
 // the second-level cache while all the rows pass it, and meanwhile the next one is prefetched.
 #pragma once
 
-#include "datapath/epilogue.h"
 #include "datapath/row_table.h"
-#include "datapath/weights.h"
 
 namespace vnpu::datapath {
 
@@ -31,13 +29,6 @@ struct GemmProblem {
     const vnpu_tensor_epilogue& epilogue;
     bool is_convolution;  // with one zero point for `a`, and vectors by column for each matrix
 };
-
-// The formats that `a` may have with this `b`.
-FormatSet left_formats(const vnpu_tensor_matrix& b);
-
-// Like load_integers(), but the values wrap to `format`, which is I8 or U8 if there are any.
-int32_t* load_zero_points(Instruction& instruction, const vnpu_tensor_vector& vector,
-                          uint32_t format, uint64_t count);
 
 // Checks and translates the problem's operands, and multiplies.
 void gemm(Instruction& instruction, const GemmProblem& problem, RowSource& source);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // MATMUL.
 #include "datapath/gemm.h"
+#include "datapath/weights.h"
 
 namespace vnpu::datapath {
 namespace {

@@ -9,6 +9,11 @@ constexpr int64_t kMostRowsUnpacked = 12;
 
 }  // namespace
 
+FormatSet left_formats(const vnpu_tensor_matrix& b) {
+    const uint32_t format = is_packed(b.format) ? b.format : packed_format(b.format);
+    return product_of(format) == Product::int8 ? kBytes : kFloats;
+}
+
 Weights::Weights(Instruction& instruction, const vnpu_tensor_matrix& matrix,
                  const MatrixShape& shape)
     : instruction_(instruction),

@@ -8,6 +8,9 @@
 
 namespace vnpu::datapath {
 
+// The formats that `a` may have with this `b`.
+FormatSet left_formats(const vnpu_tensor_matrix& b);
+
 // Rows [first_row, first_row + rows) of one panel.
 struct Stretch {
     int64_t batch;

@@ -198,19 +198,11 @@ void epilogue(const EpilogueBlock& block, Rows sums, int64_t first_row, int64_t 
     if (block.out_format == VNPU_FORMAT_I32) {
         return store_integers(block, tile);
     }
-    switch (block.activation.function) {
-    case VNPU_FN_IDENTITY:
-        break;
-    case VNPU_FN_RELU:
-        tile.low = 0;
-        break;
-    case VNPU_FN_CLAMP:
-        tile.low = block.activation.alpha;
-        tile.high = block.activation.beta;
-        break;
-    default:
+    if (block.activation.function != VNPU_FN_CLAMP) {
         return finish_with_function(block, tile);
     }
+    tile.low = block.activation.alpha;
+    tile.high = block.activation.beta;
     if (block.out_format == VNPU_FORMAT_F32) {
         finish<Element::f32>(block, tile);
     } else {

@@ -4,6 +4,8 @@
 // A tile keeps up to 6 rows of sums in registers, broadcasts `a` from where it lies and streams the
 // panel from the second-level cache. Every sum runs along k in order, so the tiling does not show
 // in the result.
+#include <type_traits>
+
 #include "datapath/simd/path.h"
 #include "datapath/simd/vector.h"
 
@@ -82,15 +84,60 @@ struct NativeInt8Product : Int8Product {
 };
 #endif
 
-// Walks through the next stretch of `b` while this one is multiplied.
-struct Prefetcher {
-    uintptr_t address;
-    uintptr_t stride;
+// What the tiles of one block share.
+struct Pass {
+    uintptr_t ahead;  // walks through the next stretch of `b`, to prefetch it
+    uintptr_t pace;
+    const EpilogueBlock* simple_epilogue;
 };
+
+// The commonest epilogue, applied to sums that are still in registers. It gives the same bits as
+// epilogue().
+bool is_simple(const EpilogueBlock& block, int64_t columns) {
+    return block.out_format == VNPU_FORMAT_F32 && !block.integer_bias && !block.row_scale &&
+           (block.residual_format == VNPU_FORMAT_NONE ||
+            block.residual_format == VNPU_FORMAT_F32) &&
+           block.activation.function == VNPU_FN_CLAMP && columns % kLanes == 0;
+}
+
+template <int Height, int Vectors>
+VNPU_INLINE void finish_simple(const EpilogueBlock& block, F32 (&sum)[Height][Vectors], int64_t row,
+                               int64_t column) {
+    VNPU_UNROLLED
+    for (int64_t v = 0; v < Vectors; v++) {
+        const F32 scale = load(block.column_scale + column + v * kLanes);
+        const F32 bias = load(block.bias + column + v * kLanes);
+        VNPU_UNROLLED
+        for (int64_t r = 0; r < Height; r++) {
+            sum[r][v] = multiply_add(sum[r][v], scale, bias);
+        }
+    }
+    if (block.residual_format != VNPU_FORMAT_NONE) {
+        const std::byte* terms = block.residual.data + row * block.residual.stride + column * 4;
+        VNPU_UNROLLED
+        for (int64_t r = 0; r < Height; r++, terms += block.residual.stride) {
+            VNPU_UNROLLED
+            for (int64_t v = 0; v < Vectors; v++) {
+                const F32 term = load(terms + v * kVectorSize) - block.residual_zero_point;
+                sum[r][v] = multiply_add(term, splat(block.beta), sum[r][v]);
+            }
+        }
+    }
+    const vnpu_tensor_activation limits = block.activation;
+    const int64_t stride = block.out.stride;
+    std::byte* out = block.out.data + row * stride + column * 4;
+    VNPU_UNROLLED
+    for (int64_t r = 0; r < Height; r++, out += stride) {
+        VNPU_UNROLLED
+        for (int64_t v = 0; v < Vectors; v++) {
+            store(out + v * kVectorSize, clamp(sum[r][v], limits.alpha, limits.beta));
+        }
+    }
+}
 
 template <class P, int Height, int Vectors>
 void multiply_tile(const GemmBlock& block, int64_t row, int64_t column, std::byte* sums,
-                   Prefetcher& prefetcher) {
+                   Pass& pass) {
     using Sum = typename P::Sum;
     Sum sum[Height][Vectors] = {};
     sums += column * 4;
@@ -107,7 +154,8 @@ void multiply_tile(const GemmBlock& block, int64_t row, int64_t column, std::byt
     const std::byte* b = block.b + column * P::kColumnSize;
     const int64_t b_stride = block.b_stride;
     const int64_t end = (block.first_step + block.steps) * 4;
-    Prefetcher ahead = prefetcher;
+    uintptr_t ahead = pass.ahead;
+    const uintptr_t pace = pass.pace;
     for (int64_t segment = 0; segment < block.segments; segment++) {
         const std::byte* const* a = block.a + segment * block.rows + row;
         for (int64_t offset = block.first_step * 4; offset < end; offset += 4, b += b_stride) {
@@ -116,8 +164,8 @@ void multiply_tile(const GemmBlock& block, int64_t row, int64_t column, std::byt
             for (int64_t v = 0; v < Vectors; v++) {
                 weights[v] = P::weights(b + v * kLanes * P::kColumnSize);
             }
-            __builtin_prefetch(reinterpret_cast<const void*>(ahead.address), 0, 2);
-            ahead.address += ahead.stride;
+            __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
+            ahead += pace;
             VNPU_UNROLLED
             for (int64_t r = 0; r < Height; r++) {
                 const U32 value = U32{} + load<uint32_t>(a[r] + offset);
@@ -128,8 +176,13 @@ void multiply_tile(const GemmBlock& block, int64_t row, int64_t column, std::byt
             }
         }
     }
-    prefetcher = ahead;
+    pass.ahead = ahead;
 
+    if constexpr (std::is_same_v<Sum, F32>) {
+        if (pass.simple_epilogue) {
+            return finish_simple(*pass.simple_epilogue, sum, row, column);
+        }
+    }
     VNPU_UNROLLED
     for (int64_t r = 0; r < Height; r++) {
         VNPU_UNROLLED
@@ -142,13 +195,13 @@ void multiply_tile(const GemmBlock& block, int64_t row, int64_t column, std::byt
 // Covers the columns from `column` on with the widest tiles that fit.
 template <class P, int Height, int Vectors = (Height == 1 ? kSingleRowVectors : kTileVectors)>
 void multiply_rows(const GemmBlock& block, int64_t row, int64_t column, std::byte* sums,
-                   Prefetcher& prefetcher) {
+                   Pass& pass) {
     for (; column + (Vectors - 1) * kLanes < block.columns; column += Vectors * kLanes) {
-        multiply_tile<P, Height, Vectors>(block, row, column, sums, prefetcher);
+        multiply_tile<P, Height, Vectors>(block, row, column, sums, pass);
     }
     if constexpr (Vectors > 1) {
         constexpr int kNarrower = kLanes == 16 ? Vectors - 1 : Vectors / 2;
-        multiply_rows<P, Height, kNarrower>(block, row, column, sums, prefetcher);
+        multiply_rows<P, Height, kNarrower>(block, row, column, sums, pass);
     }
 }
 
@@ -178,8 +231,9 @@ void multiply(const GemmBlock& block) {
     const int64_t pace = all_steps ? (block.next_b_size + all_steps - 1) / all_steps : 0;
     // When too few steps pass to fetch it all, the hardware's prefetcher does better alone.
     const bool prefetch = pace > 0 && pace <= kCacheLine;
-    Prefetcher prefetcher = {reinterpret_cast<uintptr_t>(prefetch ? block.next_b : block.b),
-                             static_cast<uintptr_t>(prefetch ? pace : 0)};
+    const bool simple = block.epilogue && is_simple(*block.epilogue, block.columns);
+    Pass pass = {reinterpret_cast<uintptr_t>(prefetch ? block.next_b : block.b),
+                 static_cast<uintptr_t>(prefetch ? pace : 0), simple ? block.epilogue : nullptr};
 
     const bool carries_sums = block.resume || !block.epilogue;
     const int64_t taller_tiles = block.rows % tiles;
@@ -193,8 +247,8 @@ void multiply(const GemmBlock& block) {
                 prefetch_rows(last->residual, last->residual_format, row, height, block.columns);
             }
         }
-        kByHeight[height - 1](block, row, 0, sums, prefetcher);
-        if (block.epilogue) {
+        kByHeight[height - 1](block, row, 0, sums, pass);
+        if (block.epilogue && !simple) {
             epilogue(*block.epilogue, {sums, kSumsStride}, row, height, block.columns);
         }
         row += height;

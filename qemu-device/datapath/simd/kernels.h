@@ -39,7 +39,7 @@ struct EpilogueBlock {
     float residual_zero_point;
     float out_multiplier;
     int32_t out_zero_point;
-    vnpu_tensor_activation activation;
+    vnpu_tensor_activation activation;  // a CLAMP wherever one will do
 
     // An integer sum gains integer_bias[c], and loses row_zero_point[r] * column_sums[c] and
     // column_zero_point[c] * row_sums[r]. Either product is optional.

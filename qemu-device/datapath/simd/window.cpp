@@ -6,48 +6,66 @@
 namespace vnpu::datapath::VNPU_SIMD_PATH {
 namespace {
 
-// A Filter folds the taps into a state, from start() through add() to end().
-template <int Pixels, class Filter>
-VNPU_INLINE void filter_pixels(const WindowBlock& block, const Filter& filter, int64_t first) {
+// A Filter folds the taps into a state, from start() through add() to end(). Each vector has
+// `count` lanes.
+template <int Pixels, int Vectors, class Filter>
+VNPU_INLINE void filter_tile(const WindowBlock& block, const Filter& filter, int64_t pixel,
+                             int64_t channel, int64_t count) {
     using Vector = decltype(filter.start());
-    for_each_vector(
-        block.channels, [&](int64_t channel, int64_t count) __attribute__((always_inline)) {
-            Vector state[Pixels];
-            VNPU_UNROLLED
-            for (int64_t p = 0; p < Pixels; p++) {
-                state[p] = filter.start();
-            }
-            for (int64_t t = 0; t < block.tap_count; t++) {
-                const WindowTap& tap = block.taps[t];
-                const std::byte* in = tap.pixels.data + first * tap.pixels.stride + channel * 4;
-                Vector weights{};
-                if constexpr (Filter::kWeighted) {
-                    weights = load<Vector>(tap.weights + channel * 4, count);
-                }
-                VNPU_UNROLLED
-                for (int64_t p = 0; p < Pixels; p++) {
-                    state[p] = filter.add(state[p], load<Vector>(in + p * tap.pixels.stride, count),
-                                          weights);
-                }
+    Vector state[Pixels * Vectors];
+    VNPU_UNROLLED
+    for (Vector& one : state) {
+        one = filter.start();
+    }
+    for (int64_t t = 0; t < block.tap_count; t++) {
+        const WindowTap& tap = block.taps[t];
+        const std::byte* in = tap.pixels.data + pixel * tap.pixels.stride + channel * 4;
+        VNPU_UNROLLED
+        for (int64_t v = 0; v < Vectors; v++) {
+            Vector weights{};
+            if constexpr (Filter::kWeighted) {
+                weights = load<Vector>(tap.weights + channel * 4 + v * kVectorSize, count);
             }
             VNPU_UNROLLED
             for (int64_t p = 0; p < Pixels; p++) {
-                store(block.out.data + (first + p) * block.out.stride + channel * 4,
-                      filter.end(state[p]), count);
+                const auto value =
+                    load<Vector>(in + p * tap.pixels.stride + v * kVectorSize, count);
+                state[p * Vectors + v] = filter.add(state[p * Vectors + v], value, weights);
             }
-        });
+        }
+    }
+    std::byte* out = block.out.data + pixel * block.out.stride + channel * 4;
+    VNPU_UNROLLED
+    for (int64_t i = 0; i < int64_t{Pixels} * Vectors; i++) {
+        store(out + i / Vectors * block.out.stride + i % Vectors * kVectorSize,
+              filter.end(state[i]), count);
+    }
+}
+
+template <int Pixels, class Filter>
+VNPU_INLINE void filter_pixels(const WindowBlock& block, const Filter& filter, int64_t pixel) {
+    constexpr int kWidest = kLanes == 16 || Pixels == 1 ? 4 : 2;
+    int64_t channel = 0;
+    for (; channel + kWidest * kLanes <= block.channels; channel += kWidest * kLanes) {
+        filter_tile<Pixels, kWidest>(block, filter, pixel, channel, kLanes);
+    }
+    if (kWidest > 2 && channel + 2 * kLanes <= block.channels) {
+        filter_tile<Pixels, 2>(block, filter, pixel, channel, kLanes);
+        channel += 2 * kLanes;
+    }
+    for (; channel < block.channels; channel += kLanes) {
+        const int64_t rest = block.channels - channel;
+        filter_tile<Pixels, 1>(block, filter, pixel, channel, rest < kLanes ? rest : kLanes);
+    }
 }
 
 template <class Filter>
 void filter_block(WindowBlock block, Filter filter) {
     int64_t pixel = 0;
-    for (; pixel + 6 <= block.pixels; pixel += 6) {
-        filter_pixels<6>(block, filter, pixel);
+    for (; pixel + 4 <= block.pixels; pixel += 4) {
+        filter_pixels<4>(block, filter, pixel);
     }
-    for (; pixel + 2 <= block.pixels; pixel += 2) {
-        filter_pixels<2>(block, filter, pixel);
-    }
-    if (pixel < block.pixels) {
+    for (; pixel < block.pixels; pixel++) {
         filter_pixels<1>(block, filter, pixel);
     }
 }

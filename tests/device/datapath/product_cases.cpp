@@ -195,6 +195,9 @@ void Product::make_epilogue() {
                                            VNPU_FN_CLAMP, VNPU_FN_GELU, VNPU_FN_HARD_SWISH}),
                                -0.5f, 3};
     }
+    if (format == VNPU_FORMAT_F32 && test_.chance(50)) {
+        row_scale_ = {};
+    }
     epilogue.alpha = integer ? 1e-4f : 0.75f;
     epilogue.beta = 0.125f;
     epilogue.out_multiplier = 20;
