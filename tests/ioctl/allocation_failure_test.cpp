@@ -173,8 +173,7 @@ DRIVER_TEST("a submit whose allocation fails leaves no job behind",
     Context context;
     const Gate gate = context.gate();
     const drm_vnpu_sync input = {context.create_syncobj()};
-    context.start(gate,
-                  {.queue = context.create_queue(), .time_limit = patience, .signals = {input}});
+    context.start(gate, {.queue = context.create_queue(), .signals = {input}});
     const drm_vnpu_sync outputs[] = {{context.create_syncobj()}, {context.create_syncobj(), 0, 1}};
     const drm_vnpu_submit submit = {
         .queue_id = context.queue(), .waits = array_of(&input), .signals = array_of(outputs, 2)};

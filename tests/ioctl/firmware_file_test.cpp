@@ -2,6 +2,8 @@
 // Probing with a firmware file that is not right.
 #include <unistd.h>
 
+#include <cstring>
+
 #include "ioctl/support/test.h"
 
 namespace vnpu::ioctl_test {
@@ -30,6 +32,21 @@ std::string good_firmware() {
     return read_file(firmware_directory + VNPU_FW_FILE_NAME);
 }
 
+// Makes the checksum right again after an edit.
+void seal(std::string& contents) {
+    constexpr uint32_t polynomial = 0xedb88320;
+    constexpr size_t at = offsetof(vnpu_fw_image_header, checksum);
+    uint32_t crc = ~0U;
+    for (const char byte : contents.substr(at + sizeof(crc))) {
+        crc ^= static_cast<uint8_t>(byte);
+        for (int bit = 0; bit < 8; ++bit) {
+            crc = crc >> 1 ^ ((crc & 1) != 0 ? polynomial : 0);
+        }
+    }
+    crc = ~crc;
+    std::memcpy(&contents[at], &crc, sizeof(crc));
+}
+
 void check_message(const std::string& log, const std::string& cause) {
     CAPTURE(log, cause);
     CHECK(contains(log, test_file));
@@ -53,6 +70,26 @@ DRIVER_TEST("a corrupt firmware file fails the probe, and says so", "[firmware]"
     std::string contents = good_firmware();
     contents[GENERATE_COPY(offsetof(vnpu_fw_image_header, version), contents.size() - 1)] ^= 1;
     check_message(failed_probe(device, &contents), "checksum");
+}
+
+DRIVER_TEST("firmware for a later protocol fails the probe, and says so", "[firmware]") {
+    std::string contents = good_firmware();
+    const uint32_t version = VNPU_FW_PROTOCOL_VERSION + VNPU_VERSION(1, 0);
+    std::memcpy(&contents[offsetof(vnpu_fw_image_header, protocol_version)], &version,
+                sizeof(version));
+    seal(contents);
+    check_message(failed_probe(device, &contents), "protocol");
+}
+
+DRIVER_TEST("firmware that crashes as it boots fails the probe, with the cause", "[firmware]") {
+    std::string contents = good_firmware();
+    const size_t size = contents.size();
+    contents.resize(sizeof(vnpu_fw_image_header));
+    contents.resize(size);
+    seal(contents);
+    const std::string messages = failed_probe(device, &contents);
+    CAPTURE(messages);
+    CHECK(contains(messages, vnpu_fault_cause_text(VNPU_FAULT_ILLEGAL_INSTRUCTION)));
 }
 
 DRIVER_TEST("a file that is not firmware fails the probe, and says so", "[firmware]") {

@@ -12,13 +12,13 @@ DRIVER_TEST("kill -9 with jobs queued, running and waiting ends the process, and
             "[lifetime][scenario]") {
     Context holder;
     const Gate held = holder.gate();
-    const Fd unfinished = holder.submit_for_fence(held.commands(), {.time_limit = 2 * patience});
+    const Fd unfinished = holder.submit_for_fence(held.commands());
     const Shared<bool> ready;
 
     Child victim(User::first, [&] {
         Context context;
         const Gate gate = context.gate();
-        context.start(gate, {.time_limit = 2 * patience});
+        context.start(gate);
         const Job queued = context.submit({});
         context.submit({}, {.queue = context.create_queue(),
                             .waits = {{context.import_sync_file(unfinished)}}});
@@ -108,13 +108,13 @@ DRIVER_TEST("an id is visible only once its object is complete", "[lifetime][sce
 
 DRIVER_TEST("unbinding while a hang is timing out leaves no recovery behind",
             "[lifetime][scenario]") {
+    Context context;
+    const Gate gate = context.gate();
     const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
     const Setting timeout(module_parameter("firmware_timeout_ms"), "200");
     const Setting wall_limit(module_parameter("job_wall_limit_ms"), "100");
     // Before the job's limit, while the driver tries to stop it, and around the reset that follows.
     const Duration delay = GENERATE(0ms, 100ms, 210ms, 230ms);
-    Context context;
-    const Gate gate = context.gate();
     device.inject("stall-firmware");
     const Fd fence = context.submit_for_fence(gate.commands());
     sleep_for(delay);

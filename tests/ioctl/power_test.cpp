@@ -173,7 +173,7 @@ DRIVER_TEST("work draws power and warms the chip", "[power][hwmon]") {
     CHECK(idle_power > 0);
 
     const Gate gate = context.gate();
-    context.submit(gate.commands(context.properties().tiles), {.time_limit = patience});
+    context.submit(gate.commands(context.properties().tiles));
     CHECK(eventually([&] { return power() > idle_power; }));
     const int64_t at_first = temperature();
     CHECK(eventually([&] { return temperature() > at_first; }));

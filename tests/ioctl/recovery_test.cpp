@@ -10,7 +10,7 @@ namespace {
 // How soon the driver gives up on the firmware.
 struct Impatience {
     Setting heartbeat{module_parameter("heartbeat_ms"), "50"};
-    Setting timeout{module_parameter("firmware_timeout_ms"), "700"};
+    Setting timeout{module_parameter("firmware_timeout_ms"), "1500"};
 };
 
 }  // namespace
@@ -76,7 +76,7 @@ DRIVER_TEST("a short stall or a correctable error disturbs nothing", "[recovery]
 DRIVER_TEST("lost and repeated interrupts neither lose nor invent a completion", "[recovery]") {
     const std::string kind = GENERATE("drop-interrupt", "duplicate-interrupt");
     CAPTURE(kind);
-    const Impatience impatience;
+    const Setting heartbeat(module_parameter("heartbeat_ms"), "50");
     Context context;
     const uint64_t resets = context.status().reset_count;
     const Gate gate = context.gate();

@@ -29,25 +29,28 @@ DRIVER_TEST("blocks that never yield are preempted, and resume intact", "[schedu
 DRIVER_TEST("a higher priority gets more of the tiles, and the lowest still gets some",
             "[scheduling]") {
     Context context;
-    const uint32_t tiles = context.properties().tiles;
     const Gate gate = context.gate();
-    std::vector<Job> jobs;
-    for (const uint32_t priority :
-         {DRM_VNPU_PRIORITY_LOW, DRM_VNPU_PRIORITY_NORMAL, DRM_VNPU_PRIORITY_HIGH}) {
-        jobs.push_back(
-            context.submit(gate.commands(tiles),
-                           {.queue = context.create_queue(priority), .time_limit = patience}));
-    }
-    sleep_for(1s);
-    gate.open();
+    const auto start = [&](uint32_t priority) {
+        const uint32_t queue = context.create_queue(priority);
+        context.submit(gate.commands(context.properties().tiles), {.queue = queue});
+        return queue;
+    };
+    const auto used = [&](uint32_t queue) {
+        return context.call(drm_vnpu_queue_state{queue}).compute_ns;
+    };
+    // Lowest first, so that a head start cannot pass for a larger share.
+    const uint32_t low = start(DRM_VNPU_PRIORITY_LOW);
+    const uint32_t normal = start(DRM_VNPU_PRIORITY_NORMAL);
+    const uint32_t high = start(DRM_VNPU_PRIORITY_HIGH);
+    const uint64_t low_before = used(low);
+    const uint64_t normal_before = used(normal);
 
-    uint64_t lower_share = 0;
-    for (const Job& job : jobs) {
-        REQUIRE(context.wait(job) == 0);
-        const uint64_t share = context.call(drm_vnpu_queue_state{job.queue}).compute_ns;
-        CHECK(share > lower_share);
-        lower_share = share;
-    }
+    CHECK(eventually([&] {
+        const uint64_t low_share = used(low) - low_before;
+        const uint64_t normal_share = used(normal) - normal_before;
+        return Duration(low_share) > 10ms && normal_share > 3 * low_share &&
+               used(high) > 3 * normal_share;
+    }));
 }
 
 DRIVER_TEST("a low-priority job finishes beside an endless high-priority one", "[scheduling]") {

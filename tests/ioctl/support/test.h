@@ -5,6 +5,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <cerrno>
+#include <optional>
 
 #include "ioctl/support/context.h"
 #include "ioctl/support/process.h"
@@ -33,6 +34,8 @@ protected:
     KernelLog log;
 
 private:
+    // On a slow machine, a job may wait at its gate for longer than the default allows.
+    std::optional<Setting> time_limit_;
     uint64_t vram_before_;
     int64_t pinned_before_;
 };
