@@ -29,7 +29,8 @@ function(vnpu_public_library target)
     set_target_properties(${target} PROPERTIES
         OUTPUT_NAME ${name} EXPORT_NAME ${export_name} SOVERSION 1 INSTALL_RPATH $ORIGIN
         LINK_DEPENDS ${exports})
-    target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+    # LINKER: would split the path at a comma.
+    target_link_options(${target} PRIVATE "SHELL:-Xlinker \"--version-script=${exports}\"")
     # A sanitizer's own symbols come from the program.
     if(NOT VNPU_SANITIZE)
         target_link_options(${target} PRIVATE LINKER:--no-undefined)
