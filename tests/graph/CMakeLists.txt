@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: MIT
+
+vnpu_add_test(vnpu-graph-tests HOST ENVIRONMENT VNPU_BACKEND=sim
+    SOURCES executable_test.cpp model_test.cpp passes_test.cpp
+    LIBRARIES vnpu_graph)
+add_dependencies(vnpu-graph-tests vnpu_sim)
+vnpu_add_test_run(vnpu-graph-tests GUEST ARGUMENTS ~[large])
+
+vnpu_add_pytest()

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: MIT
+"""ONNX's node tests, in the guest."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from harness import make_model, succeed, tool
+
+from devkit import host
+
+SUITES = {
+    "debian": Path("/usr/share/libonnx-testdata/data/node"),
+    "onnx": Path(onnx.__file__).parent / "backend/test/data/node",
+}
+
+# Their file for the input "like" does not have the shape that the model declares.
+MALFORMED = re.compile(r"debian/test_castlike_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)")
+
+# Refused although every operator and type in them is listed.
+KNOWN_LIMITS = re.compile(
+    r"test_training_dropout"  # the mask is random
+    r"|test_affine_grid_\w+_expanded"  # the branches of an If differ in rank
+)
+
+DEVICE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
+
+
+@pytest.fixture(scope="module")
+def verdicts(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("suites")
+    for name, path in SUITES.items():
+        (folder / name).symlink_to(path)
+    script = "vnpu-run --check debian/* onnx/* >verdicts 2>reasons; test $? -le 1"
+    vm = [host.ROOT / "scripts/vnpu-vm", "--timeout", "900", "--", "sh", "-c", script]
+    subprocess.run(vm, cwd=folder, stdin=subprocess.DEVNULL, check=True)
+    lines = (folder / "verdicts").read_text().splitlines()
+    assert len(lines) == sum(len(list(path.iterdir())) for path in SUITES.values())
+    return {case: verdict for verdict, case in map(str.split, lines)}
+
+
+def test_no_node_test_gives_a_wrong_answer(verdicts):
+    failed = [case for case, verdict in verdicts.items() if verdict == "FAIL"]
+    assert [case for case in failed if not MALFORMED.match(case)] == []
+
+
+@pytest.mark.parametrize(("suite", "least"), [("debian", 830), ("onnx", 1397)])
+def test_no_fewer_node_tests_pass(verdicts, suite, least):
+    passed = [case for case, verdict in verdicts.items() if verdict == "PASS"]
+    assert sum(case.startswith(suite) for case in passed) >= least
+
+
+def operators_in(graph):
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from operators_in(attribute.g)
+
+
+def test_listed_operators_pass_in_every_supported_type(verdicts):
+    listed = set(re.findall(r"^\| (\w+)", succeed("vnpu-compile", "--list-operators"), re.M))
+    refused = []
+    for case, verdict in verdicts.items():
+        if verdict != "UNSUPPORTED" or KNOWN_LIMITS.search(case):
+            continue
+        suite, name = case.split("/")
+        graph = onnx.load(SUITES[suite] / name / "model.onnx").graph
+        types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
+        if set(operators_in(graph)) <= listed and types <= DEVICE_TYPES:
+            refused.append(case)
+    assert refused == []
+
+
+def test_the_manual_has_the_operator_table_of_the_code():
+    manual = (host.ROOT / "Documentation/operators.md").read_text()
+    assert manual.endswith(succeed("vnpu-compile", "--list-operators"))
+
+
+def test_check_tells_right_from_wrong_and_goes_on_after_a_fault(tmp_path):
+    x = np.float32([1, 2, 3])
+    cases = {
+        "near": ("Gather", 2, np.float32([3.001]), "PASS"),
+        "far": ("Gather", 2, np.float32([3.01]), "FAIL"),
+        "nan": ("Gather", 2, np.float32([np.nan]), "FAIL"),
+        "shape": ("Gather", 2, np.float32(3), "FAIL"),
+        "type": ("Gather", 2, np.float64([3]), "FAIL"),
+        "fault": ("Gather", 3, np.float32([3]), "FAIL"),
+        "after": ("Gather", 0, np.float32([1]), "PASS"),
+        "unknown": ("Mystery", 0, np.float32([1]), "UNSUPPORTED"),
+    }
+    for name, (operator, index, expected, _) in cases.items():
+        data = tmp_path / name / "test_data_set_0"
+        data.mkdir(parents=True)
+        inputs = {"x": x, "i": np.int64([index])}
+        onnx.save(make_model(f"y = {operator}(x, i)", inputs), data.parent / "model.onnx")
+        for file, value in [("input_0", x), ("input_1", inputs["i"]), ("output_0", expected)]:
+            onnx.save_tensor(onnx.numpy_helper.from_array(np.asarray(value)), data / f"{file}.pb")
+    result = tool("vnpu-run", "--check", *cases, cwd=tmp_path)
+    assert result.stdout.splitlines() == [f"{case[-1]} {name}" for name, case in cases.items()]
+    assert result.returncode == 1
