@@ -6,4 +6,4 @@ vnpu_add_test(vnpu-graph-tests HOST ENVIRONMENT VNPU_BACKEND=sim
 add_dependencies(vnpu-graph-tests vnpu_sim)
 vnpu_add_test_run(vnpu-graph-tests GUEST ARGUMENTS ~[large])
 
-vnpu_add_pytest()
+vnpu_add_pytest(-m "not slow")

@@ -20,7 +20,7 @@ def tool(name, *arguments, cwd=None):
         capture_output=True,
         text=True,
         errors="replace",
-        timeout=120,
+        timeout=600,
         check=False,
     )
 

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""ONNX's node tests, in the guest."""
+"""ONNX's node tests: those that Debian packages, and those of the onnx package."""
 
 import re
 import subprocess
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ SUITES = {
 }
 
 # Their file for the input "like" does not have the shape that the model declares.
-MALFORMED = re.compile(r"debian/test_castlike_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)")
+MALFORMED = re.compile(r"test_castlike_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)")
 
 # Refused although every operator and type in them is listed.
 KNOWN_LIMITS = re.compile(
@@ -29,28 +30,57 @@ KNOWN_LIMITS = re.compile(
 DEVICE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
 
 
-@pytest.fixture(scope="module")
-def verdicts(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("suites")
-    for name, path in SUITES.items():
-        (folder / name).symlink_to(path)
-    script = "vnpu-run --check debian/* onnx/* >verdicts 2>reasons; test $? -le 1"
-    vm = [host.ROOT / "scripts/vnpu-vm", "--timeout", "900", "--", "sh", "-c", script]
-    subprocess.run(vm, cwd=folder, stdin=subprocess.DEVNULL, check=True)
-    lines = (folder / "verdicts").read_text().splitlines()
-    assert len(lines) == sum(len(list(path.iterdir())) for path in SUITES.values())
-    return {case: verdict for verdict, case in map(str.split, lines)}
+LEAST_PASSED = {"debian": 830, "onnx": 1397}
 
 
-def test_no_node_test_gives_a_wrong_answer(verdicts):
-    failed = [case for case, verdict in verdicts.items() if verdict == "FAIL"]
-    assert [case for case in failed if not MALFORMED.match(case)] == []
+def check_in_guest(suite, folder):
+    # Thousands of small files reach the guest much faster as one.
+    with tarfile.open(folder / "cases.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        archive.add(SUITES[suite], ".")
+    script = """tar -xmf cases.tar --no-same-owner --no-same-permissions -C /dev/shm && cd /dev/shm &&
+        vnpu-run --check * >/tmp/verdicts 2>/dev/null; cat /tmp/verdicts"""
+    vm = [
+        host.ROOT / "scripts/vnpu-vm",
+        "--cpus",
+        "1",
+        "--timeout",
+        "1500",
+        "--",
+        "sh",
+        "-c",
+        script,
+    ]
+    return subprocess.check_output(vm, cwd=folder, stdin=subprocess.DEVNULL, text=True)
 
 
-@pytest.mark.parametrize(("suite", "least"), [("debian", 830), ("onnx", 1397)])
-def test_no_fewer_node_tests_pass(verdicts, suite, least):
-    passed = [case for case, verdict in verdicts.items() if verdict == "PASS"]
-    assert sum(case.startswith(suite) for case in passed) >= least
+@pytest.fixture(
+    scope="module",
+    params=["debian-guest", "onnx-sim", pytest.param("onnx-guest", marks=pytest.mark.slow)],
+)
+def outcome(request, tmp_path_factory):
+    """The suite's name, and the names of its cases by verdict."""
+    suite, place = request.param.split("-")
+    cases = sorted(path.name for path in SUITES[suite].iterdir())
+    if place == "guest":
+        report = check_in_guest(suite, tmp_path_factory.mktemp(suite))
+    else:
+        report = tool("vnpu-run", "--check", *cases, cwd=SUITES[suite]).stdout
+    verdicts = {"PASS": [], "FAIL": [], "UNSUPPORTED": []}
+    for verdict, case in map(str.split, report.splitlines()):
+        verdicts[verdict].append(case)
+    assert sorted(case for some in verdicts.values() for case in some) == cases
+    return suite, verdicts
+
+
+def test_no_node_test_gives_a_wrong_answer(outcome):
+    suite, verdicts = outcome
+    assert [c for c in verdicts["FAIL"] if not (suite == "debian" and MALFORMED.match(c))] == []
+
+
+def test_no_fewer_node_tests_pass(outcome):
+    suite, verdicts = outcome
+    print(suite, {verdict: len(cases) for verdict, cases in verdicts.items()})
+    assert len(verdicts["PASS"]) >= LEAST_PASSED[suite]
 
 
 def operators_in(graph):
@@ -60,14 +90,14 @@ def operators_in(graph):
             yield from operators_in(attribute.g)
 
 
-def test_listed_operators_pass_in_every_supported_type(verdicts):
+def test_listed_operators_pass_in_every_supported_type(outcome):
+    suite, verdicts = outcome
     listed = set(re.findall(r"^\| (\w+)", succeed("vnpu-compile", "--list-operators"), re.M))
     refused = []
-    for case, verdict in verdicts.items():
-        if verdict != "UNSUPPORTED" or KNOWN_LIMITS.search(case):
+    for case in verdicts["UNSUPPORTED"]:
+        if KNOWN_LIMITS.search(case):
             continue
-        suite, name = case.split("/")
-        graph = onnx.load(SUITES[suite] / name / "model.onnx").graph
+        graph = onnx.load(SUITES[suite] / case / "model.onnx").graph
         types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
         if set(operators_in(graph)) <= listed and types <= DEVICE_TYPES:
             refused.append(case)

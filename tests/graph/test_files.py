@@ -3,6 +3,7 @@
 
 import json
 import os
+import resource
 
 import numpy as np
 import onnx
@@ -93,6 +94,20 @@ def test_external_data_is_found_from_any_folder(tmp_path):
     for cwd, path in [(tmp_path, "m/model.onnx"), (tmp_path / "m", "model.onnx")]:
         succeed("vnpu-run", path, "-i", tmp_path / "m/x.npy", "-o", "out", cwd=cwd)
         assert_close(np.load(cwd / "out/output_0.npy"), EXPECTED)
+
+
+def test_weights_may_have_more_files_than_can_be_open(tmp_path):
+    weights = {f"w{index}": np.full(70, index, np.float32) for index in range(200)}
+    model = make_model(f"y = Sum(x, {', '.join(weights)})", {"x": 1.0}, weights)
+    options = {"all_tensors_to_one_file": False, "size_threshold": 0}
+    arguments = save(tmp_path, model, {"x": 1.0}, save_as_external_data=True, **options)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (100, limits[1]))
+    try:
+        output, _ = infer(tmp_path, arguments)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert_close(output, 1 + sum(weights.values()))
 
 
 def test_external_data_is_found_in_a_cache_of_links(tmp_path):

@@ -8,6 +8,8 @@
 namespace vnpu::graph {
 namespace {
 
+constexpr uint64_t pool_worth_trimming = uint64_t{1} << 20;
+
 // Weights live as long as the executable, so they are packed into slabs with no thought of reuse.
 class WeightPlaces final : public Destinations {
 public:
@@ -104,11 +106,13 @@ Executable::Executable(std::shared_ptr<const Model> model, vnpu_context context,
 
 void Executable::load_weights() {
     const Schedule::Sequence& setup = model_->schedule().setup;
-    uint64_t expected = 0;
+    if (setup.results.empty())
+return;
+uint64_t expected = 0;
     for (const Value* weight : setup.results)
         expected += expected_size(*weight);
 
-    const Stream stream(context_);
+    const Stream stream = Stream::get_default(context_);
     WeightPlaces places(context_, weights_, expected);
     ImmediateTarget target(stream);
     std::vector<Tensor> weights = tracer_.run(setup, {}, target, places).results;
@@ -116,7 +120,9 @@ void Executable::load_weights() {
     model_->check_files();
     for (size_t index = 0; index < weights.size(); ++index)
         tracer_.set_weight(*setup.results[index], std::move(weights[index]));
-    check(vnpu_memory_trim_pool(context_));
+    // The weights passed through the pool on their way to being packed.
+if (expected > pool_worth_trimming)
+check(vnpu_memory_trim_pool(context_));
 }
 
 Tensor Executable::accept_input(uint32_t index, const vnpu_tensor& tensor) const {

@@ -51,6 +51,9 @@ constexpr std::pair<const char*, DataType> onnx_types[] = {
 constexpr int block_size = 8192;
 constexpr uint32_t max_inline_data = 1024;
 
+// A model saved with a file for each weight must not use up the process's descriptors.
+constexpr size_t max_open_files = 16;
+
 [[noreturn]] void refuse_damaged() {
     invalid("this is not an ONNX model, or it is truncated or damaged");
 }
@@ -242,8 +245,11 @@ Blob Source::external_data(const proto::TensorProto& tensor, uint64_t size) {
         invalid("the external data has no location");
     std::shared_ptr<const InputFile>& file = external_files_[location];
     if (!file) {
-        file = std::make_shared<InputFile>(resolve_location(file_->path(), location));
-        refuse_lfs_pointer(*file);
+        auto opened = std::make_shared<InputFile>(resolve_location(file_->path(), location));
+        refuse_lfs_pointer(*opened);
+        if (external_files_.size() > max_open_files)
+            opened->release_descriptor();
+        file = std::move(opened);
     }
     return {file, offset, size};
 }

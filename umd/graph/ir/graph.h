@@ -81,16 +81,6 @@ struct Graph {
     std::vector<Port> outputs;  // one for each result
 };
 
-// Visits the nodes of a block and of all bodies in it, each node before its bodies.
-template <typename Visitor>
-void for_each_node(const Block& block, Visitor&& visit) {
-    for (Node* node : block.nodes) {
-        visit(*node);
-        for (const Block& body : node->bodies)
-            for_each_node(body, visit);
-    }
-}
-
 // Visits every value that a node reads, in its bodies too.
 template <typename Visitor>
 void for_each_use(const Node& node, Visitor&& visit) {

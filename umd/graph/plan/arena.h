@@ -36,7 +36,7 @@ public:
     bool contains(const void* pointer) const;
     uintptr_t base() const { return reinterpret_cast<uintptr_t>(buffer_.data()); }
     uint64_t capacity() const { return buffer_.size(); }
-    uint64_t peak() const { return peak_; }
+    
 
 private:
     void add_hole(uint64_t offset, uint64_t size);

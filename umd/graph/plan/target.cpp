@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "graph/plan/target.h"
 
+#include <bit>
+
 namespace vnpu::graph {
 namespace {
 
 // A longer plan, which only an unrolled loop makes, would hold more commands than it saves time.
 constexpr uint64_t max_recorded_steps = 200'000;
 
-constexpr uint64_t staging_size = uint64_t{4} << 20;
+constexpr uint64_t max_staging_size = uint64_t{4} << 20;
 
 template <typename Release>
 Memory owned(uintptr_t address, Release release) {
@@ -48,16 +50,18 @@ Memory ImmediateTarget::allocate(uint64_t size) {
 
 // The file is read straight into pinned memory, which the copy engine drains meanwhile.
 void ImmediateTarget::upload(const Blob& data, uintptr_t address) {
-    if (!staging_.data())
-        staging_ = Buffer<>(stream().context(), staging_size, VNPU_MEMORY_HOST);
+    if (const uint64_t wanted = std::min(std::bit_ceil(16 * aligned_size(data.size())), max_staging_size); staging_.size() < wanted) {
+        staging_ = Buffer<>(stream().context(), wanted, VNPU_MEMORY_HOST);
+        staged_ = 0;
+    }
     data.stream(
         [this](uint64_t wanted) {
-            if (staged_ == staging_size) {
+            if (staged_ == staging_.size()) {
                 stream().synchronize();
                 staged_ = 0;
             }
             const std::span piece(staging_.data() + staged_,
-                                  std::min(wanted, staging_size - staged_));
+                                  std::min(wanted, staging_.size() - staged_));
             staged_ += aligned_size(piece.size());
             return piece;
         },

@@ -61,10 +61,21 @@ InputFile::InputFile(const std::string& path)
 }
 
 InputFile::~InputFile() {
-    close(descriptor_);
+    release_descriptor();
+}
+
+void InputFile::release_descriptor() {
+    if (descriptor_ >= 0)
+        close(descriptor_);
+    descriptor_ = -1;
 }
 
 void InputFile::read(uint64_t offset, void* destination, size_t size) const {
+    if (descriptor_ < 0) {
+        const InputFile reopened(path_);
+        check_same(reopened.size_, reopened.modified_ns_);
+        return reopened.read(offset, destination, size);
+    }
     auto* next = static_cast<std::byte*>(destination);
     std::vector<std::byte> bounce;
     while (size > 0) {
@@ -96,8 +107,14 @@ bool InputFile::starts_with(std::string_view prefix) const {
 
 void InputFile::check_unchanged() const {
     struct stat status {};
-    if (fstat(descriptor_, &status) != 0 || static_cast<uint64_t>(status.st_size) != size_ ||
-        modification_time(status) != modified_ns_)
+    if (descriptor_ >= 0 && fstat(descriptor_, &status) != 0)
+        fail(VNPU_ERROR_IO, "cannot read {}: {}", path_, std::strerror(errno));
+    if (descriptor_ >= 0)
+        check_same(status.st_size, modification_time(status));
+}
+
+void InputFile::check_same(uint64_t size, int64_t modified_ns) const {
+    if (size != size_ || modified_ns != modified_ns_)
         fail(VNPU_ERROR_IO, "{} changed after the model was loaded; load it again", path_);
 }
 
@@ -115,7 +132,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
 }
 
 OutputFile::~OutputFile() {
-    close(descriptor_);
+ close(descriptor_);
     if (!temporary_.empty())
         unlink(temporary_.c_str());
 }

@@ -28,8 +28,13 @@ public:
     // Weights are read long after the graph, and must be those that the graph was saved with.
     void check_unchanged() const;
 
+    // From now on, the file is opened by its path for each read.
+    void release_descriptor();
+
 private:
-    std::string path_;
+    void check_same(uint64_t size, int64_t modified_ns) const;
+
+std::string path_;
     int descriptor_;
     uint64_t size_ = 0;
     int64_t modified_ns_ = 0;
