@@ -37,8 +37,8 @@ def check_in_guest(suite, folder):
     # Thousands of small files reach the guest much faster as one.
     with tarfile.open(folder / "cases.tar", "w", format=tarfile.GNU_FORMAT) as archive:
         archive.add(SUITES[suite], ".")
-    script = """tar -xmf cases.tar --no-same-owner --no-same-permissions -C /dev/shm && cd /dev/shm &&
-        vnpu-run --check * >/tmp/verdicts 2>/dev/null; cat /tmp/verdicts"""
+    script = """tar -xmf cases.tar --no-same-owner --no-same-permissions -C /dev/shm &&
+        cd /dev/shm && vnpu-run --check * >/tmp/verdicts 2>/dev/null; cat /tmp/verdicts"""
     vm = [
         host.ROOT / "scripts/vnpu-vm",
         "--cpus",

@@ -186,9 +186,9 @@ def test_a_failed_compilation_leaves_the_old_file(tmp_path):
 
 
 def test_changed_bytes_never_crash_the_importer(tmp_path):
-    body = """p = Pad(x, pads) c = Conv<strides=[2, 1], group=2>(p, w) s = Shape(c) r = Reshape(c, s)
-        a, b = Split<axis=1, num_outputs=2>(r) t = Transpose<perm=[0, 1, 3, 2]>(b) m = MatMul(a, t)
-        y = Softmax(m)"""
+    body = """p = Pad(x, pads) c = Conv<strides=[2, 1], group=2>(p, w) s = Shape(c)
+        r = Reshape(c, s) a, b = Split<axis=1, num_outputs=2>(r)
+        t = Transpose<perm=[0, 1, 3, 2]>(b) m = MatMul(a, t) y = Softmax(m)"""
     constants = {"pads": [0, 0, 1, 1] * 2, "w": noise(2, 1, 1, 2)}
     good = make_model(body, {"x": noise(1, 2, 4, 4)}, constants).SerializeToString()
     generator = np.random.default_rng(3)

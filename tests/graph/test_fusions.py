@@ -31,13 +31,15 @@ def test_a_residual_may_turn_out_larger_than_the_product(tmp_path):
 
 
 def test_a_gemm_between_reshapes_takes_its_activation(tmp_path):
-    body = "f = Reshape(x, flat) p = Gemm<transB=1, alpha=0.5>(f, w, b) r = Reshape(p, back) y = Tanh(r)"
+    body = """f = Reshape(x, flat) p = Gemm<transB=1, alpha=0.5>(f, w, b)
+        r = Reshape(p, back) y = Tanh(r)"""
     constants = {**LAYER, "flat": [-1, 16], "back": [2, -1, 16]}
     assert check(tmp_path, body, {"x": X}, constants, dynamic=[1]) == ["matmul"]
 
 
 ERF = "d = Div(p, root) e = Erf(d) s = Add(e, one) "
-TANH = "c = Pow(p, three) k = Mul(c, cubic) u = Add(p, k) v = Mul(u, slope) t = Tanh(v) s = Add(one, t) "
+TANH = """c = Pow(p, three) k = Mul(c, cubic) u = Add(p, k) v = Mul(u, slope) t = Tanh(v)
+    s = Add(one, t) """
 GELU = {**LAYER, "root": 2**0.5, "cubic": 0.044715, "slope": (2 / np.pi) ** 0.5}
 
 
@@ -110,9 +112,11 @@ def test_attention_with_a_selecting_mask_and_three_axes_fuses(tmp_path):
 def test_grouped_heads_are_not_copied(tmp_path):
     repeat = """n{0} = Shape<end=1>({0}0) l{0} = Shape<start=2, end=3>({0}0)
         u{0} = Unsqueeze({0}0, i2) e{0} = Concat<axis=0>(n{0}, i2, i2, l{0}, i8)
-        x{0} = Expand(u{0}, e{0}) f{0} = Concat<axis=0>(n{0}, i4, l{0}, i8) {0} = Reshape(x{0}, f{0}) """
+        x{0} = Expand(u{0}, e{0}) f{0} = Concat<axis=0>(n{0}, i4, l{0}, i8)
+        {0} = Reshape(x{0}, f{0}) """
     # How PyTorch writes the transposition.
-    swap = """f3 = Concat<axis=0>(any, lk, i8) k3 = Reshape(k, f3) t3 = Transpose<perm=[0, 2, 1]>(k3)
+    swap = """f3 = Concat<axis=0>(any, lk, i8) k3 = Reshape(k, f3)
+        t3 = Transpose<perm=[0, 2, 1]>(k3)
         f4 = Concat<axis=0>(nk, i4, i8, lk) t = Reshape(t3, f4) """
     inputs = heads(2)
     inputs["k0"], inputs["v0"] = inputs.pop("k"), inputs.pop("v")
@@ -123,7 +127,8 @@ def test_grouped_heads_are_not_copied(tmp_path):
 
 @pytest.mark.parametrize(("second", "fuses"), [("f", True), ("other", False)])
 def test_rotary_embedding_fuses_only_if_its_halves_share_their_angles(tmp_path, second, fuses):
-    body = f"""a = Concat<axis=-1>(f, {second}) c = Cos(a) s = Sin(a) l, h = Split<axis=-1, num_outputs=2>(x)
+    body = f"""a = Concat<axis=-1>(f, {second}) c = Cos(a) s = Sin(a)
+        l, h = Split<axis=-1, num_outputs=2>(x)
         n = Neg(h) r = Concat<axis=-1>(n, l) u = Mul(x, c) v = Mul(r, s) y = Add(u, v)"""
     inputs = {"x": X, "f": noise(5, 8), "other": -noise(5, 8)}
     assert ("rope" in check(tmp_path, body, inputs)) == fuses
@@ -136,28 +141,33 @@ def test_dynamic_quantisation_scales_in_the_epilogue(tmp_path):
     assert check(tmp_path, body, {"x": X}, constants, dynamic=[0]) == ["dynamic_quantize", "matmul"]
 
 
-def test_a_qdq_network_runs_on_bytes(tmp_path):
-    body = """a = DequantizeLinear(x, step, z) f = DequantizeLinear<axis=0>(w, steps, zeros)
-        c = Conv<pads=[1, 1, 1, 1]>(a, f, b) q = QuantizeLinear(c, one, z) d = DequantizeLinear(q, one, z)
-        p = MaxPool<kernel_shape=[2, 2]>(d) r = QuantizeLinear(p, one, z) y = DequantizeLinear(r, one, z)"""
+@pytest.mark.parametrize("groups", [1, 4])
+def test_a_qdq_network_runs_on_bytes(tmp_path, groups):
+    body = f"""a = DequantizeLinear(x, step, z)
+        f = DequantizeLinear<axis=0>(w, steps, zeros)
+        c = Conv<group={groups}, pads=[1, 1, 1, 1]>(a, f, b) q = QuantizeLinear(c, one, z)
+        d = DequantizeLinear(q, one, z)
+        p = MaxPool<kernel_shape=[2, 2]>(d) r = QuantizeLinear(p, one, z)
+        y = DequantizeLinear(r, one, z)"""
     # Powers of two, so that both sides compute exactly and round alike.
     constants = {
         "step": 2.0**-5,
         "z": np.uint8(100),
-        "w": noise(4, 3, 3, 3, dtype=np.int8),
+        "w": noise(4, 4 // groups, 3, 3, dtype=np.int8),
         "steps": [2.0**-5, 2.0**-6, 2.0**-7, 2.0**-4],
         "zeros": np.zeros(4, np.int8),
         "b": [0.25, -3.0, 7.0, 0.0],
         "one": 1.0,
     }
-    plan = check(tmp_path, body, {"x": noise(2, 3, 6, 6, dtype=np.uint8)}, constants)
+    plan = check(tmp_path, body, {"x": noise(2, 4, 6, 6, dtype=np.uint8)}, constants)
     assert plan == ["convolution", "pool", "elementwise"]
 
 
 @pytest.mark.parametrize(("precision", "error"), [("fp16", 2e-3), ("bf16", 2e-2), ("int8", 4e-2)])
 def test_reduced_precision_is_close_but_not_equal(tmp_path, precision, error):
     inputs = {"x": noise(4, 3, 8, 8)}
-    body = "c = Conv(x, f, b) r = Relu(c) d = Conv(r, f2) s = Add(d, r) l = Flatten(s) y = MatMul(l, w)"
+    body = """c = Conv(x, f, b) r = Relu(c) d = Conv(r, f2) s = Add(d, r)
+        l = Flatten(s) y = MatMul(l, w)"""
     constants = {
         "f": noise(16, 3, 3, 3),
         "f2": noise(16, 16, 1, 1),

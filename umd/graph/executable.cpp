@@ -107,8 +107,8 @@ Executable::Executable(std::shared_ptr<const Model> model, vnpu_context context,
 void Executable::load_weights() {
     const Schedule::Sequence& setup = model_->schedule().setup;
     if (setup.results.empty())
-return;
-uint64_t expected = 0;
+        return;
+    uint64_t expected = 0;
     for (const Value* weight : setup.results)
         expected += expected_size(*weight);
 
@@ -121,8 +121,8 @@ uint64_t expected = 0;
     for (size_t index = 0; index < weights.size(); ++index)
         tracer_.set_weight(*setup.results[index], std::move(weights[index]));
     // The weights passed through the pool on their way to being packed.
-if (expected > pool_worth_trimming)
-check(vnpu_memory_trim_pool(context_));
+    if (expected > pool_worth_trimming)
+        check(vnpu_memory_trim_pool(context_));
 }
 
 Tensor Executable::accept_input(uint32_t index, const vnpu_tensor& tensor) const {

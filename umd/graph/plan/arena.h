@@ -36,7 +36,6 @@ public:
     bool contains(const void* pointer) const;
     uintptr_t base() const { return reinterpret_cast<uintptr_t>(buffer_.data()); }
     uint64_t capacity() const { return buffer_.size(); }
-    
 
 private:
     void add_hole(uint64_t offset, uint64_t size);

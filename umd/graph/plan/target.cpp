@@ -50,7 +50,9 @@ Memory ImmediateTarget::allocate(uint64_t size) {
 
 // The file is read straight into pinned memory, which the copy engine drains meanwhile.
 void ImmediateTarget::upload(const Blob& data, uintptr_t address) {
-    if (const uint64_t wanted = std::min(std::bit_ceil(16 * aligned_size(data.size())), max_staging_size); staging_.size() < wanted) {
+    if (const uint64_t wanted =
+            std::min(std::bit_ceil(16 * aligned_size(data.size())), max_staging_size);
+        staging_.size() < wanted) {
         staging_ = Buffer<>(stream().context(), wanted, VNPU_MEMORY_HOST);
         staged_ = 0;
     }

@@ -132,7 +132,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
 }
 
 OutputFile::~OutputFile() {
- close(descriptor_);
+    close(descriptor_);
     if (!temporary_.empty())
         unlink(temporary_.c_str());
 }

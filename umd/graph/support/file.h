@@ -34,7 +34,7 @@ public:
 private:
     void check_same(uint64_t size, int64_t modified_ns) const;
 
-std::string path_;
+    std::string path_;
     int descriptor_;
     uint64_t size_ = 0;
     int64_t modified_ns_ = 0;
