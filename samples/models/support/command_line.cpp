@@ -4,6 +4,18 @@
 #include <CLI/CLI.hpp>
 
 namespace vnpu::samples {
+namespace {
+
+// CLI11 takes a text like "[a, b]" for a list. A leading NUL, which no argument has, prevents that.
+std::string shielded(const std::string& text) {
+    return text.starts_with('[') ? '\0' + text : text;
+}
+
+std::string unshielded(const std::string& text) {
+    return text.starts_with('\0') ? text.substr(1) : text;
+}
+
+}  // namespace
 
 CommandLine::CommandLine(const std::string& program, const std::string& description)
     : app_(std::make_unique<CLI::App>(description, program)) {
@@ -16,16 +28,15 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
 CommandLine::~CommandLine() = default;
 
 void CommandLine::add(const std::string& name, std::string& text, const std::string& help) {
-    app_->add_option(name, text, help)->capture_default_str()->required(!name.starts_with('-'));
+    app_->add_option(name, text, help)
+        ->transform(unshielded)
+        ->capture_default_str()
+        ->required(!name.starts_with('-'));
 }
 
 void CommandLine::add(const std::string& name, std::vector<std::string>& texts,
                       const std::string& help) {
-    // A list that allows extra arguments would split a text like "[a, b]" into a list.
-    app_->add_option(name, texts, help)
-        ->allow_extra_args(false)
-        ->expected(1, 1 << 20)
-        ->required(!name.starts_with('-'));
+    app_->add_option(name, texts, help)->transform(unshielded)->required(!name.starts_with('-'));
 }
 
 void CommandLine::add(const std::string& name, int& number, int least, int most,
@@ -47,7 +58,11 @@ void CommandLine::add(const std::string& name, bool& flag, const std::string& he
 
 int CommandLine::run(int argc, const char* const* argv, const std::function<void()>& body) {
     try {
-        app_->parse(argc, argv);
+        std::vector<std::string> last_first;
+        for (int i = argc - 1; i > 0; --i) {
+            last_first.push_back(shielded(argv[i]));
+        }
+        app_->parse(last_first);
         body();
         return EXIT_SUCCESS;
     } catch (const CLI::ParseError& error) {
