@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <array>
+
 #include "support.h"
 
 namespace vnpu::test {
@@ -45,6 +47,21 @@ TEST_CASE("a list records copies, fills, writes, constants and timestamps") {
     rig.stream.submit(list);
     CHECK(rig.read(words) == Words{1, 2, 3, 4, 1, 3, 4, 51});
     CHECK(time[0] != 0);
+}
+
+TEST_CASE("constants that a list sets outlast its replay") {
+    const Rig rig;
+    const auto total = rig.words(1);
+    const CommandList inner(rig.context), outer(rig.context);
+    inner.begin().set_constants(uint32_t{300}, 8);
+    inner.end();
+    outer.begin().submit(inner);
+    outer.end();
+    rig.stream.set_constants(std::array<uint32_t, 3>{1, 20, 7000});
+    rig.stream.submit(outer);
+    for (const uint32_t index : {0, 1, 2})
+        rig.run(rig.stream, "add_constant", total.data(), index);
+    CHECK(rig.read(total) == Words{321});
 }
 
 TEST_CASE("changing or destroying a list leaves queued replays as they were") {

@@ -16,6 +16,10 @@ static std::string address_of_device(uint32_t index) {
     return Device::at(index).properties().pci_address;
 }
 
+static std::string reset_command(uint32_t index) {
+    return "echo 1 >/sys/kernel/debug/accel/" + address_of_device(index) + "/reset";
+}
+
 TEST_CASE("a dma-buf shares memory between contexts, and outlives its exporter", "[driver]") {
     const Rig importer;
     Buffer<uint32_t> shared;
@@ -71,7 +75,7 @@ TEST_CASE("importing some other descriptor gets a status", "[driver]") {
 }
 
 TEST_CASE("a sync_file carries an event's completion and its failure", "[driver]") {
-    const Rig exporter({.time_limit_ns = 300 * millisecond}), importer;
+    const Rig exporter, importer;
     const Event event(exporter.context);
     const auto pass_over = [&] {
         event.record(exporter.stream);
@@ -85,18 +89,20 @@ TEST_CASE("a sync_file carries an event's completion and its failure", "[driver]
     pass_over().synchronize();
     CHECK(event.done());
 
-    exporter.run(exporter.stream, "spin", UINT64_MAX);
+    DeviceGate gate(exporter, exporter.stream);
+    exporter.run(exporter.stream, "require_even", 1u);
     const Event doomed = pass_over();
     CHECK_FALSE(doomed.synchronize_for(millisecond));
     importer.stream.wait(doomed);
+    gate.open();
     CHECK(outcome(vnpu_stream_synchronize(importer.stream)) == fails(VNPU_ERROR_FAULT, "imported"));
-    CHECK(outcome([&] { event.export_fd(); }) == VNPU_ERROR_TIME_LIMIT);
+    CHECK(outcome([&] { event.export_fd(); }) == VNPU_ERROR_FAULT);
 }
 
 TEST_CASE("dependencies between streams are submitted without waiting", "[driver]") {
-    const Rig rig({.time_limit_ns = 300 * millisecond});
+    const Rig rig;
     const Stream second(rig.context, VNPU_STREAM_PRIORITY_HIGH);
-    rig.run(rig.stream, "spin", UINT64_MAX);
+    const DeviceGate gate(rig, rig.stream);
     barrier({rig.stream, second});
     rig.run(second, "empty");
     CHECK(rig.context.statistics().submissions == 2);
@@ -154,12 +160,23 @@ TEST_CASE("an idle device sleeps unless it is kept awake, and keeps its memory",
     REQUIRE(run_command("echo 5000" + delay).status == 0);
 }
 
+TEST_CASE("an idle context survives a reset, with its memory and push constants", "[driver]") {
+    const Rig rig;
+    const auto total = rig.words(1, VNPU_MEMORY_DEVICE);
+    rig.stream.set_constants(uint32_t{21});
+    rig.run(rig.stream, "add_constant", total.data(), 0u);
+    rig.stream.synchronize();
+    REQUIRE(run_command(reset_command(0)).status == 0);
+    rig.run(rig.stream, "add_constant", total.data(), 0u);
+    CHECK(rig.read(total) == Words{42});
+}
+
 TEST_CASE("after a reset or a lost device, waiters learn why and a new context works", "[driver]") {
     const std::string address = address_of_device(1), driver = "/sys/bus/pci/drivers/vnpu/";
-    for (const std::string& command :
-         {"echo 1 >/sys/kernel/debug/accel/" + address + "/reset",
-          "echo " + address + " >" + driver + "unbind; echo " + address + " >" + driver + "bind"}) {
-        const Rig rig({}, 1), bystander;
+    const std::string rebind =
+        "cd " + driver + "; echo " + address + " >unbind; echo " + address + " >bind";
+    for (const std::string& command : {reset_command(1), rebind}) {
+        const Rig rig({.time_limit_ns = 60'000 * millisecond}, 1), bystander;
         const Event event(rig.context);
         const auto started = rig.words(1, VNPU_MEMORY_HOST);
         const CommandList list(rig.context);

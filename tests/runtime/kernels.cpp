@@ -64,6 +64,11 @@ VNPU_KERNEL(spin, uint64_t nanoseconds) {
     }
 }
 
+VNPU_KERNEL(hold, const uint32_t* released) {
+    while (atomic_load(released) == 0) {
+    }
+}
+
 VNPU_KERNEL(store_from, uint32_t* destination, uint32_t thread) {
     if (global_index().x == thread)
         *destination = 1;

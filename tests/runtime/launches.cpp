@@ -86,8 +86,7 @@ TEST_CASE("push constants belong to their stream and change in its order") {
     const Rig rig;
     const Stream other(rig.context);
     const auto totals = rig.words(2);
-    for (uint32_t value = 1; value <= 400; ++value)
-        rig.stream.set_constants(value, 252);
+    rig.stream.set_constants(uint32_t{400}, 252);
     rig.run(rig.stream, "add_constant", &totals[0], 63u);
     rig.stream.set_constants(uint32_t{20}, 252);
     rig.run(rig.stream, "add_constant", &totals[0], 63u);
@@ -100,7 +99,7 @@ TEST_CASE("push constants belong to their stream and change in its order") {
 TEST_CASE("a module describes its kernels") {
     const Rig rig;
     const auto count = detail::get<uint32_t>(vnpu_module_get_kernel_count, rig.module.get());
-    CHECK(count == 12);
+    CHECK(count == 13);
     for (uint32_t i = 0; i < count; ++i) {
         vnpu_kernel kernel =
             detail::get<vnpu_kernel>(vnpu_module_get_kernel_at, rig.module.get(), i);

@@ -23,18 +23,21 @@ TEST_CASE("a long stream runs in order, in every wait mode") {
 
 TEST_CASE("queries and timed waits return while work remains") {
     for (const vnpu_wait_mode mode : {VNPU_WAIT_AUTO, VNPU_WAIT_SLEEP, VNPU_WAIT_POLL}) {
-        const Rig rig({.wait_mode = mode, .time_limit_ns = 300 * millisecond});
+        const Rig rig({.wait_mode = mode});
         const Event event(rig.context);
         CHECK(event.done());
-        Gate gate(rig.stream);
-        rig.run(rig.stream, "spin", UINT64_MAX);
-        event.record(rig.stream);
-        CHECK_FALSE(rig.stream.done());
-        CHECK_FALSE(event.synchronize_for(millisecond));
-        gate.open();
-        CHECK_FALSE(rig.stream.synchronize_for(5 * millisecond));
-        CHECK_FALSE(event.done());
-        CHECK(vnpu_event_synchronize_for(event, UINT64_MAX - 1) == VNPU_ERROR_TIME_LIMIT);
+        DeviceGate running(rig, rig.stream);
+        for (const bool held_back : {false, true}) {
+            if (held_back)
+                rig.stream.add_callback([](vnpu_status) {});
+            event.record(rig.stream);
+            CHECK_FALSE(rig.stream.done());
+            CHECK_FALSE(rig.stream.synchronize_for(15 * millisecond));
+            CHECK_FALSE(event.done());
+            CHECK_FALSE(event.synchronize_for(millisecond));
+        }
+        running.open();
+        CHECK(event.synchronize_for(UINT64_MAX - 1));
     }
 }
 

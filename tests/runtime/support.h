@@ -53,6 +53,20 @@ private:
     std::shared_ptr<State> state_;
 };
 
+// Like a Gate, but it is a running kernel that stops the stream.
+class DeviceGate {
+public:
+    DeviceGate(const Rig& rig, const Stream& stream) : released_(rig.words(1, VNPU_MEMORY_HOST)) {
+        rig.run(stream, "hold", released_.data());
+    }
+    ~DeviceGate() { open(); }
+
+    void open() { __atomic_store_n(released_.data(), 1, __ATOMIC_RELEASE); }
+
+private:
+    Buffer<uint32_t> released_;
+};
+
 // Compares with a status, and prints with its message.
 struct Outcome {
     vnpu_status status;

@@ -8,6 +8,16 @@
 #include "runtime/handles.h"
 
 namespace vnpu::runtime {
+namespace {
+
+void apply_if_constants(std::span<const std::byte> command, PushConstants& constants) {
+    vnpu_command_set_constants head;  // no recorded command is shorter
+    std::memcpy(&head, command.data(), sizeof head);
+    if (head.header.type == VNPU_COMMAND_SET_CONSTANTS)
+        constants.set(head.offset, command.subspan(sizeof head, head.length));
+}
+
+}  // namespace
 
 void CommandList::check_ended() const {
     if (recorder_)
@@ -78,8 +88,11 @@ std::shared_ptr<const Program> CommandList::program() {
         if (entry.callee) {
             program->depth = std::max(program->depth, entry.callee->depth + 1);
             program->retained.push_back(entry.callee);
+            program->constants.apply(entry.callee->constants);
         } else if (!entry.kernel && entry.size != 0) {
-            relocate(bytes.subspan(entry.offset, entry.size), program->block->data + entry.offset);
+            const std::span<const std::byte> command = bytes.subspan(entry.offset, entry.size);
+            relocate(command, program->block->data + entry.offset);
+            apply_if_constants(command, program->constants);
         }
         if (entry.scratch &&
             entry.scratch.get() != std::exchange(last_scratch, entry.scratch.get()))

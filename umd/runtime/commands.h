@@ -47,6 +47,12 @@ InlineCopy encode_inline_copy(uint64_t destination, size_t size);
 // That memory may be slow to read back.
 void relocate(std::span<const std::byte> original, std::byte* placed);
 
+// The data is its tail.
+inline vnpu_command_set_constants encode_constants(size_t offset, size_t size) {
+    return {header_of<vnpu_command_set_constants>(VNPU_COMMAND_SET_CONSTANTS, size),
+            static_cast<uint32_t>(offset), static_cast<uint32_t>(size)};
+}
+
 void set_grid(vnpu_command_dispatch& dispatch, vnpu_dim3 grid);
 
 }  // namespace vnpu::runtime

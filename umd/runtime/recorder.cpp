@@ -98,6 +98,11 @@ void Recorder::record(const Command& command, std::shared_ptr<const Program> cal
     command.store(recording_.bytes.data() + offset);
 }
 
+void Recorder::set_constants(size_t offset, std::span<const std::byte> data) {
+    const vnpu_command_set_constants command = encode_constants(offset, data.size());
+    record({bytes_of(command), data}, nullptr);
+}
+
 void Recorder::replay(std::shared_ptr<const Program> program) {
     if (program->size == 0) {
         record({}, nullptr);

@@ -31,7 +31,7 @@ public:
 
     bool is_recording() const override { return true; }
     void append(const Command& command) override { record(command, nullptr); }
-    void set_constants(const Command& command) override { record(command, nullptr); }
+    void set_constants(size_t offset, std::span<const std::byte> data) override;
     void replay(std::shared_ptr<const Program> program) override;
     uint64_t allocate(uint64_t size) override;
     void release(uint64_t address) override;

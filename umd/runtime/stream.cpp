@@ -10,7 +10,6 @@ namespace vnpu::runtime {
 namespace {
 
 constexpr uint64_t command_block_size = 32 << 10;
-constexpr uint64_t max_deferred_constants = 4 << 10;
 
 hal::Priority hal_priority(vnpu_stream_priority priority) {
     switch (priority) {
@@ -55,9 +54,12 @@ Marker QueueStream::enqueue_locked(Job job, Retained retained) {
 }
 
 Marker QueueStream::append_locked(const Command& command, Retained retained) {
-    const uint64_t size = constants_.size() + command.size();
-    if (size == 0)
+    if (command.size() == 0)
         return last_job();
+    const auto header = encode_constants(0, constants_.used().size());
+    const Command preamble =
+        header.length ? Command{bytes_of(header), constants_.used()} : Command{};
+    const uint64_t size = preamble.size() + command.size();
     if (!block_ || size > block_->size - block_used_) {
         if (block_)
             jobs_->retain_until_idle(std::move(block_));
@@ -67,12 +69,12 @@ Marker QueueStream::append_locked(const Command& command, Retained retained) {
     }
 
     std::byte* const start = block_->data + block_used_;
-    std::byte* const placed = std::copy(constants_.begin(), constants_.end(), start);
+    std::byte* const placed = start + preamble.size();
+    preamble.store(start);
     command.store(placed);
     relocate(command.head, placed);
     Marker end = enqueue_locked({.address = address_of(start), .size = size}, std::move(retained));
     block_used_ += size;
-    constants_.clear();
     return end;
 }
 
@@ -81,14 +83,9 @@ Marker QueueStream::append(const Command& command, Retained retained) {
     return append_locked(command, std::move(retained));
 }
 
-void QueueStream::set_constants(const Command& command) {
+void QueueStream::set_constants(size_t offset, std::span<const std::byte> data) {
     const auto lock = lock_open();
-    if (constants_.size() >= max_deferred_constants) {
-        append_locked(command, {});
-        return;
-    }
-    constants_.resize(constants_.size() + command.size());
-    command.store(constants_.data() + constants_.size() - command.size());
+    constants_.set(offset, data);
 }
 
 void QueueStream::replay(std::shared_ptr<const Program> program) {
@@ -96,10 +93,11 @@ void QueueStream::replay(std::shared_ptr<const Program> program) {
     if (program->size == 0)
         return;
     const vnpu_command_call call = program->call();
-    if (constants_.empty())
-        enqueue_locked({.address = call.address, .size = call.size}, {std::move(program)});
+    if (constants_.used().empty())
+        enqueue_locked({.address = call.address, .size = call.size}, {program});
     else
-        append_locked({bytes_of(call)}, {std::move(program)});
+        append_locked({bytes_of(call)}, {program});
+    constants_.apply(program->constants);
 }
 
 uint64_t QueueStream::allocate(uint64_t size) {

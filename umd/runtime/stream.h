@@ -8,6 +8,7 @@
 #include "runtime/block_cache.h"
 #include "runtime/commands.h"
 #include "runtime/job_queue.h"
+#include "runtime/push_constants.h"
 
 namespace vnpu::runtime {
 
@@ -18,6 +19,7 @@ struct Program {
     uint64_t size = 0;
     uint32_t depth = 1;                                 // 1 more than that of the lists it calls
     std::vector<std::shared_ptr<const void>> retained;  // those lists, and its pool memory
+    PushConstants constants;                            // what a replay leaves set
 
     vnpu_command_call call() const {
         return {header_of<vnpu_command_call>(VNPU_COMMAND_CALL), block->address(), size};
@@ -38,7 +40,7 @@ public:
     virtual bool is_recording() const = 0;
 
     virtual void append(const Command& command) = 0;
-    virtual void set_constants(const Command& command) = 0;
+    virtual void set_constants(size_t offset, std::span<const std::byte> data) = 0;
     virtual void replay(std::shared_ptr<const Program> program) = 0;
 
     virtual uint64_t allocate(uint64_t size) = 0;
@@ -48,7 +50,8 @@ private:
     const std::shared_ptr<Context> context_;
 };
 
-// Each command is one job. Waits and push constants ride along with the next job.
+// Each command is one job. Waits ride along with the next job, and push constants with every job:
+// the device forgets them in a reset, which an idle context survives.
 class QueueStream final : public Stream {
 public:
     // Throws if the handle is that of a recording stream, which cannot `verb`.
@@ -63,7 +66,7 @@ public:
 
     bool is_recording() const override { return false; }
     void append(const Command& command) override { append(command, {}); }
-    void set_constants(const Command& command) override;
+    void set_constants(size_t offset, std::span<const std::byte> data) override;
     void replay(std::shared_ptr<const Program> program) override;
     uint64_t allocate(uint64_t size) override;
     void release(uint64_t address) override;
@@ -98,7 +101,7 @@ private:
     std::mutex mutex_;  // never held while waiting for a callback
     bool closed_ = false;
     std::vector<Marker> waits_;  // one for each timeline
-    std::vector<std::byte> constants_;
+    PushConstants constants_;
     std::shared_ptr<Block> block_;
     uint64_t block_used_ = 0;
 };

@@ -35,7 +35,7 @@ private:
 
 class FailedTimeline final : public Timeline {
 public:
-    explicit FailedTimeline(Error error) : error_(std::move(error)) {}
+    explicit FailedTimeline(const Error& error) : error_(error) {}
 
     bool reached(uint64_t) override { return true; }
     bool wait(uint64_t, Clock::time_point) override { return true; }
@@ -44,7 +44,7 @@ public:
     std::optional<Error> failure(uint64_t) override { return error_; }
 
 private:
-    Error error_;
+    std::optional<Error> error_;
 };
 
 Clock::time_point deadline_after(uint64_t timeout_ns) {

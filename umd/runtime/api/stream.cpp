@@ -93,10 +93,7 @@ vnpu_status vnpu_stream_set_constants(vnpu_stream stream, size_t offset, const v
                  "cannot set {} bytes at offset {}: push constants have {} bytes", size, offset,
                  VNPU_TILE_CONSTANTS_SIZE);
         }
-        const vnpu_command_set_constants command{
-            header_of<vnpu_command_set_constants>(VNPU_COMMAND_SET_CONSTANTS, size),
-            static_cast<uint32_t>(offset), static_cast<uint32_t>(size)};
-        target->set_constants({bytes_of(command), required_bytes(data, size, "data")});
+        target->set_constants(offset, required_bytes(data, size, "data"));
     });
 }
 
