@@ -22,10 +22,10 @@ test-list: ## name the runs that `make test` makes
 	@$(DEV) test --list
 
 test-ioctl: ## run the driver's ioctl suite in the guest [FILTER=tests] [VM_OPTIONS=options]
-	@$(DEV) test guest:vnpu-ioctl-tests
+	@$(DEV) test guest:vnpu-ioctl-tests:full
 
 test-debug: ## run that suite on a kernel with KASAN, lockdep and kmemleak [RUNS=names]
-	@VM_OPTIONS="--debug-kernel $$VM_OPTIONS" $(DEV) test $(or $(RUNS),guest:vnpu-ioctl-tests)
+	@VM_OPTIONS="--debug-kernel $$VM_OPTIONS" $(DEV) test $(or $(RUNS),guest:vnpu-ioctl-tests:full)
 
 test-headers: ## build the driver for the oldest and the newest Linux 6.12 that Debian offers
 	@$(DEV) other-kernels

@@ -10,6 +10,7 @@ vnpu_core = declare_dependency(link_args: [
 system_ss.add(when: 'CONFIG_VNPU', if_true: [vnpu_core, files(
   'vnpu.c',
   'vnpu-dma.c',
+  'vnpu-gdb.c',
   'vnpu-host.c',
   'vnpu-inject.c',
 )])

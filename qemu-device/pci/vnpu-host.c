@@ -167,6 +167,7 @@ bool vnpu_host_init(VnpuState *s, Error **errp)
         .clear_vram = vnpu_host_clear_vram,
         .inject_bus_fault = vnpu_host_note_bus_fault,
         .guest_error = vnpu_host_guest_error,
+        .send_to_debugger = vnpu_gdb_send,
         .trace = vnpu_host_trace,
     };
     char reason[256];

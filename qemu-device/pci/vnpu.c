@@ -8,6 +8,7 @@
 #include "hw/pci/pci_bridge.h"
 #include "hw/pci/pcie.h"
 #include "hw/qdev-properties.h"
+#include "hw/qdev-properties-system.h"
 #include "migration/blocker.h"
 #include "qapi/error.h"
 #include "qemu/module.h"
@@ -262,6 +263,7 @@ static void vnpu_realize(PCIDevice *pdev, Error **errp)
         goto del_blocker;
     }
 
+    vnpu_gdb_init(s);
     s->link_up = true;
     s->run_state_handler =
         qemu_add_vm_change_state_handler(vnpu_run_state_changed, s);
@@ -280,6 +282,7 @@ static void vnpu_exit(PCIDevice *pdev)
     VnpuState *s = VNPU(pdev);
 
     qemu_del_vm_change_state_handler(s->run_state_handler);
+    vnpu_gdb_exit(s);
     vnpu_host_exit(s);
     vnpu_report_link(s, false);
     migrate_del_blocker(&s->migration_blocker);
@@ -293,6 +296,7 @@ static const Property vnpu_properties[] = {
     DEFINE_PROP_UINT32("threads", VnpuState, threads, 0),
     DEFINE_PROP_SIZE("vram", VnpuState, vram_size, 4 * GiB),
     DEFINE_PROP_STRING("simd", VnpuState, simd),
+    DEFINE_PROP_CHR("gdb", VnpuState, gdb.chardev),
 };
 
 static void vnpu_class_init(ObjectClass *klass, void *data)
@@ -323,6 +327,8 @@ static void vnpu_class_init(ObjectClass *klass, void *data)
         "Size of the device memory, which is backed as it is used");
     object_class_property_set_description(klass, "simd",
         "avx512, avx2 or portable; the host's best if not set");
+    object_class_property_set_description(klass, "gdb",
+        "Chardev on which gdb can debug the firmware and the tiles");
     vnpu_inject_add_properties(klass);
 }
 

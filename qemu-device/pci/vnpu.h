@@ -10,6 +10,7 @@
 #ifndef HW_VNPU_H
 #define HW_VNPU_H
 
+#include "chardev/char-fe.h"
 #include "exec/memory.h"
 #include "hw/pci/pci_device.h"
 #include "qemu/queue.h"
@@ -34,6 +35,12 @@ typedef struct VnpuDma {
     QLIST_HEAD(, VnpuWindow) windows;
 } VnpuDma;
 
+typedef struct VnpuGdb {
+    CharBackend chardev;
+    QEMUBH *detach_bh;
+    bool attached;
+} VnpuGdb;
+
 struct VnpuState {
     PCIDevice parent_obj;
 
@@ -52,6 +59,7 @@ struct VnpuState {
     struct vnpu_device *core;
     VnpuWorker workers[VNPU_DEVICE_MAX_WORKERS];
     VnpuDma dma;
+    VnpuGdb gdb;
     QEMUBH *interrupt_bh;
     QEMUBH *service_bh;
     /* Raised by the core and not yet sent. Atomic. */
@@ -79,6 +87,11 @@ void vnpu_dma_exit(VnpuState *s);
 enum vnpu_dma_result vnpu_dma_map(void *opaque, uint64_t address,
                                   uint64_t *size, bool write, bool is_owner,
                                   void **data);
+
+/* vnpu-gdb.c */
+void vnpu_gdb_init(VnpuState *s);
+void vnpu_gdb_exit(VnpuState *s);
+void vnpu_gdb_send(void *opaque, const void *data, size_t size);
 
 /* vnpu-host.c */
 bool vnpu_host_init(VnpuState *s, Error **errp);

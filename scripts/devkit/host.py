@@ -97,6 +97,12 @@ def has_kvm() -> bool:
     return platform.machine() != "x86_64" or "vmx" in flags or "svm" in flags
 
 
+def tsc_kilohertz() -> int | None:
+    """Returns the rate of an x86 host's time-stamp counter, which Linux reports doubled."""
+    found = re.search(r"^bogomips\s*: ([\d.]+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return round(float(found[1]) * 500) if found and platform.machine() == "x86_64" else None
+
+
 def jobs() -> int:
     text = os.environ.get("JOBS")
     if not text:

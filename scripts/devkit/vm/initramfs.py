@@ -19,7 +19,7 @@ _SHELL_ENVIRONMENT = {"PS1": r"vnpu-vm:\w# ", "HISTFILE": os.devnull}
 _HOST_ONLY = ("TMPDIR", "XDG_RUNTIME_DIR", "MAKEFLAGS", "MFLAGS", "MAKELEVEL")
 # These make `modprobe vnpu` load the module as last built, though no tree lists it.
 _MODPROBE_RULES = b"""\
-install vnpu [ -d /sys/module/vnpu ] || insmod "$(cat /run/vnpu/driver)" $CMDLINE_OPTS
+install vnpu [ -d /sys/module/vnpu ] || insmod "$(cat /run/vnpu/driver)" %s $CMDLINE_OPTS
 remove vnpu rmmod vnpu
 """
 
@@ -53,10 +53,12 @@ def _environment(options: Options) -> dict[str, str]:
 def build(options: Options, machine: parts.Parts) -> bytes:
     directory = str(Path.cwd())
     is_installed = (machine.kernel_modules / "modules.dep").exists()
+    parameters = "debug_mode=1" if options.gdb_device else ""
     settings = {
         "directory": directory,
         "release": release_of(machine.kernel_headers),
         "module_tree": str(machine.kernel_modules.resolve()) if is_installed else "",
+        "parameters": parameters,
         "devices": str(options.devices),
     }
     files = {
@@ -78,7 +80,7 @@ def build(options: Options, machine: parts.Parts) -> bytes:
         content = parts.require("the kernel module", driver).read_bytes()
         needed += modules.dependencies(content)
         files["run/vnpu/driver"] = os.fsencode(driver)
-        files["run/modprobe.d/vnpu.conf"] = _MODPROBE_RULES
+        files["run/modprobe.d/vnpu.conf"] = _MODPROBE_RULES % parameters.encode()
         if options.load:
             files["vnpu.ko"] = content
     for position, (name, module) in enumerate(

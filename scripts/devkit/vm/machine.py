@@ -33,6 +33,10 @@ def _escaped(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
+def _server(name: str, path: Path) -> list[str]:
+    return ["-chardev", f"socket,id={name},path={_escaped(path)},server=on,wait=off"]
+
+
 def _root_port(name: str, number: int, *properties: str) -> list[str]:
     slot = f"chassis={number + 1},addr={2 + number:x},io-reserve=0"
     return ["-device", ",".join([f"pcie-root-port,id={name}", slot, *properties])]
@@ -57,12 +61,22 @@ def _npus(options: Options) -> list[str]:
     arguments = []
     for index in range(options.devices):
         device = ",".join([f"vnpu,id=vnpu{index},bus=slot{index}", *options.device_opts])
+        if options.gdb_device and index == 0:
+            arguments += _server("device-gdb", options.gdb_device)
+            device += ",gdb=device-gdb"
         arguments += [*_root_port(f"slot{index}", 1 + index), "-device", device]
     return arguments + _root_port("spare", 1 + options.devices, _SPARE_WINDOW)
 
 
 def _kernel_arguments(options: Options) -> str:
-    words = [host.architecture().kernel_arguments, "hostname=vnpu-vm loglevel=5 oops=panic", *_QUICK_BOOT]
+    words = [
+        host.architecture().kernel_arguments,
+        "hostname=vnpu-vm loglevel=5 oops=panic",
+        *_QUICK_BOOT,
+    ]
+    if not host.has_kvm() and (kilohertz := host.tsc_kilohertz()):
+        # The emulated counter is the host's. On a busy host the guest mismeasures it tenfold.
+        words.append(f"tsc_early_khz={kilohertz}")
     if options.gdb:
         words.append("nosoftlockup")
     return " ".join(words + options.append)
@@ -96,8 +110,7 @@ def command_line(
 
     for name, path in {"qmp": options.qmp, "gdb": gdb_socket}.items():
         if path:
-            server = f"socket,id={name},path={_escaped(path)},server=on,wait=off"
-            arguments += ["-chardev", server, f"-{name}", f"chardev:{name}"]
+            arguments += [*_server(name, path), f"-{name}", f"chardev:{name}"]
     for pattern in options.trace:
         arguments += ["-d", "guest_errors", "-trace", pattern]
     return arguments

@@ -35,6 +35,7 @@ class Options:
     debug_kernel: bool
     qmp: Path | None
     gdb: bool
+    gdb_device: Path | None
     timeout: float | None
     cpus: int
     memory: int
@@ -101,6 +102,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--debug-kernel", action="store_true", help="boot a kernel with KASAN and lockdep")
     add("--qmp", type=Path, metavar="SOCKET", help="serve QMP on this Unix socket")
     add("--gdb", action="store_true", help="let gdb attach to the guest kernel; prints how")
+    add(
+        "--gdb-device",
+        type=Path,
+        metavar="SOCKET",
+        help="let gdb attach to the first device's firmware and tiles; the driver's time-outs stop",
+    )
     add("--timeout", type=_seconds, metavar="S", help="end the machine after S seconds")
     add("--cpus", type=_integer(1, 64), default=2, metavar="N", help="default: 2")
     add("--memory", type=_integer(1, 512), default=4, metavar="GIB", help="default: 4")
@@ -132,4 +139,6 @@ def parse() -> Options:
     if unknown:
         hint = "" if unknown[0].startswith("-") else "; a command goes after --"
         parser.error(f"unrecognised argument {unknown[0]}{hint}")
+    if chosen.gdb_device and not chosen.devices:
+        parser.error("--gdb-device needs a device")
     return Options(command=words[split + 1 :], **vars(chosen))

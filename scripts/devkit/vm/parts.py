@@ -12,6 +12,7 @@ from devkit.process import Error
 QEMU = host.BUILD / "libexec/qemu-system-vnpu"
 AGENT = host.BUILD / "libexec/vnpu-guest-agent"
 FIRMWARE = host.BUILD / "firmware/vnpu/vnpu.bin"
+FIRMWARE_SYMBOLS = host.BUILD / "firmware/firmware.elf"
 PROGRAMS = host.BUILD / "bin"
 
 

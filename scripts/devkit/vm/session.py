@@ -19,7 +19,7 @@ from devkit.vm import initramfs, machine, streams
 from devkit.vm.channel import Channel
 from devkit.vm.console import Console
 from devkit.vm.options import Options, parse
-from devkit.vm.parts import Parts
+from devkit.vm.parts import FIRMWARE_SYMBOLS, Parts
 
 TIMED_OUT = 124
 FAILED = 125
@@ -49,18 +49,21 @@ def _fail(console: Console, status: int, cause: str) -> int:
     return status
 
 
+def _say_how_to_attach(gdb: str, symbols: Path, stub: Path) -> None:
+    program = [str(symbols)] if symbols.exists() else []
+    _say("to attach: " + shlex.join([gdb, *program, "-ex", f"target remote {stub}"]))
+
+
 def _offer_gdb(parts: Parts, cleanup: ExitStack) -> Path:
     path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vnpu-vm-"))) / "gdb"
-    vmlinux = parts.kernel_headers / "vmlinux"
-    symbols = [str(vmlinux)] if vmlinux.exists() else []
-    _say("to attach: " + shlex.join(["gdb", *symbols, "-ex", f"target remote {path}"]))
+    _say_how_to_attach("gdb", parts.kernel_headers / "vmlinux", path)
     return path
 
 
 def _claim_socket(path: Path, cleanup: ExitStack) -> None:
     # QEMU would delete whatever has that name.
     if path.exists() and not path.is_socket():
-        raise Error(f"cannot serve QMP on {path}: it exists and is not a socket")
+        raise Error(f"cannot listen on {path}: it exists and is not a socket")
     cleanup.callback(path.unlink, missing_ok=True)
 
 
@@ -69,6 +72,9 @@ def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
     gdb_socket = _offer_gdb(parts, cleanup) if options.gdb else None
     if options.qmp:
         _claim_socket(options.qmp, cleanup)
+    if options.gdb_device:
+        _claim_socket(options.gdb_device, cleanup)
+        _say_how_to_attach("gdb-multiarch", FIRMWARE_SYMBOLS, options.gdb_device.absolute())
     our_console, their_console = socket.socketpair()
     our_channel, their_channel = socket.socketpair()
     with os.fdopen(os.memfd_create("initramfs"), "wb") as archive, their_console, their_channel:

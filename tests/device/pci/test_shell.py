@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The PCIe shell, with no guest and no driver."""
 
+import socket
 import subprocess
 import time
 
@@ -210,6 +211,22 @@ def test_it_can_be_unplugged_at_work_and_plugged_in_again(start):
     machine.enable()
     machine.boot([EBREAK])
     assert halt_cause(machine) == HW.FAULT_BREAKPOINT
+
+
+def test_a_debugger_stops_the_firmware_until_it_leaves(start, tmp_path):
+    path = tmp_path / "gdb"
+    machine = start(",gdb=stub", "-chardev", f"socket,id=stub,path={path},server=on,wait=off")
+    keep_reading(machine)
+    for _ in range(2):
+        with socket.socket(socket.AF_UNIX) as debugger:
+            debugger.settimeout(PATIENCE)
+            debugger.connect(str(path))
+            debugger.sendall(b"$?#3f")
+            assert debugger.makefile("rb").read(3) == b"+$T"
+            stopped_at = machine.instructions_run()
+            time.sleep(0.1)
+            assert machine.instructions_run() == stopped_at
+        eventually(lambda count=stopped_at: machine.instructions_run() > count)
 
 
 def test_it_refuses_migration_in_its_own_words(machine, tmp_path):
