@@ -31,18 +31,26 @@ _ABIDW_OPTIONS = (
 class Library:
     name: str
     header: str
-    folder: str
+    layer: str
 
     @property
     def target(self) -> str:
         return self.name.replace("-", "_")
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        return f"include/{self.header}", f"include/vnpu/{self.layer}", f"umd/{self.layer}"
+
+    @property
     def baseline(self) -> Path:
-        return host.ROOT / self.folder / f"lib{self.name}.abi"
+        return host.ROOT / "umd" / self.layer / f"lib{self.name}.abi"
 
 
-LIBRARIES = (Library("vnpu", "vnpu/vnpu.h", "umd/runtime"),)
+LIBRARIES = (
+    Library("vnpu", "vnpu/vnpu.h", "runtime"),
+    Library("vnpu-ops", "vnpu/ops.h", "ops"),
+    Library("vnpu-graph", "vnpu/graph.h", "graph"),
+)
 
 
 def _exports(library: Library) -> list[tuple[str, str]]:

@@ -71,9 +71,7 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
 
 def _abi_checks(files: list[Path]) -> Iterator[Check]:
     libraries = [
-        library
-        for library in abi.LIBRARIES
-        if any(_under(path, (library.folder, f"include/{library.header}")) for path in files)
+        library for library in abi.LIBRARIES if any(_under(path, library.sources) for path in files)
     ]
     if libraries:
         abi.build_libraries(libraries)
