@@ -58,25 +58,24 @@ VNPU_INLINE void for_each_q4_weight(const std::byte* block, int64_t k, int64_t b
             for (int64_t v = 0; v < kPanelVectors; v++) {
                 words[v] = load<U32>(values + v * kVectorSize);
             }
-            const auto next_row = [&]() __attribute__((always_inline)) {
+            const auto use_row = [&]() __attribute__((always_inline)) {
                 VNPU_UNROLLED
                 for (int64_t v = 0; v < kPanelVectors; v++) {
                     use(row, v, (nibbles(words[v]) - zero_point[v]) * scale[v]);
                     words[v] >>= 4;
                 }
-                row++;
             };
             if (row + 8 > end) {
-                while (row < end) {
-                    next_row();
+                for (; row < end; row++) {
+                    use_row();
                 }
                 break;
             }
             VNPU_UNROLLED
-            for (int64_t i = 0; i < 8; i++) {
+            for (int64_t i = 0; i < 8; i++, row++) {
                 // So much arithmetic passes for each load that the hardware does not fetch ahead.
                 __builtin_prefetch(reinterpret_cast<const void*>(ahead += pace));
-                next_row();
+                use_row();
             }
         }
     }

@@ -131,8 +131,8 @@ Generator Case::any_values(uint32_t format) {
             return chance(30) ? static_cast<Number>(integer(-8, 8)) / 2 : real(-9, 9);
         }
         if (chance(40)) {
-            constexpr Number kEdges[] = {NAN,   INFINITY, 0,       1,           127.5,  65504,
-                                         65520, 0x1p31L,  0x1p63L, 0x1p63L - 1, 0x1p64L};
+            constexpr Number kEdges[] = {NAN,   kInfinity, 0,       1,           127.5,  65504,
+                                         65520, 0x1p31L,   0x1p63L, 0x1p63L - 1, 0x1p64L};
             return kEdges[random_() % std::size(kEdges)] * (chance(50) ? 1 : -1);
         }
         return std::ldexp(real(-1, 1), static_cast<int>(integer(is_float(format) ? -30 : 0, 66)));

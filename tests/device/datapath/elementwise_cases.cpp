@@ -207,7 +207,7 @@ Number apply(uint32_t function, Number a, Number b, Number c, Number alpha, Numb
     case VNPU_FN_SOFTSIGN: return a / (1 + std::abs(a));
     case VNPU_FN_SHRINK: return a < -alpha ? a + beta : (a > alpha ? a - beta : 0);
     case VNPU_FN_IS_NAN: return std::isnan(a);
-    case VNPU_FN_IS_INF: return (a == INFINITY && alpha != 0) || (a == -INFINITY && beta != 0);
+    case VNPU_FN_IS_INF: return (a == kInfinity && alpha != 0) || (a == -kInfinity && beta != 0);
     case VNPU_FN_NOT: return a == 0;
     case VNPU_FN_LOG: return std::log(a);
     case VNPU_FN_SOFTPLUS: return softplus(a);

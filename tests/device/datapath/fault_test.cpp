@@ -206,7 +206,9 @@ TEST_CASE("indices and the descriptor are read once, even if the output overwrit
     for (int64_t i = 0; i < count; i++) {
         test.expect(start + i * 8, VNPU_FORMAT_I64, 0x1p60L);
     }
-    CHECK(test.verify() == "");
+    const std::string problem = test.verify();
+    CAPTURE(problem);
+    CHECK(problem.empty());
 }
 
 TEST_CASE("whichever translation fails, nothing has been written") {

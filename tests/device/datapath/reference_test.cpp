@@ -14,8 +14,9 @@ namespace {
 
 void check_cases(Case (*make)(uint64_t), uint64_t count) {
     for (uint64_t seed = 0; seed < count; seed++) {
-        CAPTURE(seed);
-        CHECK(make(seed).verify() == "");
+        const std::string problem = make(seed).verify();
+        CAPTURE(seed, problem);
+        CHECK(problem.empty());
     }
 }
 

@@ -61,10 +61,10 @@ Values softmax(const vnpu_tensor_row& fields, const Row& row) {
     for (size_t i = 0; i < out.size(); i++) {
         const bool hidden = (fields.flags & VNPU_ROW_CAUSAL) &&
                             static_cast<int64_t>(i) > row.number + fields.causal_offset;
-        out[i] = hidden ? -INFINITY : fields.alpha * row.in[i] + row.bias[i];
+        out[i] = hidden ? -kInfinity : fields.alpha * row.in[i] + row.bias[i];
     }
-    const Number most = extreme(out, VNPU_FN_MAX, -INFINITY);
-    if (most == -INFINITY && (fields.flags & VNPU_ROW_ZERO_MASKED)) {
+    const Number most = extreme(out, VNPU_FN_MAX, -kInfinity);
+    if (most == -kInfinity && (fields.flags & VNPU_ROW_ZERO_MASKED)) {
         return Values(out.size());
     }
     const Number sum = total(out, [=](Number x) { return std::exp(x - most); });
@@ -96,8 +96,8 @@ Values reference(const vnpu_tensor_row& fields, const Row& row, uint32_t arithme
         }
         return scan(terms, false, arithmetic).back();
     };
-    const Number most = extreme(row.in, VNPU_FN_MAX, convert(-INFINITY, true, arithmetic));
-    const Number least = extreme(row.in, VNPU_FN_MIN, convert(INFINITY, true, arithmetic));
+    const Number most = extreme(row.in, VNPU_FN_MAX, convert(-kInfinity, true, arithmetic));
+    const Number least = extreme(row.in, VNPU_FN_MIN, convert(kInfinity, true, arithmetic));
     switch (fields.function) {
     case VNPU_ROW_SUM:
         return {sum_of(VNPU_FN_IDENTITY)};
@@ -124,7 +124,7 @@ Values reference(const vnpu_tensor_row& fields, const Row& row, uint32_t arithme
     case VNPU_ROW_ARGMAX:
     case VNPU_ROW_ARGMIN: {
         const Number wanted =
-            fields.function == VNPU_ROW_ARGMAX ? extreme(row.in, VNPU_FN_MAX, -INFINITY) : least;
+            fields.function == VNPU_ROW_ARGMAX ? extreme(row.in, VNPU_FN_MAX, -kInfinity) : least;
         return {position_of(row.in, wanted, fields.flags & VNPU_ROW_LAST_INDEX)};
     }
     case VNPU_ROW_CUMSUM:
@@ -215,14 +215,15 @@ Case row_case(uint64_t seed) {
     }
     if (function >= VNPU_ROW_SOFTMAX && test.chance(70)) {
         const int masked = function < VNPU_ROW_LAYER_NORM ? 30 : 0;
-        bias = test.tensor(
-            test.pick({VNPU_FORMAT_F32, VNPU_FORMAT_F16}), extents, Layout::broadcast,
-            [&]() -> Number {
-                if (test.chance(masked)) {
-                    return test.integer(0, 300) == 0 ? test.chance(50) ? NAN : INFINITY : -INFINITY;
-                }
-                return test.real(-2, 2);
-            });
+        bias = test.tensor(test.pick({VNPU_FORMAT_F32, VNPU_FORMAT_F16}), extents,
+                           Layout::broadcast, [&]() -> Number {
+                               if (test.chance(masked)) {
+                                   return test.integer(0, 300) == 0
+                                              ? test.chance(50) ? NAN : kInfinity
+                                              : -kInfinity;
+                               }
+                               return test.real(-2, 2);
+                           });
     }
     uint32_t out_format = is_float(format) || !is_float(arithmetic) ? format : arithmetic;
     if (finds_index) {

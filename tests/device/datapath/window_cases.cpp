@@ -122,7 +122,7 @@ vnpu_tensor_conv conv_descriptor(const Product& product, const vnpu_tensor_windo
 }
 
 struct Pooled {
-    Number most = -INFINITY;
+    Number most = -kInfinity;
     Number position = -1;
     Number sum = 0;
     Number magnitude = 0;
