@@ -13,20 +13,14 @@ foreach(directory
         qemu-device/cpu qemu-device/datapath qemu-device/core firmware
         umd/fatbin umd/tools/cc umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools samples
         scripts/guest)
-    file(GLOB present CONFIGURE_DEPENDS ${directory}/CMakeLists.txt)
-    if(present)
-        add_subdirectory(${directory})
-    endif()
+    add_subdirectory(${directory})
 endforeach()
 
 if(VNPU_BUILD_TESTS)
     include(scripts/cmake/testing.cmake)
     foreach(directory
-            support device/cpu device/datapath device/core device/pci firmware toolchain ioctl
+            device/cpu device/datapath device/core device/pci firmware toolchain ioctl
             runtime ops graph system models bench)
-        file(GLOB present CONFIGURE_DEPENDS tests/${directory}/CMakeLists.txt)
-        if(present)
-            add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
-        endif()
+        add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
     endforeach()
 endif()

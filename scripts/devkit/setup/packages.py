@@ -47,7 +47,14 @@ def to_run() -> list[str]:
 def to_test() -> list[str]:
     # Debian 12's clang-15 comes with the sanitizers' libraries.
     sanitizers = [f"{host.llvm('libclang-rt')}-dev"] if host.debian_release() == "trixie" else []
-    return [*to_run(), "abigail-tools", "gdb-multiarch", "libonnx-testdata", "qemu-user", *sanitizers]
+    return [
+        *to_run(),
+        "abigail-tools",
+        "gdb-multiarch",
+        "libonnx-testdata",
+        "qemu-user",
+        *sanitizers,
+    ]
 
 
 def to_lint() -> list[str]:
