@@ -183,7 +183,7 @@ private:
         uint32_t type = 0;
         std::memcpy(&type, &attributes.type, sizeof type);
         checked_type(type, VNPU_TYPE_NONE);
-        if (attributes.axes.size() < 0 || attributes.axes.size() > VNPU_MAX_RANK ||
+        if (static_cast<uint64_t>(attributes.axes.size()) > VNPU_MAX_RANK ||
             (attributes.function | attributes.mode) > INT32_MAX)
             invalid("a node's attributes are out of range");
         return attributes;

@@ -156,8 +156,8 @@ private:
     void add_initializers(Builder& builder, const proto::GraphProto& body, Scope& scope) {
         for (const proto::TensorProto& tensor : body.initializer()) {
             count_work();
-            if (!attempt(fmt::format("initializer \"{}\"", tensor.name()),
-                         [&] { scope.values[tensor.name()] = constant(builder, tensor); }))
+            const auto add = [&] { scope.values[tensor.name()] = constant(builder, tensor); };
+            if (!attempt(fmt::format("initializer \"{}\"", tensor.name()), add))
                 scope.block(tensor.name());
         }
         for (const proto::SparseTensorProto& sparse : body.sparse_initializer()) {

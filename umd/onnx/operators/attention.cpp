@@ -30,7 +30,7 @@ Value* repeat_heads(Call& call, Value* x, Value* query) {
 // The sum of all that hides keys from queries, or null.
 Value* additive_mask(Call& call, Value* query, Value* key, bool causal) {
     Value* zero = call.scalar(query->type, 0);
-    Value* hidden = call.scalar(query->type, -INFINITY);
+    Value* hidden = call.scalar(query->type, -HUGE_VAL);
     Value* mask = call.optional_input(3);
     if (mask) {
         mask = mask->type == VNPU_TYPE_BOOL ? call.apply(VNPU_FN_SELECT, mask, zero, hidden)
