@@ -33,7 +33,7 @@ struct vnpu_extent {
  * @vm_resv: If it is private, the object whose reservation it shares.
  * @extents: Its memory as the device sees it, in order.
  * @extent_count: How many.
- * @blocks: VRAM: its blocks of the buddy allocator.
+ * @blocks: VRAM: the ranges that it holds.
  * @mapped_link: VRAM: in hw.mapped_vram.
  * @dummy_page: VRAM: what the CPU sees once the device is gone.
  * @pages: System and userptr: its pages.

@@ -8,22 +8,6 @@
 
 #include "vnpu_probes.h"
 
-#ifdef VNPU_HAVE_GPU_BUDDY
-#include <linux/gpu_buddy.h>
-#else
-#include <drm/drm_buddy.h>
-
-#define GPU_BUDDY_CONTIGUOUS_ALLOCATION	DRM_BUDDY_CONTIGUOUS_ALLOCATION
-#define gpu_buddy			drm_buddy
-#define gpu_buddy_alloc_blocks		drm_buddy_alloc_blocks
-#define gpu_buddy_block			drm_buddy_block
-#define gpu_buddy_block_offset		drm_buddy_block_offset
-#define gpu_buddy_block_size		drm_buddy_block_size
-#define gpu_buddy_fini			drm_buddy_fini
-#define gpu_buddy_free_list		drm_buddy_free_list
-#define gpu_buddy_init			drm_buddy_init
-#endif
-
 #ifndef VNPU_HAVE_SCHED_INIT_ARGS
 struct drm_sched_init_args {
 	const struct drm_sched_backend_ops *ops;

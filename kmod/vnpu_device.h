@@ -10,6 +10,7 @@
 #include <linux/workqueue.h>
 
 #include <drm/drm_device.h>
+#include <drm/drm_mm.h>
 
 #include <uapi/drm/vnpu_accel.h>
 #include <vnpu/hw/registers.h>
@@ -82,14 +83,16 @@ struct vnpu_fw {
 /**
  * struct vnpu_memory - The pools that buffers come from.
  * @vram: The allocator of device memory.
- * @vram_lock: Guards @vram.
+ * @vram_used: Bytes allocated from it.
+ * @vram_lock: Guards those two.
  * @shmem: A tmpfs that uses huge pages, or NULL.
  * @system_used: Bytes of system memory in buffers and page tables.
  * @bos: Every buffer.
  * @bos_lock: Guards @bos, and each buffer's label and DMA mapping.
  */
 struct vnpu_memory {
-	struct gpu_buddy vram;
+	struct drm_mm vram;
+	u64 vram_used;
 	struct mutex vram_lock; /* see above */
 	struct vfsmount *shmem;
 	atomic64_t system_used;

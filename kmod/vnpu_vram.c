@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Device memory, from the buddy allocator. */
+/**
+ * DOC: VRAM
+ *
+ * Ranges come from drm_mm, whose nodes the caller allocates. The buddy allocator
+ * of Linux 6.12 allocates as it splits a block, and if that fails it corrupts its
+ * free lists and later hits a BUG_ON().
+ */
 
 #include <linux/io.h>
 
@@ -8,9 +14,14 @@
 #include "vnpu_bo.h"
 #include "vnpu_hw.h"
 
-static void vnpu_vram_fini(struct drm_device *drm, void *buddy)
+struct vnpu_vram_block {
+	struct drm_mm_node node;
+	struct list_head link; /* in vnpu_bo.blocks */
+};
+
+static void vnpu_vram_fini(struct drm_device *drm, void *vram)
 {
-	gpu_buddy_fini(buddy);
+	drm_mm_takedown(vram);
 }
 
 int vnpu_vram_init(struct vnpu_device *vdev)
@@ -22,44 +33,65 @@ int vnpu_vram_init(struct vnpu_device *vdev)
 	if (!devm_request_mem_region(dev, start, size, DRM_VNPU_DRIVER_NAME))
 		return dev_err_probe(dev, -EBUSY, "cannot claim the VRAM BAR\n");
 
+	drm_mm_init(&vdev->memory.vram, 0, size);
 	return devm_arch_io_reserve_memtype_wc(dev, start, size) ?:
-	       gpu_buddy_init(&vdev->memory.vram, size, PAGE_SIZE) ?:
 	       drmm_add_action_or_reset(&vdev->drm, vnpu_vram_fini, &vdev->memory.vram);
 }
 
 u64 vnpu_vram_used(struct vnpu_device *vdev)
 {
 	guard(mutex)(&vdev->memory.vram_lock);
-	return vdev->memory.vram.size - vdev->memory.vram.avail;
+	return vdev->memory.vram_used;
 }
 
-static int vnpu_vram_alloc_blocks(struct vnpu_bo *bo)
+/* Finds room for @size bytes, or else for as large a part of them as halving comes to. */
+static int vnpu_vram_place(struct drm_mm *vram, struct drm_mm_node *node, u64 size)
 {
-	struct vnpu_memory *memory = &vnpu_bo_device(bo)->memory;
-	struct gpu_buddy *buddy = &memory->vram;
-	u64 size = bo->base.size;
-
-	guard(mutex)(&memory->vram_lock);
-
-	if (size > buddy->avail)
-		return -ENOMEM;
-
-	/* The device works in place within an extent, and has to stage what straddles two. */
-	if (!gpu_buddy_alloc_blocks(buddy, 0, buddy->size, size, PAGE_SIZE, &bo->blocks,
-				    GPU_BUDDY_CONTIGUOUS_ALLOCATION))
-		return 0;
-
-	if (!gpu_buddy_alloc_blocks(buddy, 0, buddy->size, size, PAGE_SIZE, &bo->blocks, 0))
-		return 0;
+	for (; size; size = PAGE_ALIGN_DOWN(size / 2)) {
+		if (size >= VNPU_LARGE_PAGE_SIZE &&
+		    !drm_mm_insert_node_generic(vram, node, size, VNPU_LARGE_PAGE_SIZE, 0,
+						DRM_MM_INSERT_BEST))
+			return 0;
+		if (!drm_mm_insert_node(vram, node, size))
+			return 0;
+	}
 
 	return -ENOMEM;
 }
 
-/* The memory still holds its last owner's data. */
+/* One block if at all possible: the device has to stage what straddles two extents. */
+static int vnpu_vram_alloc_blocks(struct vnpu_bo *bo)
+{
+	struct vnpu_device *vdev = vnpu_bo_device(bo);
+	struct vnpu_memory *memory = &vdev->memory;
+	u64 left = bo->base.size;
+
+	guard(mutex)(&memory->vram_lock);
+
+	if (left > vdev->properties.vram_size - memory->vram_used)
+		return -ENOMEM;
+
+	while (left) {
+		struct vnpu_vram_block *block = kzalloc(sizeof(*block), GFP_KERNEL_ACCOUNT);
+
+		if (!block || vnpu_vram_place(&memory->vram, &block->node, left)) {
+			kfree(block);
+			return -ENOMEM;
+		}
+
+		list_add_tail(&block->link, &bo->blocks);
+		memory->vram_used += block->node.size;
+		left -= block->node.size;
+		cond_resched();
+	}
+
+	return 0;
+}
+
+/* The memory still holds its last owner's data. After a failure too, call vnpu_vram_free(). */
 int vnpu_vram_alloc(struct vnpu_bo *bo)
 {
-	struct gpu_buddy *buddy = &vnpu_bo_device(bo)->memory.vram;
-	struct gpu_buddy_block *block;
+	struct vnpu_vram_block *block;
 	int ret;
 
 	ret = vnpu_vram_alloc_blocks(bo) ?:
@@ -68,8 +100,7 @@ int vnpu_vram_alloc(struct vnpu_bo *bo)
 		return ret;
 
 	list_for_each_entry(block, &bo->blocks, link)
-		vnpu_bo_append_extent(bo, gpu_buddy_block_offset(block),
-				      gpu_buddy_block_size(buddy, block));
+		vnpu_bo_append_extent(bo, block->node.start, block->node.size);
 	return 0;
 }
 
@@ -87,7 +118,13 @@ int vnpu_vram_clear(struct vnpu_bo *bo)
 void vnpu_vram_free(struct vnpu_bo *bo)
 {
 	struct vnpu_memory *memory = &vnpu_bo_device(bo)->memory;
+	struct vnpu_vram_block *block, *next;
 
 	guard(mutex)(&memory->vram_lock);
-	gpu_buddy_free_list(&memory->vram, &bo->blocks, 0);
+
+	list_for_each_entry_safe(block, next, &bo->blocks, link) {
+		memory->vram_used -= block->node.size;
+		drm_mm_remove_node(&block->node);
+		kfree(block);
+	}
 }
