@@ -110,12 +110,14 @@ def test_reduced_precision_stays_near_fp32(infer, name, precision, tolerance):
 
 @pytest.mark.parametrize("name", ["minilm", "resnet50"])
 def test_a_quantised_model_is_as_near_fp32_as_in_onnx_runtime(infer, name):
-    """Rounding to 8 bits amplifies last-place differences, so the two cannot match closely."""
+    """Rounding to 8 bits amplifies last-place differences, so the two need not match."""
     inputs = CASES[name][1](fetch(name))
     quantised = fetch(f"{name}-int8") / "model.onnx"
-    exact = on_host(fetch(name) / "model.onnx", inputs)
+    # What a model gives for padding means nothing, and would hide a real difference.
+    real = inputs["attention_mask"] == 1 if name == "minilm" else ...
+    exact = on_host(fetch(name) / "model.onnx", inputs)[real]
     ours, theirs = (
-        np.linalg.norm(output - exact) / np.linalg.norm(exact)
+        np.linalg.norm(output[real] - exact) / np.linalg.norm(exact)
         for output in (infer(quantised, inputs), on_host(quantised, inputs))
     )
     print(f"distance from FP32: {ours:.3f} of its norm; in ONNX Runtime {theirs:.3f}")
