@@ -17,9 +17,9 @@ public:
             SKIP("needs vnpu-vm --debug-kernel");
         }
         control_ = Fd(control_path, O_RDWR);
-        for (const char* name :
-             {"failslab/verbose", "failslab/ignore-gfp-wait", "fail_page_alloc/verbose",
-              "fail_page_alloc/ignore-gfp-wait", "fail_page_alloc/min-order"}) {
+        for (const char* name : {"failslab/verbose", "failslab/ignore-gfp-wait",
+                                 "fail_page_alloc/verbose", "fail_page_alloc/ignore-gfp-wait",
+                                 "fail_page_alloc/min-order", "fail_usercopy/verbose"}) {
             settings_.emplace_back(std::string("/sys/kernel/debug/") + name, "0");
         }
     }
@@ -76,7 +76,7 @@ DRIVER_TEST("opening and creating objects survive each failed allocation",
     const AllocationFailures failures;
     Context context;
     const std::string node = device.node();
-    const Mapping memory = Mapping::anonymous(3 * page);
+    Mapping memory = Mapping::anonymous(3 * page);
     memory.fill(1);
 
     failures.in_turn([&] {
@@ -90,9 +90,15 @@ DRIVER_TEST("opening and creating objects survive each failed allocation",
             });
         }
     }
-    failures.in_turn([&] {
-        return context.attempt(drm_vnpu_bo_userptr{pointer_to(memory.data()), memory.size()});
-    });
+    failures.in_turn(
+        [&] {
+            return context.attempt(drm_vnpu_bo_userptr{pointer_to(memory.data()), memory.size()});
+        },
+        // DMA-API debugging objects to one page being mapped many times over.
+        [&](bool /*succeeded*/) {
+            memory = Mapping::anonymous(3 * page);
+            memory.fill(1);
+        });
     failures.in_turn([&] { return context.attempt(drm_vnpu_vm_create{}); });
     drm_vnpu_queue_create create = {context.vm()};
     failures.in_turn([&] { return context.attempt(create); },
@@ -120,7 +126,14 @@ DRIVER_TEST("mapping and sharing survive each failed allocation",
     failures.in_turn([&] { return client.attempt(drm_vnpu_bo_mmap_offset{handle}); }, start_afresh);
     const uint64_t offset = client.mmap_offset(handle);
     failures.in_turn([&] { return Mapping::attempt(client.fd(), offset, page); });
-    failures.in_turn([&] { return client.attempt_export(handle, dma_buf); }, start_afresh);
+    // When only the answer is lost, the descriptor has been made all the same.
+    const int next_descriptor = Fd(dup(client.fd())).get();
+    failures.in_turn([&] { return client.attempt_export(handle, dma_buf); },
+                     [&](bool exported) {
+                         dma_buf = Fd();
+                         close(next_descriptor);
+                         start_afresh(exported);
+                     });
 
     dma_buf = client.export_bo(client.create_bo(page, in_system));
     failures.in_turn([&] { return importer.attempt_import(dma_buf, handle); },

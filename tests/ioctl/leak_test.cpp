@@ -11,6 +11,7 @@ namespace vnpu::ioctl_test {
 namespace {
 
 constexpr int rounds = 100;
+constexpr const char* kmemleak = "/sys/kernel/debug/kmemleak";
 
 // How many there are of each thing that a driver can leak.
 using Census = std::map<std::string, int64_t>;
@@ -72,7 +73,10 @@ Census take_census() {
     Census census;
     count_slab_objects(census);
     write_file("/proc/sys/vm/stat_refresh", "1");
-    census["pages"] = count_driver_pages();
+    // The debugging aids take pages of their own, for stack traces and shadow memory.
+    if (!exists(kmemleak)) {
+        census["pages"] = count_driver_pages();
+    }
     // Unmapped areas are listed, and keep their slab object, until the kernel next purges them.
     census["vmalloc areas"] =
         count_lines("/proc/vmallocinfo", "") - count_lines("/proc/vmallocinfo", "unpurged");
@@ -96,7 +100,6 @@ std::string growth_since(const Census& before) {
 
 // kmemleak finds even one lost object, where the kernel has it.
 std::string unreferenced_objects() {
-    const std::string kmemleak = "/sys/kernel/debug/kmemleak";
     if (!exists(kmemleak)) {
         return {};
     }
