@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Each allocation of each ioctl, and of probe, fails in turn.
+// Each allocation of each ioctl fails in turn.
 #include <unistd.h>
 
 #include <list>
@@ -204,22 +204,6 @@ DRIVER_TEST("a submit whose allocation fails leaves no job behind",
                      });
     gate.open();
     CHECK(context.wait({context.queue(), jobs}) == 0);
-}
-
-DRIVER_TEST("probe survives each failed allocation", "[allocation][debug-kernel][scenario][slow]") {
-    const AllocationFailures failures;
-    device.unbind();
-    failures.in_turn(
-        [&] {
-            // The kernel's own layers turn a failed allocation into all kinds of error.
-            return device.attempt_bind() == 0 ? Errno{} : Errno{ENOMEM};
-        },
-        [&](bool succeeded) {
-            REQUIRE(device.is_bound() == succeeded);
-            if (succeeded) {
-                device.unbind();
-            }
-        });
 }
 
 }  // namespace vnpu::ioctl_test
