@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 add_library(vnpu_sample_support STATIC options.c)
-vnpu_add_kernels(vnpu_sample_support sample_kernels SOURCES kernels.cpp)
+vnpu_add_kernels(vnpu_sample_support sample_kernels SOURCES kernels.cpp OPTIONS -g)
 target_compile_definitions(vnpu_sample_support PRIVATE VNPU_VERSION_TEXT="${PROJECT_VERSION}")
 target_include_directories(vnpu_sample_support INTERFACE
                            ${CMAKE_CURRENT_BINARY_DIR}/sample_kernels.embedded)

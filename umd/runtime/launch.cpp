@@ -93,6 +93,7 @@ void launch(Stream& stream, std::shared_ptr<const Kernel> kernel, const vnpu_lau
         .header = header_of<vnpu_command_dispatch>(VNPU_COMMAND_DISPATCH, info.arguments_size),
         .entry = kernel->entry,
         .offset = {config.offset.x, config.offset.y, config.offset.z},
+        .code_object = kernel->code_object,
     };
     if (config.indirect_grid)
         dispatch.indirect = indirect_address(context, config);

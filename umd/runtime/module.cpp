@@ -3,8 +3,11 @@
 
 #include <cstring>
 
+#include "fatbin/container.h"
+#include "runtime/address.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
+#include "vnpu/hw/commands.h"
 
 namespace vnpu::runtime {
 namespace {
@@ -13,6 +16,15 @@ hal::Access access_to(const fatbin::Segment& segment) {
     if (segment.writable)
         return hal::Access::read_write;
     return segment.executable ? hal::Access::read_execute : hal::Access::read;
+}
+
+// The page between stays unmapped, so that an overrun of the image still faults.
+uint64_t code_object_offset(const fatbin::Image& image) {
+    return image.size() + fatbin::segment_alignment;
+}
+
+uint64_t code_object_size(std::span<const std::byte> elf) {
+    return round_up(sizeof(vnpu_code_object) + elf.size(), fatbin::segment_alignment);
 }
 
 }  // namespace
@@ -27,7 +39,9 @@ const fatbin::Argument& argument_of(const fatbin::Kernel& kernel, uint32_t index
 
 vnpu_module Module::load(const std::shared_ptr<Context>& context, std::span<const std::byte> file,
                          Lifetime lifetime) {
-    const auto module = std::make_shared<Module>(context, file, lifetime);
+    const fatbin::Section code =
+        fatbin::select_code(fatbin::parse(file), context->device().info().generation);
+    const auto module = std::make_shared<Module>(context, code.data, lifetime);
     context->note_module(module);
     for (Kernel& kernel : module->kernels_)
         kernel.handle = handles::add(std::shared_ptr<Kernel>(module, &kernel), context.get());
@@ -44,19 +58,21 @@ void Module::unload(Handle handle) {
         handles::remove(kernel.handle);
 }
 
-Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> file, Lifetime lifetime)
+Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf, Lifetime lifetime)
     : context_(std::move(context)),
       lifetime_(lifetime),
-      image_(fatbin::Image::from_fatbin(file, context_->device().info().generation)),
-      allocation_(context_->memory().allocate_vram(image_.size())),
+      image_(fatbin::Image::from_elf(elf)),
+      allocation_(
+          context_->memory().allocate_vram(code_object_offset(image_) + code_object_size(elf))),
       base_(allocation_->reserve_address()) {
     allocation_->buffer().set_label("module");
     const std::vector<std::byte> contents = image_.relocated(base_);
     std::memcpy(allocation_->buffer().map(), contents.data(), contents.size());
     for (const fatbin::Segment& segment : image_.segments())
         allocation_->bind(base_ + segment.offset, segment.offset, segment.size, access_to(segment));
+    const uint64_t code_object = upload_code_object(elf);
     for (const fatbin::Kernel& kernel : image_.kernels())
-        kernels_.push_back({context_.get(), &kernel, base_ + kernel.entry, nullptr});
+        kernels_.push_back({context_.get(), &kernel, base_ + kernel.entry, code_object, nullptr});
 
     // So that copies reach its variables.
     for (const fatbin::Segment& segment : image_.segments()) {
@@ -69,6 +85,16 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> file
              .writable_base = segment.writable ? start : 0,
              .label = segment.executable ? "module code" : "module data"});
     }
+}
+
+uint64_t Module::upload_code_object(std::span<const std::byte> elf) {
+    const uint64_t offset = code_object_offset(image_);
+    const vnpu_code_object header{base_ + image_.segments().front().offset, elf.size()};
+    std::byte* place = static_cast<std::byte*>(allocation_->buffer().map()) + offset;
+    std::memcpy(place, &header, sizeof(header));
+    std::memcpy(place + sizeof(header), elf.data(), elf.size());
+    allocation_->bind(base_ + offset, offset, code_object_size(elf), hal::Access::read);
+    return base_ + offset;
 }
 
 Module::~Module() {

@@ -21,6 +21,7 @@ struct Kernel {
     const Context* context;
     const fatbin::Kernel* info;
     uint64_t entry;
+    uint64_t code_object;
     Handle handle;
 };
 
@@ -40,7 +41,7 @@ public:
                        Lifetime lifetime);
     static void unload(Handle handle);
 
-    Module(std::shared_ptr<Context> context, std::span<const std::byte> file, Lifetime lifetime);
+    Module(std::shared_ptr<Context> context, std::span<const std::byte> elf, Lifetime lifetime);
     ~Module();
 
     const fatbin::Image& image() const { return image_; }
@@ -51,6 +52,9 @@ public:
     const Kernel& kernel(std::string_view name) const;
 
 private:
+    // Gives a debugger the module's symbols. Returns the address of its vnpu_code_object.
+    uint64_t upload_code_object(std::span<const std::byte> elf);
+
     const std::shared_ptr<Context> context_;
     const Lifetime lifetime_;
     const fatbin::Image image_;
