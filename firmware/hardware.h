@@ -10,18 +10,22 @@ namespace vnpu::firmware {
 
 constexpr uint64_t never = ~uint64_t{0};
 
-// Registers make the hardware read and write SRAM, so the compiler may not move memory accesses
-// across them.
+// In assembly, as clang may narrow even a volatile access, and registers take only 64 bits. They
+// make the hardware read and write SRAM, so no memory access may move across them either.
 inline uint64_t read_register(uint64_t offset) {
-    const uint64_t value = *reinterpret_cast<volatile uint64_t*>(VNPU_LOCAL_BASE + offset);
-    asm volatile("" ::: "memory");
+    uint64_t value = 0;
+    asm volatile("ld %0, %1"
+                 : "=r"(value)
+                 : "m"(*reinterpret_cast<uint64_t*>(VNPU_LOCAL_BASE + offset))
+                 : "memory");
     return value;
 }
 
 inline void write_register(uint64_t offset, uint64_t value) {
-    asm volatile("" ::: "memory");
-    *reinterpret_cast<volatile uint64_t*>(VNPU_LOCAL_BASE + offset) = value;
-    asm volatile("" ::: "memory");
+    asm volatile("sd %1, %0"
+                 : "=m"(*reinterpret_cast<uint64_t*>(VNPU_LOCAL_BASE + offset))
+                 : "r"(value)
+                 : "memory");
 }
 
 inline uint64_t read_time() {
