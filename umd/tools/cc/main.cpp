@@ -137,6 +137,8 @@ private:
             "--entry=0",         "--gc-sections", "--hash-style=sysv",
             "-znorelro",         "--nmagic",      "--script=" + scratch_file("kernel.ld"),
             "--output=" + output};
+        // By default a dropped function's DWARF claims address 0, where there is live code.
+        command.emplace_back("-zdead-reloc-in-nonalloc=.debug_*=0xffffffffffffffff");
         for (size_t i = 0; i < options_.sources.size(); ++i) {
             command.push_back(compile(i, generation));
         }
