@@ -14,3 +14,8 @@ foreach(source device-query.cpp vector-add.c unified-memory.cpp overlap.cpp repl
     target_link_libraries(vnpu-${name} PRIVATE vnpu vnpu_sample_support)
     add_dependencies(vnpu_runtime_samples vnpu-${name})
 endforeach()
+
+if(VNPU_SANITIZE)
+    # A sanitized libvnpu needs the sanitizers' C++ support, which only the program can bring.
+    set_target_properties(vnpu-vector-add PROPERTIES LINKER_LANGUAGE CXX)
+endif()
