@@ -67,10 +67,11 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf,
       base_(allocation_->reserve_address()) {
     allocation_->buffer().set_label("module");
     const std::vector<std::byte> contents = image_.relocated(base_);
-    std::memcpy(allocation_->buffer().map(), contents.data(), contents.size());
+    std::byte* mapping = allocation_->buffer().map();
+    std::memcpy(mapping, contents.data(), contents.size());
     for (const fatbin::Segment& segment : image_.segments())
         allocation_->bind(base_ + segment.offset, segment.offset, segment.size, access_to(segment));
-    const uint64_t code_object = upload_code_object(elf);
+    const uint64_t code_object = upload_code_object(mapping, elf);
     for (const fatbin::Kernel& kernel : image_.kernels())
         kernels_.push_back({context_.get(), &kernel, base_ + kernel.entry, code_object, nullptr});
 
@@ -87,12 +88,11 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf,
     }
 }
 
-uint64_t Module::upload_code_object(std::span<const std::byte> elf) {
+uint64_t Module::upload_code_object(std::byte* mapping, std::span<const std::byte> elf) {
     const uint64_t offset = code_object_offset(image_);
     const vnpu_code_object header{base_ + image_.segments().front().offset, elf.size()};
-    std::byte* place = static_cast<std::byte*>(allocation_->buffer().map()) + offset;
-    std::memcpy(place, &header, sizeof(header));
-    std::memcpy(place + sizeof(header), elf.data(), elf.size());
+    std::memcpy(mapping + offset, &header, sizeof(header));
+    std::memcpy(mapping + offset + sizeof(header), elf.data(), elf.size());
     allocation_->bind(base_ + offset, offset, code_object_size(elf), hal::Access::read);
     return base_ + offset;
 }

@@ -53,7 +53,7 @@ public:
 
 private:
     // Gives a debugger the module's symbols. Returns the address of its vnpu_code_object.
-    uint64_t upload_code_object(std::span<const std::byte> elf);
+    uint64_t upload_code_object(std::byte* mapping, std::span<const std::byte> elf);
 
     const std::shared_ptr<Context> context_;
     const Lifetime lifetime_;
