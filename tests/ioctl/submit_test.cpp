@@ -38,6 +38,10 @@ DRIVER_TEST("a queue's jobs are numbered from 1, and run in order", "[submit]") 
         job = context.submit(i % 2 == 0 ? launch("move", {to, to - 8})
                                         : Commands().copy(to, to - 8, 8));
         expect(job.number == i, "no gap in the numbers");
+        // The queue takes more jobs than the context has room for their commands.
+        if (constexpr uint64_t lead = 256; i > lead && i % lead == 0) {
+            REQUIRE(context.wait({job.queue, i - lead}) == 0);
+        }
     }
     REQUIRE(context.wait(job) == 0);
     CHECK(chain.at(8 * count) == 99);
