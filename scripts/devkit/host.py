@@ -38,7 +38,13 @@ _ARCHITECTURES = {
         qemu_devices=("Q35", "VTD"),
         qemu_options=(),
         qemu_packages=(),
-        roms=("bios-256k.bin", "kvmvapic.bin", "linuxboot_dma.bin"),
+        roms=(
+            "bios-256k.bin",
+            "efi-virtio.rom",
+            "kvmvapic.bin",
+            "linuxboot_dma.bin",
+            "vgabios-stdvga.bin",
+        ),
         machine="q35,sata=off,smbus=off,i8042=off,smm=off",
         # Told that string instructions are fast, memset() takes them, and is ten times slower.
         emulated_cpu="max,la57=off,pku=off,pks=off,erms=off,fsrm=off,fsrs=off,fsrc=off,fzrm=off",

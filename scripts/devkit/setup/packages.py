@@ -27,7 +27,14 @@ def to_build() -> list[str]:
         "protobuf-compiler",
         "zlib1g-dev",
     ]
-    for_qemu = ["bzip2", "libattr1-dev", "libglib2.0-dev", "python3-distlib", "python3-venv"]
+    for_qemu = [
+        "bzip2",
+        "libattr1-dev",
+        "libglib2.0-dev",
+        "libslirp-dev",
+        "python3-distlib",
+        "python3-venv",
+    ]
     for_guest = ["kmod", "xz-utils"]
     return [
         *toolchain,

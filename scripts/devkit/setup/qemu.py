@@ -21,6 +21,8 @@ _OTHERWISE = f"pass QEMU_SRC=<an unpacked release of QEMU {SERIES}>"
 # Debian's tarball has no Python wheels and no firmware blobs; these make it build without them.
 _DEBIAN_PATCHES = ("disable-pycotap.patch", "skip-unpack-edk2-blobs.patch")
 _DEVICES = ("PCIE_PORT", "VIRTIO_PCI", "VIRTIO_9P", "VIRTIO_SERIAL", "VNPU")
+# vnpu-vm uses none of these, but disk images expect them.
+_DEVICES += ("VGA_PCI", "VIRTIO_BLK", "VIRTIO_NET", "VIRTIO_RNG", "VIRTIO_SCSI")
 _OPTIONS = (
     "--without-default-features",
     "--without-default-devices",
@@ -31,6 +33,7 @@ _OPTIONS = (
     "--disable-werror",
     "--enable-attr",
     "--enable-kvm",
+    "--enable-slirp",
     "--enable-tcg",
     "--enable-virtfs",
 )
@@ -153,9 +156,9 @@ def _roms() -> dict[str, Path]:
         if all(path.exists() for path in roms.values()):
             return roms
     suite = "/bookworm-backports" if host.debian_release() == "bookworm" else ""
-    files = apt.unpacked(f"seabios{suite}", f"qemu-system-data{suite}", otherwise=_OTHERWISE)
-    found = (path for path in files.glob("usr/share/*/*.bin") if not path.is_symlink())
-    return {path.name: path for path in found if path.name in names}
+    packages = (f"seabios{suite}", f"qemu-system-data{suite}", "ipxe-qemu")
+    files = apt.unpacked(*packages, otherwise=_OTHERWISE)
+    return {p.name: p for p in files.rglob("*") if p.name in names and not p.is_symlink()}
 
 
 def build(program: Path) -> None:
