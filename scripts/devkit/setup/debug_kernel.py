@@ -43,7 +43,8 @@ def build() -> kernel.Kernel:
     def compile_tree(_folder: Path) -> None:
         apt.install(packages.to_build_kernel())
         tree = cache.entry(f"{name}/src", _configure)
-        make = ["make", f"-j{host.jobs()}"]
+        # Following every variable through KASAN's checks is slow, and gdb gains little by it.
+        make = ["make", f"-j{host.jobs()}", "KCFLAGS=-fno-var-tracking-assignments"]
         run_logged("building the debug kernel, once (about 10 minutes on 2 cores)", make, tree)
 
     tree = cache.entry(name, compile_tree, resume=True) / "src"
