@@ -64,8 +64,9 @@ typedef struct vnpu_fault_info {
     vnpu_memory_access access;
     vnpu_dim3 block;
     vnpu_dim3 thread;
-    uint32_t reserved;
+    uint32_t line;    /* in `file`; 0 if unknown */
     char kernel[128]; /* empty if no kernel was running */
+    char file[128];   /* the source file's name, without its folder; empty if unknown */
 } vnpu_fault_info;
 
 VNPU_API vnpu_status vnpu_context_create(vnpu_device device, const vnpu_context_desc* desc,

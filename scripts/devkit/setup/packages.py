@@ -15,6 +15,7 @@ def to_build() -> list[str]:
     libraries = [
         "libcli11-dev",
         "libdrm-dev",
+        "libdw-dev",
         "libelf-dev",
         "libexif-dev",
         "libfmt-dev",

@@ -19,15 +19,16 @@ FIELD(vnpu_context_statistics, pool_used, 32);
 FIELD(vnpu_context_statistics, submissions, 40);
 FIELD(vnpu_context_statistics, driver_calls, 48);
 
-SIZE(vnpu_fault_info, 184);
+SIZE(vnpu_fault_info, 312);
 FIELD(vnpu_fault_info, kind, 4);
 FIELD(vnpu_fault_info, address, 8);
 FIELD(vnpu_fault_info, program_counter, 16);
 FIELD(vnpu_fault_info, access, 24);
 FIELD(vnpu_fault_info, block, 28);
 FIELD(vnpu_fault_info, thread, 40);
-FIELD(vnpu_fault_info, reserved, 52);
+FIELD(vnpu_fault_info, line, 52);
 FIELD(vnpu_fault_info, kernel, 56);
+FIELD(vnpu_fault_info, file, 184);
 
 SIZE(vnpu_strided_copy, 72);
 FIELD(vnpu_strided_copy, reserved, 4);
