@@ -8,22 +8,19 @@ import re
 import statistics
 import sys
 import tempfile
-import time
-import timeit
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnxruntime
 from comparison import compare
 from rows import HEADLINE, ROWS
+from scenarios import SCENARIOS
 
 from devkit import cache, host
-from devkit.process import Command, Error, output
-from guest import Guest
+from devkit.process import Error, output
+from guest import Guest, Setting
 
-NAMES = [*ROWS, "idle", "runtime"]
-VM_TIMEOUT_SECONDS = 7200
+NAMES = [*ROWS, *SCENARIOS]
 HEADING = """\
                  ------ vnpu, guest ------  --- ONNX Runtime, host --           of host
                  median ms   p99 ms  CPU s  median ms   p99 ms  CPU s   ratio      peak"""
@@ -44,12 +41,6 @@ def parse_arguments() -> argparse.Namespace:
     arguments.names = arguments.names or NAMES
     arguments.build = arguments.build.absolute()
     return arguments
-
-
-def in_guest(arguments: argparse.Namespace, program: str) -> Command:
-    properties = f"threads={arguments.threads},{arguments.device_opts}".rstrip(",")
-    options = ["--device-opts", properties, "--timeout", str(VM_TIMEOUT_SECONDS)]
-    return [host.ROOT / "scripts/vnpu-vm", *options, "--", arguments.build / program]
 
 
 def describe_host(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -108,44 +99,18 @@ def run_comparisons(
         print(f"geometric mean of {', '.join(HEADLINE)}: {report['geometric_mean']:.2f}")
 
 
-def measure_idle(guest: Guest, scratch: Path) -> dict[str, Any]:
-    """Measures all of QEMU just after some work, before the device would suspend."""
-    seconds = 4
-    guest.load(ROWS["matmul"], ROWS["matmul"].model(scratch))
-    time.sleep(0.25)
-    before = guest.cpu_seconds()
-    time.sleep(seconds)
-    share = (guest.cpu_seconds() - before) / seconds
-    return {"name": "idle device and guest", "value": 100 * share, "unit": "% of a core"}
-
-
-def measure_runtime(arguments: argparse.Namespace, scratch: Path) -> list[dict[str, Any]]:
-    lines = output(in_guest(arguments, "bin/vnpu-runtime-bench"), cwd=scratch).splitlines()
-    figures: list[dict[str, Any]] = [json.loads(line) for line in lines]
-    source, target = np.ones((2, 64 << 20), np.uint8)
-    seconds = statistics.median(
-        timeit.repeat(lambda: np.copyto(target, source), number=1, repeat=9)
-    )
-    for figure in figures:
-        if figure.get("peer") == "host memcpy":
-            figure["peer_value"] = source.nbytes / seconds / 1e9
-    return figures
-
-
 def measure(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
+    setting = Setting(arguments.build, scratch, arguments.threads, arguments.device_opts)
     report: dict[str, Any] = {"host": describe_host(arguments), "rows": {}, "figures": []}
-    guest = Guest(in_guest(arguments, "tests/vnpu-bench-worker"), scratch)
-    report["device"] = guest.ask("describe") | {"options": arguments.device_opts}
-    print("{cpu}, {threads} threads, ONNX Runtime {onnxruntime}\n".format(**report["host"]))
-    run_comparisons(arguments, guest, scratch, report)
-    if "idle" in arguments.names:
-        report["figures"].append(measure_idle(guest, scratch))
-    guest.close()
+    with setting.guest() as guest:
+        report["device"] = guest.ask("describe") | {"options": arguments.device_opts}
+        print("{cpu}, {threads} threads, ONNX Runtime {onnxruntime}\n".format(**report["host"]))
+        run_comparisons(arguments, guest, scratch, report)
 
-    if "runtime" in arguments.names:
-        report["figures"] += measure_runtime(arguments, scratch)
-    for figure in report["figures"]:
-        print_figure(figure)
+    for name in (name for name in arguments.names if name in SCENARIOS):
+        for figure in SCENARIOS[name](setting):
+            report["figures"].append(figure)
+            print_figure(figure)
     return report
 
 

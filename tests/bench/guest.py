@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Our side: worker.cpp, in a VM that lasts for the whole benchmark."""
+"""Our side: worker.cpp, in a VM."""
 
 import json
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,10 @@ import numpy as np
 import psutil
 from rows import Row
 
+from devkit import host
 from devkit.process import Command, Error, dies_with_us
+
+VM_TIMEOUT_SECONDS = 7200
 
 
 class Guest:
@@ -39,14 +45,15 @@ class Guest:
             raise Error(f"in the guest: {reply['error']}")
         return reply
 
-    def load(self, row: Row, model: Path) -> dict[str, Any]:
+    def load(self, row: Row, model: Path, **placement: object) -> dict[str, Any]:
         if row.prompt:
             return self.ask("load", model=str(model), prompt=row.prompt, steps=row.steps)
         files = {}
         for index, (name, values) in enumerate(row.inputs().items()):
             files[name] = f"input_{index}.npy"
             np.save(self._scratch / files[name], values)
-        return self.ask("load", model=str(model), inputs=files, bf16=row.arithmetic == "bf16")
+        bf16 = row.arithmetic == "bf16"
+        return self.ask("load", model=str(model), inputs=files, bf16=bf16, **placement)
 
     def run(self, count: int) -> list[float]:
         return list(self.ask("run", count=count)["seconds"])
@@ -60,3 +67,25 @@ class Guest:
         launcher = psutil.Process(self._vm.pid)
         times = (process.cpu_times() for process in [launcher, *launcher.children(recursive=True)])
         return float(sum(time.user + time.system for time in times))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the command line chose."""
+
+    build: Path
+    scratch: Path
+    threads: int
+    device_options: str
+
+    def in_guest(self, program: str, devices: int = 1) -> Command:
+        properties = f"threads={self.threads},{self.device_options}".rstrip(",")
+        options = ["--devices", str(devices), "--device-opts", properties]
+        options += ["--timeout", str(VM_TIMEOUT_SECONDS)]
+        return [host.ROOT / "scripts/vnpu-vm", *options, "--", self.build / program]
+
+    @contextmanager
+    def guest(self, devices: int = 1) -> Iterator[Guest]:
+        guest = Guest(self.in_guest("tests/vnpu-bench-worker", devices), self.scratch)
+        yield guest
+        guest.close()

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from devkit import host
 from modelzoo.catalogue import fetch
 
 MATMUL_SIZE = 2048
@@ -80,6 +81,11 @@ ROWS = {
     "resnet50-int8": Row(fetched("resnet50-int8"), images(), "int8"),
     "resnet50-batch10": Row(fetched("resnet50"), images(10)),
 }
+
+FASHION_MNIST = Row(
+    lambda _: host.ROOT / "samples/models/fashion-mnist.onnx",
+    lambda: {"image": noise(1, 1, 28, 28)},
+)
 
 # The rows whose geometric mean is the headline.
 HEADLINE = ("resnet18", "resnet50", "vit-base", "minilm", "whisper-encoder")

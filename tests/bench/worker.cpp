@@ -6,11 +6,17 @@
 //   {"do": "load", "model": PATH, "prompt": [TOKEN...], "steps": N}
 //   {"do": "run", "count": N}    gives the seconds of each inference, or of each decoding step
 //   {"do": "save", "file": NPY}  writes the first output, or the decoded tokens
+//
+// A load may name a "device" and a "priority", and a run the seconds to "pause" before each count.
+// What is loaded with "beside" runs in another thread from "start" to "stop", which gives seconds.
 #include <vnpu/graph.hpp>
 
+#include <atomic>
 #include <cstring>
+#include <future>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "support/language_model.h"
 #include "support/ranking.h"
@@ -33,7 +39,8 @@ public:
 // is pinned, as in any program that feeds an accelerator, so that the copy engine can reach it.
 class Inference : public Workload {
 public:
-    Inference(const json& request, const Context& context, json& reply) : stream_(context) {
+    Inference(const json& request, const Context& context, json& reply)
+        : stream_(context, request.value("priority", VNPU_STREAM_PRIORITY_NORMAL)) {
         const Stopwatch loading;
         const Model model(request.at("model"),
                           {.precision = request.at("bf16") ? VNPU_TYPE_BF16 : VNPU_TYPE_NONE});
@@ -136,37 +143,63 @@ public:
             reply = {{"name", device.name},
                      {"generation", device.generation},
                      {"tiles", device.tile_count}};
-        } else if (action == "load") {
+        } else if (action == "load" && !background_.valid()) {
             load(request, reply);
-        } else if (action == "run" && workload_) {
+        } else if (action == "run" && main_.workload) {
+            const std::chrono::duration<double> pause(request.value("pause", 0.0));
             std::vector<double> seconds;
             for (int count = request.at("count"); count > 0; --count) {
-                workload_->run(seconds);
+                std::this_thread::sleep_for(pause);
+                main_.workload->run(seconds);
             }
             reply["seconds"] = seconds;
-        } else if (action == "save" && workload_) {
-            const vnpu_tensor result = workload_->result();
+        } else if (action == "save" && main_.workload) {
+            const vnpu_tensor result = main_.workload->result();
             check(vnpu_tensor_save(request.at("file").get<std::string>().c_str(), &result));
+        } else if (action == "start" && beside_.workload && !background_.valid()) {
+            stopping_ = false;
+            background_ = std::async(std::launch::async, &Worker::run_beside, this);
+        } else if (action == "stop" && background_.valid()) {
+            stopping_ = true;
+            reply["seconds"] = background_.get();
         } else {
             throw std::runtime_error("cannot " + action + " now");
         }
         return reply;
     }
 
+    ~Worker() { stopping_ = true; }
+
 private:
+    struct Slot {
+        Context context;
+        std::unique_ptr<Workload> workload;
+    };
+
     // In a new context, so that one workload's fault does not fail the next.
     void load(const json& request, json& reply) {
-        workload_.reset();
-        context_ = Context(Device::at(0));
+        Slot& slot = request.value("beside", false) ? beside_ : main_;
+        slot.workload.reset();
+        slot.context = Context(Device::at(request.value("device", 0)));
         if (request.contains("prompt")) {
-            workload_ = std::make_unique<Decoding>(request, context_);
+            slot.workload = std::make_unique<Decoding>(request, slot.context);
         } else {
-            workload_ = std::make_unique<Inference>(request, context_, reply);
+            slot.workload = std::make_unique<Inference>(request, slot.context, reply);
         }
     }
 
-    Context context_;
-    std::unique_ptr<Workload> workload_;
+    std::vector<double> run_beside() const {
+        std::vector<double> seconds;
+        while (!stopping_) {
+            beside_.workload->run(seconds);
+        }
+        return seconds;
+    }
+
+    Slot main_;
+    Slot beside_;
+    std::atomic<bool> stopping_ = false;
+    std::future<std::vector<double>> background_;
 };
 
 }  // namespace
