@@ -123,6 +123,7 @@ double evaluate(uint32_t function, double a, double b, double c, double alpha, d
     case VNPU_FN_CLIP: return clamp(a, b, c);
     case VNPU_FN_QUANTIZE: return clamp(std::rint(a / b) + c, alpha, beta);
     case VNPU_FN_DEQUANTIZE: return (a - c) * b;
+    case VNPU_FN_ROUNDED_SUM: return std::rint(alpha * a + (beta * b + c));
     default: return unary(function, a, alpha, beta);
     }
     // clang-format on
@@ -232,8 +233,7 @@ Forms function_forms(uint32_t function) {
     case VNPU_FN_IS_INF:
     case VNPU_FN_LOG ... VNPU_FN_ATANH:
     case VNPU_FN_SWIGLU:
-    case VNPU_FN_QUANTIZE:
-    case VNPU_FN_DEQUANTIZE:
+    case VNPU_FN_QUANTIZE ... VNPU_FN_ROUNDED_SUM:
         return Forms::floating;
     default:
         return Forms::none;

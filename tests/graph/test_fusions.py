@@ -163,6 +163,18 @@ def test_a_qdq_network_runs_on_bytes(tmp_path, groups):
     assert plan == ["convolution", "pool", "elementwise"]
 
 
+@pytest.mark.parametrize("activation", ["Identity", "Relu"])
+@pytest.mark.parametrize("zero", [np.uint8(100), np.int8(-20)])
+def test_a_qdq_sum_is_one_pass_over_bytes(tmp_path, activation, zero):
+    body = f"""a = DequantizeLinear(p, fine, zp) b = DequantizeLinear(q, coarse, zq)
+        s = Add(a, b) r = {activation}(s) y = QuantizeLinear(r, step, zero)"""
+    constants = {"fine": 0.125, "coarse": 0.5, "step": 0.25, "zero": zero}
+    constants |= {"zp": np.uint8(131), "zq": np.int8(-7)}
+    # Every pair of bytes.
+    inputs = {"p": np.arange(256).astype(np.uint8)[:, None], "q": np.arange(256).astype(np.int8)}
+    assert check(tmp_path, body, inputs, constants) == ["elementwise"]
+
+
 @pytest.mark.parametrize(("precision", "error"), [("fp16", 2e-3), ("bf16", 2e-2), ("int8", 4e-2)])
 def test_reduced_precision_is_close_but_not_equal(tmp_path, precision, error):
     inputs = {"x": noise(4, 3, 8, 8)}

@@ -24,7 +24,7 @@ bool is_function(uint32_t code) {
     };
     return within(VNPU_FN_IDENTITY, VNPU_FN_BIT_NOT) || within(VNPU_FN_LOG, VNPU_FN_ATANH) ||
            within(VNPU_FN_ADD, VNPU_FN_SHIFT_RIGHT) || within(VNPU_FN_POW, VNPU_FN_FMOD) ||
-           within(VNPU_FN_SELECT, VNPU_FN_DEQUANTIZE);
+           within(VNPU_FN_SELECT, VNPU_FN_ROUNDED_SUM);
 }
 
 void check_inputs(const vnpu_elementwise_desc& desc) {

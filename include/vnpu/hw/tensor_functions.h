@@ -83,11 +83,12 @@ enum vnpu_function {
     VNPU_FN_MOD = 97,  /* [i] with the sign of b */
     VNPU_FN_FMOD = 98, /* [i] with the sign of a */
 
-    VNPU_FN_SELECT = 128,     /* [i] a ? b : c */
-    VNPU_FN_MUL_ADD = 129,    /* [i] a * b + c */
-    VNPU_FN_CLIP = 130,       /* [i] min(max(a, b), c) */
-    VNPU_FN_QUANTIZE = 131,   /* round_to_even(a / b) + c, saturated to `out`: 8 or 16 bits */
-    VNPU_FN_DEQUANTIZE = 132, /* (a - c) * b. In both, c is optional */
+    VNPU_FN_SELECT = 128,      /* [i] a ? b : c */
+    VNPU_FN_MUL_ADD = 129,     /* [i] a * b + c */
+    VNPU_FN_CLIP = 130,        /* [i] min(max(a, b), c) */
+    VNPU_FN_QUANTIZE = 131,    /* round_to_even(a / b) + c, saturated to `out`: 8 or 16 bits */
+    VNPU_FN_DEQUANTIZE = 132,  /* (a - c) * b. In both, c is optional */
+    VNPU_FN_ROUNDED_SUM = 133, /* round_to_even(alpha * a + beta * b + c): adds quantised values */
 };
 
 #define VNPU_FN_INPUTS(function)  ((((function) >> 6) & 3) + 1)

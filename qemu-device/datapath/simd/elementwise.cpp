@@ -156,6 +156,10 @@ bool elementwise(const ElementwiseBlock& block) {
         });
     case VNPU_FN_DEQUANTIZE:
         return map(block, [](F32 a, F32 b, F32 c) { return (a - c) * b; });
+    case VNPU_FN_ROUNDED_SUM:
+        return map(block, [alpha = block.alpha, beta = block.beta](F32 a, F32 b, F32 c) {
+            return round_to_even(multiply_add(a, splat(alpha), multiply_add(b, splat(beta), c)));
+        });
     default:
         return unary(block);
     }

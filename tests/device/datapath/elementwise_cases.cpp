@@ -16,7 +16,7 @@ std::vector<uint32_t> all_functions() {
                                        {VNPU_FN_LOG, VNPU_FN_ATANH},
                                        {VNPU_FN_ADD, VNPU_FN_SHIFT_RIGHT},
                                        {VNPU_FN_POW, VNPU_FN_FMOD},
-                                       {VNPU_FN_SELECT, VNPU_FN_DEQUANTIZE}};
+                                       {VNPU_FN_SELECT, VNPU_FN_ROUNDED_SUM}};
     std::vector<uint32_t> functions;
     for (const auto& [first, last] : kRanges) {
         for (uint32_t function = first; function <= last; function++) {
@@ -58,6 +58,7 @@ bool is_exact(uint32_t function) {
     return only_chooses(function) ||
            is_one_of(function,
                      {VNPU_FN_CLAMP, VNPU_FN_NEG, VNPU_FN_FLOOR, VNPU_FN_CEIL, VNPU_FN_ROUND,
+                      VNPU_FN_ROUNDED_SUM,
                       VNPU_FN_THRESHOLDED_RELU, VNPU_FN_IS_INF, VNPU_FN_FMOD, VNPU_FN_QUANTIZE});
 }
 
@@ -168,6 +169,15 @@ void expect_results(Case& test, const vnpu_tensor_elementwise& fields, const Ind
     });
 }
 
+Generator input_values(Case& test, uint32_t function, uint32_t input, uint32_t format) {
+    // With inexact terms, the sum could round either way.
+    if (function == VNPU_FN_ROUNDED_SUM) {
+        return [&test] { return static_cast<Number>(test.integer(0, 99)); };
+    }
+    // The product in SWIGLU would turn a flushed sigmoid and an infinity into NaN.
+    return function == VNPU_FN_SWIGLU && input == 1 ? test.reals(0, 9) : test.any_values(format);
+}
+
 }  // namespace
 
 Number apply(uint32_t function, Number a, Number b, Number c, Number alpha, Number beta) {
@@ -247,6 +257,7 @@ Number apply(uint32_t function, Number a, Number b, Number c, Number alpha, Numb
     case VNPU_FN_MUL_ADD: return a * b + c;
     case VNPU_FN_CLIP: return clip(a, b, c);
     case VNPU_FN_DEQUANTIZE: return (a - c) * b;
+    case VNPU_FN_ROUNDED_SUM: return std::rint(alpha * a + beta * b + c);
     default: return a;
     }
     // clang-format on
@@ -272,13 +283,12 @@ Case elementwise_case(uint64_t seed) {
                  : test.any_extents(VNPU_TENSOR_MAX_RANK, test.chance(90) ? 600 : 9000);
 
     Tensor in[3];
-    const bool omits_zero_point = function >= VNPU_FN_QUANTIZE && test.chance(30);
+    const bool omits_zero_point =
+        is_one_of(function, {VNPU_FN_QUANTIZE, VNPU_FN_DEQUANTIZE}) && test.chance(30);
     for (uint32_t i = 0; i + omits_zero_point < VNPU_FN_INPUTS(function); i++) {
         const uint32_t format = next_format();
-        // The product in SWIGLU would turn a flushed sigmoid and an infinity into NaN.
-        const bool tame = function == VNPU_FN_SWIGLU && i == 1;
         in[i] = test.tensor(format, extents, i == 0 ? Layout::scattered : Layout::broadcast,
-                            tame ? test.reals(0, 9) : test.any_values(format));
+                            input_values(test, function, i, format));
     }
     const uint32_t arithmetic = arithmetic_of(function, in);
     uint32_t format = is_first ? arithmetic : test.any_format();
@@ -301,6 +311,10 @@ Case elementwise_case(uint64_t seed) {
         .a = in[0].view(),
         .b = in[1].view(),
         .c = in[2].view()};
+    if (function == VNPU_FN_ROUNDED_SUM) {
+        fields.alpha = static_cast<float>(test.integer(-40, 40)) / 8;
+        fields.beta = static_cast<float>(test.integer(-40, 40)) / 8;
+    }
     if (!is_first && arithmetic == VNPU_FORMAT_F32 && test.chance(20)) {
         fields.activation.function = VNPU_FN_RELU;
     }

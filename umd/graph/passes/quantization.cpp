@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Turns QuantizeLinear and DequantizeLinear around a product into integer arithmetic.
+// Turns QuantizeLinear and DequantizeLinear around a product or a sum into arithmetic on bytes.
 #include <cmath>
 
 #include "graph/passes/passes.h"
@@ -9,6 +9,7 @@ namespace vnpu::graph {
 namespace {
 
 constexpr uint64_t max_inspected_bytes = 65536;
+constexpr float max_scale_ratio = 64;
 
 bool is_product(const Node* node) {
     return node && (node->op == Op::matmul || node->op == Op::convolution);
@@ -106,6 +107,38 @@ Value* absorb_cast(Rewriter& rewriter, const Node& node) {
     return rewriter.add(product->op, product->operands, attributes);
 }
 
+// The sum of two dequantised tensors, quantised again, is one pass over their bytes.
+Value* add_bytes(Rewriter& rewriter, const Node& sum, const Mapping& to) {
+    const Node* left = produced_by_function(sum.operands[0], VNPU_FN_DEQUANTIZE);
+    const Node* right = produced_by_function(sum.operands[1], VNPU_FN_DEQUANTIZE);
+    const std::optional<Mapping> a = mapping_of(left), b = mapping_of(right);
+    if (!a || !b)
+        return nullptr;
+
+    const float least = to.type == VNPU_TYPE_I8 ? INT8_MIN : 0;
+    vnpu_activation limits{VNPU_FN_CLAMP, least, least + UINT8_MAX};
+    if (sum.attributes.activation.function == VNPU_FN_RELU)
+        limits.alpha = static_cast<float>(to.zero_point);
+    else if (sum.attributes.activation.function != VNPU_FN_IDENTITY)
+        return nullptr;
+
+    const float alpha = a->scale / to.scale, beta = b->scale / to.scale;
+    // Past this, terms that cancel would leave less than a step's precision.
+    if (std::max(alpha, beta) > max_scale_ratio)
+        return nullptr;
+    const double offset =
+        to.zero_point - double{alpha} * a->zero_point - double{beta} * b->zero_point;
+    rewriter.absorb(sum);
+    return rewriter.add(
+        Op::elementwise,
+        {left->operands[0], right->operands[0], rewriter.scalar(VNPU_TYPE_F32, offset)},
+        {.function = VNPU_FN_ROUNDED_SUM,
+         .type = to.type,
+         .alpha = alpha,
+         .beta = beta,
+         .activation = limits});
+}
+
 Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
     const std::optional<Mapping> mapping =
         is_function(node, VNPU_FN_QUANTIZE) ? mapping_of(&node) : std::nullopt;
@@ -120,6 +153,8 @@ Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
         return bytes;
     if (!rewriter.used_once(node.operands[0]))
         return nullptr;
+    if (source->op == Op::elementwise && source->attributes.function == VNPU_FN_ADD)
+        return add_bytes(rewriter, *source, *mapping);
 
     // What only selects elements can select the bytes.
     Values operands = source->operands;
