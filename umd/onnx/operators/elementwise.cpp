@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Operators that treat each element on its own.
 #include <cfloat>
+#include <random>
 
 #include "onnx/operators.h"
 
@@ -74,16 +75,41 @@ Values clip(Call& call) {
     return {x};
 }
 
+// The numbers that ONNX's reference draws: NumPy's legacy generator, seeded anew for every run.
+Value* seeded_uniforms(Call& call, const Dims& shape) {
+    constexpr int64_t max_count = int64_t{1} << 20;
+    const int64_t count = element_count(shape);
+    if (!call.has("seed") || count == dynamic || count > max_count)
+        unsupported("training needs a seed, and a fixed shape of at most {} elements", max_count);
+    std::mt19937 generator(static_cast<uint32_t>(call.get_int("seed")));
+    std::string bytes;
+    for (int64_t index = 0; index < count; ++index) {
+        const uint64_t high = generator() >> 5;
+        const double number = static_cast<double>(high << 26 | generator() >> 6) * 0x1p-53;
+        bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
+    }
+    return call.constant(VNPU_TYPE_F64, shape, Blob(std::move(bytes)));
+}
+
 Values dropout(Call& call) {
     const auto is_zero = [](const Value* value) {
         return value && value->is_known() && value->literal->size() == 1 &&
                value->literal->real(0) == 0;
     };
-    if (call.optional_input(2) && !is_zero(call.input(2)) && !is_zero(call.optional_input(1)))
-        unsupported("training is not supported");
     Value* x = call.input(0);
-    return {x, call.expand(call.scalar(call.opset() < 10 ? x->type : VNPU_TYPE_BOOL, 1),
-                           call.shape(x))};
+    Value* ratio = call.optional_input(1);
+    Value* training = call.optional_input(2);
+    if (!training || is_zero(training) || is_zero(ratio)) {
+        return {x, call.expand(call.scalar(call.opset() < 10 ? x->type : VNPU_TYPE_BOOL, 1),
+                               call.shape(x))};
+    }
+    ratio = ratio ? call.cast(call.reshape(ratio, {}), VNPU_TYPE_F64)
+                  : call.scalar(VNPU_TYPE_F64, 0.5);
+    ratio = call.apply(VNPU_FN_SELECT, call.reshape(training, {}), ratio,
+                       call.scalar(VNPU_TYPE_F64, 0));
+    Value* mask = call.apply(VNPU_FN_GREATER_EQUAL, seeded_uniforms(call, x->shape), ratio);
+    Value* kept = call.apply(VNPU_FN_MUL, x, call.cast(mask, x->type));
+    return {call.apply(VNPU_FN_DIV, kept, call.cast(call.affine(ratio, -1, 1), x->type)), mask};
 }
 
 Values is_inf(Call& call) {
@@ -188,7 +214,7 @@ constexpr Operator table[] = {
     {"Cos", unary<VNPU_FN_COS>},
     {"Cosh", unary<VNPU_FN_COSH>},
     {"Div", binary<VNPU_FN_DIV>},
-    {"Dropout", dropout, "Not in training mode"},
+    {"Dropout", dropout, "Training needs a `seed` and a fixed shape"},
     {"Elu", elu},
     {"Equal", binary<VNPU_FN_EQUAL>},
     {"Erf", unary<VNPU_FN_ERF>},
