@@ -91,6 +91,29 @@ TEST_CASE_METHOD(OnDevice, "an output feeds the next run without leaving the dev
     CHECK(executable.statistics().input_output_bytes < 16384);
 }
 
+TEST_CASE_METHOD(OnDevice, "preparing makes the next run's plan and keeps the latest outputs",
+                 "[executable]") {
+    const Executable executable(swapping_model(), context);
+    CHECK(failure_of([&] { executable.prepare(); }).ends_with("has not been given"));
+
+    const Floats many(1 << 16, 1.0F);
+    executable.set_input(0, many.data(), {4, 2});
+    executable.prepare();
+    CHECK(executable.statistics().plans_made == 1);
+    executable.run(stream);
+    CHECK(executable.statistics().plans_made == 1);
+
+    // The first needs no more memory for its output, and the second does.
+    for (const int64_t rows : {int64_t{3}, std::ssize(many) / 2}) {
+        executable.set_input(0, many.data(), {rows, 2});
+        executable.prepare();
+        CHECK(executable.read_output<float>(0) == Floats(8, 1.0F));
+    }
+    CHECK(executable.statistics().plans_made == 2);
+    executable.run(stream);
+    CHECK(executable.read_output<float>(0) == many);
+}
+
 TEST_CASE_METHOD(OnDevice, "bound buffers are used in place, with their strides", "[executable]") {
     const Executable executable(swapping_model(), context);
     const Buffer<float> in(context, 8), out(context, 4);

@@ -199,6 +199,12 @@ void Executable::bind_output(uint32_t index, void* data, size_t size) {
     bound_outputs_[index] = {static_cast<std::byte*>(data), data ? size : 0};
 }
 
+bool Executable::must_be_read_for_planning(size_t input) const {
+    const Tensor& tensor = inputs_[input].tensor;
+    return model_->schedule().input_steers_plan[input] && !tensor.literal &&
+           element_count(tensor.shape) <= max_literal_elements;
+}
+
 std::vector<Tensor> Executable::arguments(const Stream& stream) {
     std::vector<Tensor> tensors;
     tensors.reserve(inputs_.size());
@@ -210,7 +216,7 @@ std::vector<Tensor> Executable::arguments(const Stream& stream) {
         Tensor& tensor = tensors.emplace_back(input.tensor);
         if (!model_->schedule().input_steers_plan[index]) {
             tensor.literal = nullptr;
-        } else if (!tensor.literal && element_count(tensor.shape) <= max_literal_elements) {
+        } else if (must_be_read_for_planning(index)) {
             ImmediateTarget target(stream);
             Emitter(target).to_cpu(tensor);
         }
@@ -253,14 +259,20 @@ std::vector<int64_t> Executable::plan_key(const std::vector<Tensor>& arguments,
     return key;
 }
 
-const Executable::Plan& Executable::find_plan(const std::vector<Tensor>& arguments, Arena& bank,
+bool Executable::holds_latest_outputs(const Arena& bank) const {
+    return latest_ && std::any_of(latest_->results.begin(), latest_->results.end(), [&](const Tensor& result) {
+               return bank.contains(reinterpret_cast<void*>(result.memory.address));
+           });
+}
+
+const Executable::Plan* Executable::find_plan(const std::vector<Tensor>& arguments, Arena& bank,
                                               std::string* report) {
     const std::vector<int64_t> key = plan_key(arguments, bank);
     const auto cached = std::find_if(plans_.begin(), plans_.end(),
                                      [&](const Plan& each) { return each.key == key; });
     if (cached != plans_.end() && !report) {
         plans_.splice(plans_.begin(), plans_, cached);
-        return plans_.front();
+        return &plans_.front();
     }
     if (cached != plans_.end())
         plans_.erase(cached);
@@ -281,6 +293,8 @@ const Executable::Plan& Executable::find_plan(const std::vector<Tensor>& argumen
                 *report += lines;
             break;
         }
+        if (bank.overflowed() && holds_latest_outputs(bank))
+            return nullptr;
         plans_.clear();
         for (Arena* arena : {&activations_, &bank}) {
             if (arena->overflowed())
@@ -289,7 +303,7 @@ const Executable::Plan& Executable::find_plan(const std::vector<Tensor>& argumen
     }
     plan.key = plan_key(arguments, bank);
     ++plans_made_;
-    return plans_.emplace_front(std::move(plan));
+    return &plans_.emplace_front(std::move(plan));
 }
 
 void Executable::run_immediately(const Stream& stream, std::vector<Tensor> arguments, Arena& bank,
@@ -323,6 +337,25 @@ void Executable::run_immediately(const Stream& stream, std::vector<Tensor> argum
     latest_ = {std::move(outputs), trace.launches + emitter.launches()};
 }
 
+void Executable::prepare() {
+    for (size_t index = 0; index < inputs_.size(); ++index) {
+        if (inputs_[index].tensor.type != VNPU_TYPE_NONE && must_be_read_for_planning(index))
+            return;
+    }
+    const std::vector<Tensor> tensors = arguments(Stream::get_default(context_));
+    try {
+        if (recordable_)
+            find_plan(tensors, free_output_bank(), nullptr);
+    } catch (const NotRecordable&) {
+        stop_recording();
+    }
+}
+
+void Executable::stop_recording() {
+    recordable_ = false;
+    plans_.clear();
+}
+
 void Executable::run(vnpu_stream raw_stream, std::string* report) {
     const Stream stream = Stream::borrow(raw_stream);
     if (stream.context().get() != context_)
@@ -342,12 +375,11 @@ void Executable::run(vnpu_stream raw_stream, std::string* report) {
     };
     if (recordable_) {
         try {
-            const Plan& plan = find_plan(tensors, bank, report);
+            const Plan& plan = *find_plan(tensors, bank, report);
             stream.submit(plan.commands);
             latest_ = plan.trace;
         } catch (const NotRecordable&) {
-            recordable_ = false;
-            plans_.clear();
+            stop_recording();
         }
     }
     if (!recordable_) {

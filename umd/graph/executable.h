@@ -21,6 +21,8 @@ public:
     void bind_input(uint32_t index, const vnpu_tensor& tensor);
     void bind_output(uint32_t index, void* data, size_t size);
 
+    void prepare();
+
     // If `report` is not null, plans afresh and describes the plan there.
     void run(vnpu_stream stream, std::string* report = nullptr);
 
@@ -47,12 +49,16 @@ private:
     Tensor accept_input(uint32_t index, const vnpu_tensor& tensor) const;
     void check_device_range(uintptr_t start, uintptr_t end, const std::string& what) const;
     const Port& output_port(uint32_t index) const;
+    bool must_be_read_for_planning(size_t input) const;
     std::vector<Tensor> arguments(const Stream& stream);
     Arena& free_output_bank();
     std::vector<int64_t> plan_key(const std::vector<Tensor>& arguments, const Arena& bank) const;
-    const Plan& find_plan(const std::vector<Tensor>& arguments, Arena& bank, std::string* report);
+    bool holds_latest_outputs(const Arena& bank) const;
+    // Null if the plan can be had only by growing a bank that holds the latest outputs.
+    const Plan* find_plan(const std::vector<Tensor>& arguments, Arena& bank, std::string* report);
     void run_immediately(const Stream& stream, std::vector<Tensor> arguments, Arena& bank,
                          std::string* report);
+    void stop_recording();
     void wait();
 
     std::shared_ptr<const Model> model_;

@@ -58,6 +58,13 @@ VNPU_API vnpu_status vnpu_executable_bind_output(vnpu_executable executable, uin
                                                  void* data, size_t size);
 
 /*
+ * Makes the plan for the inputs and outputs as they are now given, so that the next run need not.
+ * It reads no bound input and may be called while the latest run goes on. It does nothing where the
+ * plan would depend on what is in device memory.
+ */
+VNPU_API vnpu_status vnpu_executable_prepare(vnpu_executable executable);
+
+/*
  * Queues one inference, with one submission. It waits for the device only if a shape, a branch or
  * a loop depends on what the device computes. `stream` must not be a recording one.
  */

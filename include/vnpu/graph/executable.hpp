@@ -31,6 +31,7 @@ public:
         check(vnpu_executable_bind_output(get(), index, data, size));
     }
 
+    void prepare() const { check(vnpu_executable_prepare(get())); }
     void run(vnpu_stream stream) const { check(vnpu_executable_run(get(), stream)); }
 
     // On the device.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "support/language_model.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace vnpu::samples {
@@ -27,29 +28,47 @@ LanguageModel::LanguageModel(const std::string& path, vnpu_context context,
 }
 
 void LanguageModel::clear() {
-    mask_.clear();
+    length_ = 0;
     for (const CacheEntry& entry : cache_) {
         executable_.set_input(entry.input, entry.empty);
     }
 }
 
-std::span<const float> LanguageModel::append(std::span<const int64_t> tokens) {
-    std::vector<int64_t> positions(tokens.size());
-    std::iota(positions.begin(), positions.end(), static_cast<int64_t>(length()));
-    mask_.resize(length() + tokens.size(), 1);
+void LanguageModel::reserve(size_t length) {
+    if (length <= tokens_.size()) {
+        return;
+    }
+    const size_t capacity = std::max<size_t>(2 * length, 1024);
+    for (Buffer<int64_t>* row : {&tokens_, &positions_, &mask_}) {
+        *row = Buffer<int64_t>(stream_.context(), capacity, VNPU_MEMORY_UNIFIED);
+    }
+    std::iota(positions_.data(), positions_.data() + capacity, 0);
+    std::fill_n(mask_.data(), capacity, 1);
+}
 
-    const auto set_row = [&](const char* name, std::span<const int64_t> row) {
-        executable_.set_input(model_.find_input(name), row.data(), {1, std::ssize(row)});
+void LanguageModel::bind_step(size_t tokens) {
+    const auto bind_row = [&](const char* name, const int64_t* row, size_t count) {
+        executable_.bind_input(model_.find_input(name),
+                               dense_tensor(row, {1, static_cast<int64_t>(count)}));
     };
-    set_row("input_ids", tokens);
-    set_row("attention_mask", mask_);
-    set_row("position_ids", positions);
-    executable_.run(stream_);
+    bind_row("input_ids", tokens_.data() + length_, tokens);
+    bind_row("position_ids", positions_.data() + length_, tokens);
+    bind_row("attention_mask", mask_.data(), length_ + tokens);
+}
 
-    // The guest does this while the device works.
+std::span<const float> LanguageModel::append(std::span<const int64_t> tokens) {
+    reserve(length_ + tokens.size() + 1);
+    std::copy(tokens.begin(), tokens.end(), tokens_.data() + length_);
+    bind_step(tokens.size());
+    executable_.run(stream_);
+    length_ += tokens.size();
+
+    // While the device works, the guest plans the likeliest next step: one more token.
     for (const CacheEntry& entry : cache_) {
         executable_.bind_input(entry.input, executable_.output(entry.output));
     }
+    bind_step(1);
+    executable_.prepare();
 
     const uint32_t index = model_.find_output("logits");
     const vnpu_tensor output = executable_.output(index);

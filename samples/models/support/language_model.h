@@ -23,7 +23,7 @@ public:
     // Starts a new text.
     void clear();
 
-    size_t length() const { return mask_.size(); }
+    size_t length() const { return length_; }
 
 private:
     struct CacheEntry {
@@ -32,11 +32,18 @@ private:
         vnpu_tensor empty;
     };
 
+    void reserve(size_t length);
+    void bind_step(size_t tokens);
+
     Model model_;
     Stream stream_;
+    // In memory that both sides reach, with an element for each position in the text.
+    Buffer<int64_t> tokens_;
+    Buffer<int64_t> positions_;
+    Buffer<int64_t> mask_;
     Executable executable_;
     std::vector<CacheEntry> cache_;
-    std::vector<int64_t> mask_;
+    size_t length_ = 0;
     std::vector<float> logits_;
 };
 

@@ -53,6 +53,10 @@ vnpu_status vnpu_executable_bind_output(vnpu_executable executable, uint32_t ind
     return with(executable, [&](Executable& it) { it.bind_output(index, data, size); });
 }
 
+vnpu_status vnpu_executable_prepare(vnpu_executable executable) {
+    return with(executable, [](Executable& it) { it.prepare(); });
+}
+
 vnpu_status vnpu_executable_run(vnpu_executable executable, vnpu_stream stream) {
     return with(executable, [&](Executable& it) { it.run(stream); });
 }
