@@ -21,14 +21,7 @@ SUITES = {
 # Their file for the input "like" does not have the shape that the model declares.
 MALFORMED = re.compile(r"test_castlike_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)")
 
-# Refused although every operator and type in them is listed.
-KNOWN_LIMITS = re.compile(
-    r"test_training_dropout"  # the mask is random
-    r"|test_affine_grid_\w+_expanded"  # the branches of an If differ in rank
-)
-
 DEVICE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
-
 
 LEAST_PASSED = {"debian": 830, "onnx": 1397}
 
@@ -95,8 +88,6 @@ def test_listed_operators_pass_in_every_supported_type(outcome):
     listed = set(re.findall(r"^\| (\w+)", succeed("vnpu-compile", "--list-operators"), re.M))
     refused = []
     for case in verdicts["UNSUPPORTED"]:
-        if KNOWN_LIMITS.search(case):
-            continue
         graph = onnx.load(SUITES[suite] / case / "model.onnx").graph
         types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
         if set(operators_in(graph)) <= listed and types <= DEVICE_TYPES:

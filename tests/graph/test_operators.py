@@ -201,6 +201,23 @@ def test_an_index_out_of_range_is_an_error_and_writes_nothing(tmp_path, index):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Squeeze(x)",
+        """n = Size(x) single = Equal(n, three)
+        y = If(single) <then_branch = t () => (float t) { t = Squeeze(x, both) },
+                        else_branch = e () => (float e) { e = Squeeze(x, second) }>""",
+    ],
+)
+def test_a_run_that_would_lower_a_rank_is_refused(tmp_path, body):
+    constants = {"three": 3, "both": [0, 1], "second": [1]}
+    check(tmp_path, body, {"x": noise(2, 1, 3)}, constants, dynamic=[0])
+    inputs = {"x": noise(1, 1, 3)}
+    arguments = save(tmp_path, make_model(body, inputs, constants, dynamic=[0]), inputs)
+    assert "rank depends on the inputs, and only 2" in refuse("vnpu-run", *arguments)
+
+
 def test_a_refusal_lists_every_unsupported_node(tmp_path):
     body = """a = Mystery(x) b = Relu(a) c = Mystery(b) d = Pad<mode="mirror">(x, pads)
         y = If(x) <then_branch = t () => (float t) { t = local.Riddle(c) },

@@ -42,9 +42,14 @@ std::vector<Facts> infer_branch(const std::vector<Block>& bodies) {
         !bodies[0].parameters.empty() || !bodies[1].parameters.empty())
         invalid("the branches must have no inputs and the same number of outputs");
     std::vector<Facts> results;
-    for (size_t i = 0; i < bodies[0].results.size(); ++i)
-        results.push_back(
-            either(*bodies[0].results[i], *bodies[1].results[i], "the branches' results"));
+    for (size_t i = 0; i < bodies[0].results.size(); ++i) {
+        const Value &a = *bodies[0].results[i], &b = *bodies[1].results[i];
+        // Ranks are fixed, so planning refuses the branch with the lower one.
+        if (a.type == b.type && a.rank() != b.rank())
+            results.push_back({a.type, a.rank() > b.rank() ? a.shape : b.shape});
+        else
+            results.push_back(either(a, b, "the branches' results"));
+    }
     return results;
 }
 

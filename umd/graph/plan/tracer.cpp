@@ -108,8 +108,14 @@ struct Tracer::Run {
     void run_branch(const Step& step) {
         const bool taken = read_scalar(tracer.tensor(*step.node->operands[0]), "condition");
         std::vector<Tensor> results = call(step.bodies[taken ? 0 : 1], {});
-        for (size_t index = 0; index < results.size(); ++index)
-            tracer.tensors_[step.node->results[index]->id] = std::move(results[index]);
+        for (size_t index = 0; index < results.size(); ++index) {
+            const Value& declared = *step.node->results[index];
+            if (results[index].rank() != declared.rank()) {
+                unsupported("the result's rank depends on the inputs, and only {} is supported",
+                            declared.rank());
+            }
+            tracer.tensors_[declared.id] = std::move(results[index]);
+        }
     }
 
     void run_loop(const Step& step) {

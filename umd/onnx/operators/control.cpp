@@ -75,7 +75,7 @@ Values scan(Call& call) {
 }
 
 constexpr Operator table[] = {
-    {"If", branch, "Both branches give the same ranks"},
+    {"If", branch, "If the branches differ in rank, a run must take the higher"},
     {"Loop", loop, "Carried values keep their rank"},
     {"Scan", scan, "No `sequence_lens`"},
 };

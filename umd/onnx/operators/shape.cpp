@@ -119,14 +119,24 @@ Values squeeze(Call& call) {
     Value* x = call.input(0);
     if (Value* axes = call.list("axes", 1); axes && element_count(axes->shape) != 0)
         return {call.add(Op::squeeze, {x, axes})};
-    if (x->shape.contains(dynamic))
-        unsupported("Squeeze needs its axes when an extent is dynamic");
     Dims ones;
+    Value* rest_stays = call.scalar(VNPU_TYPE_BOOL, 1);
     for (int64_t axis = 0; axis < x->rank(); ++axis) {
         if (x->shape[axis] == 1)
             ones.push_back(axis);
+        if (x->shape[axis] == dynamic) {
+            Value* stays = call.apply(VNPU_FN_NOT_EQUAL, call.extent(x, axis), call.integer(1));
+            rest_stays = call.apply(VNPU_FN_MIN, rest_stays, stays);
+        }
     }
-    return {call.squeeze(x, ones)};
+    Value* squeezed = call.squeeze(x, ones);
+    if (rest_stays->is_known())
+        return {squeezed};
+    // A run in which a dynamic extent is 1 takes the branch of lower rank, and is refused.
+    std::vector<Block> bodies(2);
+    bodies[0].results = {squeezed};
+    bodies[1].results = {call.scalar(x->type, 0)};
+    return call.add_node(Op::branch, {rest_stays}, {}, std::move(bodies));
 }
 
 Values unsqueeze(Call& call) {
@@ -289,7 +299,7 @@ constexpr Operator table[] = {
     {"Slice", slice},
     {"SpaceToDepth", space_to_depth},
     {"Split", split},
-    {"Squeeze", squeeze, "Needs `axes` if an extent is dynamic"},
+    {"Squeeze", squeeze, "Without `axes`, a dynamic extent must not be 1"},
     {"Tile", tile},
     {"Transpose", transpose},
     {"Unsqueeze", unsqueeze},
