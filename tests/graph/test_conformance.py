@@ -23,7 +23,7 @@ MALFORMED = re.compile(r"test_castlike_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)")
 
 DEVICE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
 
-LEAST_PASSED = {"debian": 830, "onnx": 1397}
+LEAST_PASSED = {"debian": 830, "onnx": 1406}
 
 
 def check_in_guest(suite, folder):

@@ -4,11 +4,14 @@
 import json
 import os
 import resource
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
 from harness import assert_close, infer, make_model, noise, refuse, save, succeed, tool
+
+from devkit import host
 
 X = noise(3, 40)
 WEIGHTS = {"w": noise(40, 30), "b": noise(30)}
@@ -262,3 +265,12 @@ def test_nesting_up_to_the_limit_works(tmp_path):
 def test_a_newer_opset_is_refused(tmp_path):
     model = make_model("y = Neg(x)", {"x": X}, opset=28)
     assert "opset 28 is newer than 27" in refuse("vnpu-run", *save(tmp_path, model, {}))
+
+
+def test_20000_nodes_that_fuse_into_one_compile_in_little_memory(tmp_path):
+    chain = " ".join(f"v{i + 1} = {'Add' if i % 2 else 'Mul'}(v{i}, c)" for i in range(20_000))
+    body = f"v0 = MatMul(x, w) {chain} y = Neg(v20000)"
+    model = make_model(body, {"x": noise(2, 16)}, {"w": noise(16, 16), "c": 0.5})
+    (path,) = save(tmp_path, model, {})
+    compiler = [host.BUILD / "bin/vnpu-compile", path, "-o", tmp_path / "model.vnpu"]
+    subprocess.run(["prlimit", f"--as={512 << 20}", *compiler], check=True, timeout=120)

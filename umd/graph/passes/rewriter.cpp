@@ -26,7 +26,9 @@ size_t Rewriter::apply_rule(Graph& graph, const Rule& rule) {
 }
 
 void Rewriter::absorb(const Node& node) {
-    if (origin().size() < max_origin_length && origin().find(node.origin) == std::string::npos)
+    if (node.origin.size() >= max_origin_length)
+        set_origin(node.origin);
+    else if (origin().size() < max_origin_length && origin().find(node.origin) == std::string::npos)
         set_origin(node.origin + " + " + origin());
 }
 
