@@ -98,10 +98,8 @@ Executable::Executable(std::shared_ptr<const Model> model, vnpu_context context,
       tracer_(model_->graph()),
       finished_(context) {
     load_weights();
-    for (size_t index = 0; index < inputs_.size(); ++index) {
-        if (const Value* value = model_->graph().inputs[index].default_value)
-            inputs_[index].tensor = tracer_.tensor(*value);
-    }
+    for (uint32_t index = 0; index < inputs_.size(); ++index)
+        reset_input(index);
 }
 
 void Executable::load_weights() {
@@ -125,9 +123,13 @@ void Executable::load_weights() {
         check(vnpu_memory_trim_pool(context_));
 }
 
-Tensor Executable::accept_input(uint32_t index, const vnpu_tensor& tensor) const {
+void Executable::check_input_index(uint32_t index) const {
     if (index >= inputs_.size())
         invalid("there is no input {}: the model has {}", index, inputs_.size());
+}
+
+Tensor Executable::accept_input(uint32_t index, const vnpu_tensor& tensor) const {
+    check_input_index(index);
     const Value& declared = *model_->graph().main.parameters[index];
     const Dims shape = shape_of(tensor);
     if (tensor.type != declared.type ||
@@ -189,6 +191,12 @@ void Executable::bind_input(uint32_t index, const vnpu_tensor& tensor) {
         check_device_range(start, end, model_->graph().inputs[index].name);
     }
     inputs_[index].tensor = std::move(accepted);
+}
+
+void Executable::reset_input(uint32_t index) {
+    check_input_index(index);
+    const Value* fallback = model_->graph().inputs[index].default_value;
+    inputs_[index].tensor = fallback ? tracer_.tensor(*fallback) : Tensor{};
 }
 
 void Executable::bind_output(uint32_t index, void* data, size_t size) {

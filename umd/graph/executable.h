@@ -19,6 +19,7 @@ public:
 
     void set_input(uint32_t index, const vnpu_tensor& tensor);
     void bind_input(uint32_t index, const vnpu_tensor& tensor);
+    void reset_input(uint32_t index);
     void bind_output(uint32_t index, void* data, size_t size);
 
     void prepare();
@@ -46,6 +47,7 @@ private:
     class OutputPlaces;
 
     void load_weights();
+    void check_input_index(uint32_t index) const;
     Tensor accept_input(uint32_t index, const vnpu_tensor& tensor) const;
     void check_device_range(uintptr_t start, uintptr_t end, const std::string& what) const;
     const Port& output_port(uint32_t index) const;

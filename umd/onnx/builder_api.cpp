@@ -79,6 +79,11 @@ proto::AttributeProto convert(const vnpu_attribute& attribute) {
         for (const float value : array_of<float>(attribute.data, attribute.count, what))
             result.add_floats(value);
         break;
+    case VNPU_ATTRIBUTE_STRINGS:
+        result.set_type(Proto::STRINGS);
+        for (const char* text : array_of<const char*>(attribute.data, attribute.count, what))
+            result.add_strings(required(text, "an attribute's string"));
+        break;
     case VNPU_ATTRIBUTE_TENSOR:
         result.set_type(Proto::TENSOR);
         *result.mutable_t() = convert(array_of<vnpu_tensor>(attribute.data, 1, what)[0]);

@@ -21,6 +21,7 @@ typedef enum vnpu_attribute_kind {
     VNPU_ATTRIBUTE_TENSOR = 6, /* a dense vnpu_tensor in the caller's memory */
     /* A vnpu_model_builder, as it is now. Its nodes may name the values of enclosing graphs. */
     VNPU_ATTRIBUTE_GRAPH = 7,
+    VNPU_ATTRIBUTE_STRINGS = 8, /* `count` pointers to null-terminated strings */
     VNPU_ATTRIBUTE_KIND_MAX_ENUM = 0x7fffffff
 } vnpu_attribute_kind;
 

@@ -8,6 +8,24 @@
 #include <concepts>
 
 namespace vnpu {
+namespace detail {
+
+inline std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
+    std::vector<const char*> pointers;
+    pointers.reserve(strings.size());
+    for (const std::string& text : strings)
+        pointers.push_back(text.c_str());
+    return pointers;
+}
+
+struct Strings {
+    explicit Strings(std::vector<std::string> given) : values(std::move(given)) {}
+
+    std::vector<std::string> values;
+    std::vector<const char*> pointers = pointers_to(values);
+};
+
+}  // namespace detail
 
 // {"axis", 1}, {"alpha", 0.5F}, {"mode", "edge"}, {"pads", {1, 1, 1, 1}}
 class Attribute {
@@ -24,6 +42,10 @@ public:
         : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_INTS), ints_(std::move(values)) {}
     Attribute(std::string name, std::vector<float> values)
         : name_(std::move(name)), kind_(VNPU_ATTRIBUTE_FLOATS), floats_(std::move(values)) {}
+    Attribute(std::string name, std::vector<std::string> values)
+        : name_(std::move(name)),
+          kind_(VNPU_ATTRIBUTE_STRINGS),
+          texts_(std::make_shared<const detail::Strings>(std::move(values))) {}
 
     // These two refer to the tensor's elements and to the builder until the node is added.
     Attribute(std::string name, const vnpu_tensor& tensor)
@@ -44,6 +66,8 @@ public:
             return with(floats_.data(), floats_.size());
         case VNPU_ATTRIBUTE_STRING:
             return with(text_.data(), text_.size());
+        case VNPU_ATTRIBUTE_STRINGS:
+            return with(texts_->pointers.data(), texts_->pointers.size());
         case VNPU_ATTRIBUTE_TENSOR:
             return with(&tensor_, 1);
         default:
@@ -57,6 +81,7 @@ private:
     std::vector<int64_t> ints_;
     std::vector<float> floats_;
     std::string text_;
+    std::shared_ptr<const detail::Strings> texts_;
     vnpu_tensor tensor_{};
     vnpu_model_builder graph_ = nullptr;
 };
@@ -81,10 +106,10 @@ public:
 
     // builder.add_node("Conv", {"x", "w"}, {"y"}, {{"strides", {2, 2}}});
     void add_node(const std::string& op_type, const Names& inputs, const Names& outputs,
-                  const std::vector<Attribute>& attributes = {},
-                  const std::string& domain = {}) const {
-        const std::vector<const char*> input_names = pointers(inputs);
-        const std::vector<const char*> output_names = pointers(outputs);
+                  const std::vector<Attribute>& attributes = {}, const std::string& domain = {},
+                  const std::string& name = {}) const {
+        const std::vector<const char*> input_names = detail::pointers_to(inputs);
+        const std::vector<const char*> output_names = detail::pointers_to(outputs);
         std::vector<vnpu_attribute> described;
         described.reserve(attributes.size());
         for (const Attribute& attribute : attributes)
@@ -95,7 +120,7 @@ public:
                                   .attribute_count = static_cast<uint32_t>(attributes.size()),
                                   .op_type = op_type.c_str(),
                                   .domain = domain.c_str(),
-                                  .name = nullptr,
+                                  .name = name.c_str(),
                                   .inputs = input_names.data(),
                                   .outputs = output_names.data(),
                                   .attributes = described.data()};
@@ -109,15 +134,6 @@ public:
     Model build(vnpu_model_options options = {}) const {
         options.struct_size = sizeof options;
         return Model::adopt(detail::get<vnpu_model>(vnpu_model_builder_build, get(), &options));
-    }
-
-private:
-    static std::vector<const char*> pointers(const Names& names) {
-        std::vector<const char*> result;
-        result.reserve(names.size());
-        for (const std::string& name : names)
-            result.push_back(name.c_str());
-        return result;
     }
 };
 

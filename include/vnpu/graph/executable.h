@@ -50,6 +50,9 @@ VNPU_API vnpu_status vnpu_executable_set_input(vnpu_executable executable, uint3
 VNPU_API vnpu_status vnpu_executable_bind_input(vnpu_executable executable, uint32_t index,
                                                 const vnpu_tensor* tensor);
 
+/* Gives the input its default again. One that has none counts as not given. */
+VNPU_API vnpu_status vnpu_executable_reset_input(vnpu_executable executable, uint32_t index);
+
 /*
  * Runs write the output, dense, to `size` bytes of the context's memory that overlap no input.
  * With null, as at first, the executable provides the memory.

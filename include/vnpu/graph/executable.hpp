@@ -27,6 +27,8 @@ public:
     void bind_input(uint32_t index, const vnpu_tensor& tensor) const {
         check(vnpu_executable_bind_input(get(), index, &tensor));
     }
+    void reset_input(uint32_t index) const { check(vnpu_executable_reset_input(get(), index)); }
+
     void bind_output(uint32_t index, void* data, size_t size) const {
         check(vnpu_executable_bind_output(get(), index, data, size));
     }

@@ -48,6 +48,10 @@ vnpu_status vnpu_executable_bind_input(vnpu_executable executable, uint32_t inde
                 [&](Executable& it) { it.bind_input(index, *required(tensor, "tensor")); });
 }
 
+vnpu_status vnpu_executable_reset_input(vnpu_executable executable, uint32_t index) {
+    return with(executable, [&](Executable& it) { it.reset_input(index); });
+}
+
 vnpu_status vnpu_executable_bind_output(vnpu_executable executable, uint32_t index, void* data,
                                         size_t size) {
     return with(executable, [&](Executable& it) { it.bind_output(index, data, size); });
