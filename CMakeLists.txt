@@ -11,8 +11,8 @@ include(scripts/cmake/libraries.cmake)
 # Bottom layer first.
 foreach(directory
         qemu-device/cpu qemu-device/datapath qemu-device/core firmware
-        umd/fatbin umd/tools/cc umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools samples
-        scripts/guest)
+        umd/fatbin umd/tools/cc umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools
+        umd/python umd/ort samples scripts/guest)
     add_subdirectory(${directory})
 endforeach()
 
@@ -20,7 +20,7 @@ if(VNPU_BUILD_TESTS)
     include(scripts/cmake/testing.cmake)
     foreach(directory
             device/cpu device/datapath device/core device/pci firmware toolchain ioctl
-            runtime ops graph system models bench)
+            runtime ops graph bindings system models bench)
         add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
     endforeach()
 endif()

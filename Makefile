@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The front door. Each target installs and builds what it needs; see Documentation/building.md.
 
-export JOBS KDIR KERNEL QEMU_SRC VNPU_CACHE
+export JOBS KDIR KERNEL ONNXRUNTIME_DIR QEMU_SRC VNPU_CACHE
 export FILTER VM_OPTIONS
 
 DEV := scripts/dev

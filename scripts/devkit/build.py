@@ -7,7 +7,7 @@ from pathlib import Path
 
 from devkit import cache, host, kmod
 from devkit.process import output, run, say
-from devkit.setup import apt, debug_kernel, kernel, packages, qemu
+from devkit.setup import apt, debug_kernel, kernel, onnxruntime_headers, packages, qemu
 from devkit.vm import parts
 
 _MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
@@ -16,6 +16,7 @@ _MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
 def configure(folder: Path = host.BUILD, *, with_tests: bool = False, sanitize: str = "") -> None:
     apt.install(packages.to_build())
     settings = {"VNPU_SANITIZE": sanitize}
+    settings["ONNXRUNTIME_HEADERS"] = str(onnxruntime_headers.find() or "")
     if with_tests:
         settings["VNPU_BUILD_TESTS"] = "ON"
         if catch2 := packages.catch2_prefix():

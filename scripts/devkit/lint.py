@@ -9,7 +9,7 @@ from pathlib import Path
 
 from devkit import abi, build, cache, host, kmod
 from devkit.process import Command, Error, attempt, say
-from devkit.setup import apt, kernel, packages, qemu
+from devkit.setup import apt, kernel, onnxruntime_headers, packages, qemu
 from devkit.tidy import Tidy
 
 # A title, and a function that returns its findings.
@@ -17,6 +17,7 @@ Check = tuple[str, Callable[[], str]]
 
 _TOP = (".ci", "firmware", "include", "kmod", "qemu-device", "samples", "scripts", "tests", "umd")
 _C_FAMILY = (".c", ".cpp", ".h", ".hpp")
+_PYTHON = (".py", ".pyi")
 _KERNEL_STYLE = ("kmod", "include/uapi")
 _QEMU_STYLE = ("qemu-device/pci",)
 
@@ -62,6 +63,8 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
     units = [path for path in ours if path.suffix in (".c", ".cpp")]
     if units:
         build.configure(with_tests=True)
+        if not onnxruntime_headers.find():
+            units = [path for path in units if not path.is_relative_to("umd/ort")]
         # Some sources include headers that the build generates.
         build.targets(["all" if whole_tree else "build.ninja"])
         tidy = Tidy()
@@ -114,7 +117,7 @@ def _script_checks(files: list[Path]) -> Iterator[Check]:
     shell = [path for path in files if path.suffix == ".sh" or _interpreter(path).endswith("sh")]
     if shell:
         yield _tool("shellcheck", ["shellcheck", *shell])
-    python = [path for path in files if path.suffix == ".py" or "python" in _interpreter(path)]
+    python = [path for path in files if path.suffix in _PYTHON or "python" in _interpreter(path)]
     if python:
         tools = packages.python_environment("lint")
         yield _tool("ruff check", [tools / "ruff", "check", *python])

@@ -26,6 +26,8 @@ def to_build() -> list[str]:
         "libxxhash-dev",
         "nlohmann-json3-dev",
         "protobuf-compiler",
+        "pybind11-dev",
+        "python3-dev",
         "zlib1g-dev",
     ]
     for_qemu = [

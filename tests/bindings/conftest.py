@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import onnx
+import pytest
+from harness import make_model, succeed
+
+import vnpu
+from devkit import build
+from devkit.setup import onnxruntime_headers
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _in_process_device():
+    build.targets(["vnpu_sim"])
+    os.environ["VNPU_BACKEND"] = "sim"
+    os.environ["PYTHONPATH"] = str(Path(vnpu.__file__).parents[1])
+
+
+@pytest.fixture(scope="session")
+def needs_provider():
+    if not onnxruntime_headers.find():
+        pytest.skip("the provider is not built without ONNX Runtime's headers")
+
+
+@pytest.fixture(scope="session")
+def kernels(tmp_path_factory):
+    path = tmp_path_factory.mktemp("kernels") / "kernels.vnpubin"
+    succeed("vnpu-cc", Path(__file__).with_name("kernels.cpp"), "-o", path)
+    return path
+
+
+@pytest.fixture
+def model_file(tmp_path):
+    """Takes what make_model takes."""
+
+    def write(*arguments, **options):
+        onnx.save(make_model(*arguments, **options), tmp_path / "model.onnx")
+        return tmp_path / "model.onnx"
+
+    return write
+
+
+@pytest.fixture
+def new_process():
+    """Runs a script that must end cleanly, and returns what it printed."""
+
+    def run(script, *arguments, **environment):
+        result = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(script), *arguments],
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+        assert result.returncode == 0, result.stdout
+        return result.stdout
+
+    return run

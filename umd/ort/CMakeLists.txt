@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: MIT
+
+set(ONNXRUNTIME_HEADERS "" CACHE PATH "The folder that holds onnxruntime_cxx_api.h, 1.24 or later")
+
+if(NOT ONNXRUNTIME_HEADERS)
+    message(STATUS "Without ONNXRUNTIME_HEADERS, libonnxruntime_vnpu.so is not built; "
+                   "Documentation/onnxruntime.md says how to get them")
+    return()
+endif()
+
+add_library(onnxruntime_vnpu MODULE
+    factory.cpp graph.cpp placement.cpp provider.cpp translation.cpp)
+target_include_directories(onnxruntime_vnpu SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
+target_link_libraries(onnxruntime_vnpu PRIVATE vnpu_graph)
+target_compile_definitions(onnxruntime_vnpu PRIVATE
+    ORT_API_MANUAL_INIT VNPU_VERSION_TEXT="${PROJECT_VERSION}")
+# Unregistering the provider must not unload the runtime, whose devices last as long as the process.
+target_link_options(onnxruntime_vnpu PRIVATE LINKER:-z,nodelete)
+set_target_properties(onnxruntime_vnpu PROPERTIES INSTALL_RPATH $ORIGIN)
+install(TARGETS onnxruntime_vnpu LIBRARY DESTINATION lib COMPONENT libraries)

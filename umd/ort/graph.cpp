@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+#include "graph.h"
+
+#include "boundary.h"
+
+namespace vnpu::ort {
+namespace {
+
+constexpr std::pair<ONNXTensorElementDataType, vnpu_data_type> types[] = {
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, VNPU_TYPE_F32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, VNPU_TYPE_F16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16, VNPU_TYPE_BF16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, VNPU_TYPE_F64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, VNPU_TYPE_I8},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, VNPU_TYPE_U8},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16, VNPU_TYPE_I16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16, VNPU_TYPE_U16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, VNPU_TYPE_I32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32, VNPU_TYPE_U32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, VNPU_TYPE_I64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64, VNPU_TYPE_U64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, VNPU_TYPE_BOOL},
+};
+
+template <typename T>
+T single(Ort::ConstOpAttr attribute) {
+    T value{};
+    Ort::ThrowOnError(attribute.GetValue(value));
+    return value;
+}
+
+template <typename T>
+std::vector<T> list(Ort::ConstOpAttr attribute) {
+    std::vector<T> values;
+    Ort::ThrowOnError(attribute.GetValueArray(values));
+    return values;
+}
+
+void describe(Value& value, Ort::ConstValueInfo info) {
+    value.is_graph_output = info.IsGraphOutput();
+    // A value whose type could not be inferred has no description at all.
+    const OrtTypeInfo* raw = nullptr;
+    const Ort::Status found(Ort::GetApi().GetValueInfoTypeInfo(info, &raw));
+    const Ort::ConstTypeInfo type(raw);
+    if (!found.IsOK() || !raw || type.GetONNXType() != ONNX_TYPE_TENSOR)
+        return;
+    const Ort::ConstTensorTypeAndShapeInfo tensor = type.GetTensorTypeAndShapeInfo();
+    value.type = from_ort_type(tensor.GetElementType());
+    if (tensor.HasShape())
+        value.shape = tensor.GetShape();
+    if (value.type == VNPU_TYPE_NONE || !info.IsConstantInitializer())
+        return;
+    Ort::ConstValue constant;
+    Ort::ThrowOnError(info.GetInitializer(constant));
+    if (constant && constant.IsTensor() &&
+        constant.GetTensorTypeAndShapeInfo().GetDimensionsCount() <= VNPU_MAX_RANK) {
+        value.constant = view_of(constant);
+        value.shape.emplace(value.constant->shape, value.constant->shape + value.constant->rank);
+    }
+}
+
+}  // namespace
+
+vnpu_data_type from_ort_type(ONNXTensorElementDataType type) {
+    for (const auto& [theirs, ours] : types) {
+        if (theirs == type)
+            return ours;
+    }
+    return VNPU_TYPE_NONE;
+}
+
+vnpu_tensor view_of(Ort::ConstValue value) {
+    const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
+    return dense_tensor(value.GetTensorRawData(), from_ort_type(info.GetElementType()),
+                        info.GetShape());
+}
+
+class Graph::Reader {
+public:
+    explicit Reader(Graph& graph) : graph_(graph) {}
+
+    void add(Ort::ConstNode original) {
+        Node& node = graph_.nodes_.emplace_back(Node{.original = original,
+                                                     .position = graph_.order_.size(),
+                                                     .name = original.GetName(),
+                                                     .domain = original.GetDomain(),
+                                                     .op_type = original.GetOperatorType()});
+        graph_.order_.push_back(&node);
+        for (const auto& inputs : {original.GetInputs(), original.GetImplicitInputs()}) {
+            for (const Ort::ConstValueInfo& info : inputs) {
+                Value* value = find(info);
+                node.inputs.push_back(value);
+                if (value)
+                    value->consumers.push_back(&node);
+            }
+        }
+        for (const Ort::ConstValueInfo& info : original.GetOutputs()) {
+            Value* value = find(info);
+            node.outputs.push_back(value);
+            if (value)
+                value->producer = &node;
+        }
+
+        const char* owner = nullptr;
+        Ort::ThrowOnError(Ort::GetApi().Node_GetEpName(original, &owner));
+        if (owner && *owner && std::string_view(owner) != provider_name)
+            node.obstacle = std::string("it belongs to ") + owner;
+        // ONNX Runtime offers each body as a graph of its own.
+        else if (!original.GetSubgraphs().empty())
+            node.obstacle = "ONNX Runtime steers branches and loops";
+        else
+            add_attributes(node, original);
+    }
+
+private:
+    Value* find(Ort::ConstValueInfo info) {
+        if (!info)
+            return nullptr;
+        const auto [entry, is_new] = graph_.values_.try_emplace(info.GetName());
+        if (is_new) {
+            entry->second.name = entry->first;
+            describe(entry->second, info);
+        }
+        return &entry->second;
+    }
+
+    void add_attributes(Node& node, Ort::ConstNode original) {
+        for (const Ort::ConstOpAttr& attribute : original.GetAttributes()) {
+            try {
+                node.attributes.push_back(convert(attribute));
+            } catch (const std::exception& error) {
+                node.obstacle = "attribute \"" + attribute.GetName() + "\": " + error.what();
+            }
+        }
+    }
+
+    Attribute convert(Ort::ConstOpAttr attribute) {
+        std::string name = attribute.GetName();
+        switch (attribute.GetType()) {
+        case ORT_OP_ATTR_INT:
+            return {std::move(name), single<int64_t>(attribute)};
+        case ORT_OP_ATTR_FLOAT:
+            return {std::move(name), single<float>(attribute)};
+        case ORT_OP_ATTR_STRING:
+            return {std::move(name), single<std::string>(attribute)};
+        case ORT_OP_ATTR_INTS:
+            return {std::move(name), list<int64_t>(attribute)};
+        case ORT_OP_ATTR_FLOATS:
+            return {std::move(name), list<float>(attribute)};
+        case ORT_OP_ATTR_STRINGS:
+            return {std::move(name), list<std::string>(attribute)};
+        case ORT_OP_ATTR_TENSOR: {
+            const auto tensor = std::make_shared<Ort::Value>();
+            Ort::ThrowOnError(attribute.GetTensorAttributeAsOrtValue(*tensor));
+            graph_.attribute_tensors_.push_back(tensor);
+            return {std::move(name), view_of(tensor->GetConst())};
+        }
+        default:
+            throw Error(VNPU_ERROR_UNSUPPORTED, "its kind is not supported");
+        }
+    }
+
+    Graph& graph_;
+};
+
+Graph::Graph(const OrtGraph* original) {
+    const Ort::ConstGraph source(original);
+    for (const Ort::OperatorSet& opset : source.GetOperatorSets()) {
+        if (opset.domain.empty())
+            opset_ = static_cast<uint32_t>(opset.version);
+    }
+    Reader reader(*this);
+    for (const Ort::ConstNode& node : source.GetNodes())
+        reader.add(node);
+}
+
+}  // namespace vnpu::ort

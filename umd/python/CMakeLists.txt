@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+
+# The system's Python, from which the tests' environments are made, not the first on PATH.
+set(Python3_ROOT_DIR /usr CACHE PATH "The prefix of the Python that the package is built for")
+set(Python3_FIND_VIRTUALENV STANDARD)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_path(PYBIND11_INCLUDE_DIR pybind11/pybind11.h REQUIRED)
+
+set(package lib/python3/dist-packages/vnpu)
+
+Python3_add_library(vnpu_python MODULE WITH_SOABI native.cpp)
+target_include_directories(vnpu_python SYSTEM PRIVATE ${PYBIND11_INCLUDE_DIR})
+target_link_libraries(vnpu_python PRIVATE vnpu_graph ${CMAKE_DL_LIBS})
+target_compile_definitions(vnpu_python PRIVATE VNPU_VERSION="${PROJECT_VERSION}")
+# The module only forwards calls, and optimising pybind11's templates for speed takes long.
+target_compile_options(vnpu_python PRIVATE -O1)
+set_target_properties(vnpu_python PROPERTIES
+    OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package}
+    INSTALL_RPATH $ORIGIN/../../..)
+install(TARGETS vnpu_python LIBRARY DESTINATION ${package} COMPONENT python)
+
+foreach(name __init__.py _arrays.py _buffer.py _context.py _errors.py _kernel.py _model.py
+             _native.pyi _stream.py ort.py py.typed)
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/vnpu/${name})
+    set(copy ${PROJECT_BINARY_DIR}/${package}/${name})
+    add_custom_command(OUTPUT ${copy} COMMAND ${CMAKE_COMMAND} -E copy ${source} ${copy}
+                       DEPENDS ${source} VERBATIM)
+    target_sources(vnpu_python PRIVATE ${copy})
+    install(FILES ${source} DESTINATION ${package} COMPONENT python)
+endforeach()

@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: MIT
+"""Running ONNX and .vnpu models."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vnpu import _native
+from vnpu._arrays import Array, dense, describe, from_bfloat16, to_bfloat16
+from vnpu._buffer import Buffer
+from vnpu._context import Place, context_of
+from vnpu._errors import InvalidArgumentError, Path, choose, encoded_path, look_up
+from vnpu._stream import Stream
+
+_PRECISIONS = {"fp32": "", "fp16": "float16", "bf16": "bfloat16"}
+
+
+@dataclass(frozen=True)
+class ValueInfo:
+    """An input or output. An extent that varies is its name, such as "batch", or None."""
+
+    name: str
+    type: str
+    shape: tuple[int | str | None, ...]
+    has_default: bool
+
+    def __str__(self) -> str:
+        return f"{self.name!r}, {describe(self.type, self.shape)}"
+
+
+class Model:
+    """A model whose weights are on the device. Threads may share it, and take turns."""
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        device: Place = 0,
+        precision: Literal["fp32", "fp16", "bf16"] = "fp32",
+    ) -> None:
+        """`precision` is that of the weights of matmuls and convolutions; "fp32" keeps them."""
+        self._model = _native.Model(encoded_path(path), choose("precision", precision, _PRECISIONS))
+        self.inputs = tuple(ValueInfo(*fields) for fields in self._model.inputs())
+        self.outputs = tuple(ValueInfo(*fields) for fields in self._model.outputs())
+        self._input_indices = {value.name: index for index, value in enumerate(self.inputs)}
+        self._output_indices = {value.name: index for index, value in enumerate(self.outputs)}
+        self.context = context_of(device)
+        self._stream = Stream(self.context)
+        self._executable = _native.Executable(self.context._native, self._model)
+        self._lock = threading.Lock()
+
+    def run(
+        self, inputs: Mapping[str, ArrayLike | Buffer], outputs: Sequence[str] | None = None
+    ) -> list[Array]:
+        """Runs one inference, and returns new arrays: the named outputs, or all of them."""
+        if not isinstance(inputs, Mapping):
+            raise TypeError(f"inputs must be a dictionary with keys {list(self._input_indices)}")
+        if isinstance(outputs, str):
+            raise TypeError(f"outputs must be a list of names, such as [{outputs!r}]")
+        for name in inputs:
+            look_up("input", name, self._input_indices)
+        wanted = (
+            range(len(self.outputs))
+            if outputs is None
+            else [look_up("output", name, self._output_indices) for name in outputs]
+        )
+        # A mapping may make its values on demand, and buffers must last until the run ends.
+        given = dict(inputs)
+        if any(isinstance(values, Buffer) for values in given.values()):
+            self.context.synchronize()
+        with self._lock:
+            for index, declared in enumerate(self.inputs):
+                if declared.name in given:
+                    self._give(index, given[declared.name])
+                elif declared.has_default:
+                    self._executable.reset_input(index)
+                else:
+                    raise InvalidArgumentError(f"input {declared}, is missing")
+            self._executable.run(self._stream._native)
+            self._stream.synchronize()
+            return [self._take(index) for index in wanted]
+
+    def save(self, path: Path) -> None:
+        """Writes the optimised model as a .vnpu file, atomically."""
+        self._model.save(encoded_path(path))
+
+    def explain(self) -> str:
+        """Describes the passes' work and the nodes, for people to read."""
+        return self._model.explain()
+
+    def _give(self, index: int, values: ArrayLike | Buffer) -> None:
+        declared = self.inputs[index]
+        what = f"input {declared.name!r}"
+        if isinstance(values, Buffer):
+            self.context._check_owns(values.context, f"the buffer for {what}")
+            if values.dtype.name != declared.type:
+                raise TypeError(f"{what} is {declared.type}, but the buffer holds {values.dtype}")
+            self._executable.bind_input(index, values.address, declared.type, values.shape)
+            return
+        if declared.type == "bfloat16":
+            array = to_bfloat16(values, what)
+        else:
+            array = dense(values, np.dtype(declared.type), what)
+        self._executable.set_input(index, array, declared.type, array.shape)
+
+    def _take(self, index: int) -> Array:
+        is_bfloat16 = self.outputs[index].type == "bfloat16"
+        dtype = "uint16" if is_bfloat16 else self.outputs[index].type
+        array = np.empty(self._executable.output_shape(index), dtype)
+        self._executable.read_output(index, array)
+        return from_bfloat16(array) if is_bfloat16 else array
