@@ -16,6 +16,8 @@ foreach(directory
     add_subdirectory(${directory})
 endforeach()
 
+include(scripts/cmake/install.cmake)
+
 if(VNPU_BUILD_TESTS)
     include(scripts/cmake/testing.cmake)
     foreach(directory

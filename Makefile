@@ -3,10 +3,12 @@
 
 export JOBS KDIR KERNEL ONNXRUNTIME_DIR QEMU_SRC VNPU_CACHE
 export FILTER VM_OPTIONS
+export DESTDIR PREFIX
 
 DEV := scripts/dev
 
 .PHONY: all run test test-list test-ioctl test-debug test-headers lint abi-baseline vm kmod clean help
+.PHONY: install uninstall deb test-packages
 .NOTPARALLEL:
 
 all: ## build everything but the tests; programs land in build/bin
@@ -14,6 +16,15 @@ all: ## build everything but the tests; programs land in build/bin
 
 run: ## boot the VM and classify Fashion-MNIST's test set on the NPU
 	@$(DEV) run
+
+install: ## install the SDK, vnpu-vm and QEMU [PREFIX=/usr/local] [DESTDIR=dir]
+	@$(DEV) install
+
+uninstall: ## remove what `make install` put there [PREFIX=/usr/local]
+	@$(DEV) uninstall
+
+deb: ## build the Debian packages, into build/deb
+	@$(DEV) deb
 
 test: ## run the host and guest tests [RUNS=names] [FILTER=tests] [VM_OPTIONS=options]
 	@$(DEV) test $(RUNS)
@@ -29,6 +40,9 @@ test-debug: ## run that suite on a kernel with KASAN, lockdep and kmemleak [RUNS
 
 test-headers: ## build the driver for the oldest and the newest Linux 6.12 that Debian offers
 	@$(DEV) other-kernels
+
+test-packages: ## try the packages and a clone on fresh Debian systems, as root [FILTER=tests]
+	@$(DEV) test-packages
 
 lint: ## check format, style and types [PATHS=files and folders]
 	@$(DEV) lint $(PATHS)

@@ -2,3 +2,8 @@
 
 add_subdirectory(runtime)
 add_subdirectory(models)
+
+# standalone/ is a project of its own. This target gives its sources to clang-tidy and editors.
+add_executable(vnpu_standalone_sample EXCLUDE_FROM_ALL standalone/main.cpp)
+target_link_libraries(vnpu_standalone_sample PRIVATE vnpu)
+vnpu_add_kernels(vnpu_standalone_sample scale_kernels SOURCES standalone/kernels.cpp)

@@ -6,8 +6,8 @@ import os
 import signal
 import sys
 
-from devkit import abi, build, host, lint, suite
-from devkit.process import Error, say
+from devkit import abi, build, deb, host, install, lint, suite
+from devkit.process import Error, run, say
 from devkit.setup import apt, packages
 
 _VM = str(host.ROOT / "scripts/vnpu-vm")
@@ -21,10 +21,22 @@ def run_sample() -> None:
     os.execv(_VM, [_VM, "--", "vnpu-fashion-mnist", "samples/models/fashion-mnist.onnx"])
 
 
+def try_packages() -> None:
+    if os.geteuid() != 0:
+        raise Error("these trials make fresh systems with debootstrap, which needs root")
+    apt.install(packages.to_build() + packages.to_try_packages())
+    python = packages.python_environment("test") / "python"
+    selection = os.environ.get("FILTER", "")
+    pytest = ["-m", "pytest", "-v", "-pno:cacheprovider", "tests/packages", "-k", selection]
+    run([python, *pytest], cwd=host.ROOT)
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="scripts/dev", description=__doc__)
     verbs = top.add_subparsers(dest="verb", required=True)
     for verb in ("build", "vm", "kmod", "other-kernels", "run", "abi-baseline"):
+        verbs.add_parser(verb)
+    for verb in ("stage", "install", "uninstall", "deb", "test-packages"):
         verbs.add_parser(verb)
     verbs.add_parser("targets").add_argument("names", nargs="+")
     verbs.add_parser("python").add_argument("environment")
@@ -47,6 +59,16 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             build.driver_for_other_kernels()
         case "run":
             run_sample()
+        case "stage":
+            install.stage()
+        case "install":
+            install.install()
+        case "uninstall":
+            install.uninstall()
+        case "deb":
+            deb.build()
+        case "test-packages":
+            try_packages()
         case "abi-baseline":
             abi.record_baselines()
         case "targets":

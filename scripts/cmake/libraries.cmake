@@ -3,6 +3,8 @@
 # find_package(vnpu).
 
 include(CMakePackageConfigHelpers)
+# Programs and scripts find their files by one layout, the same as the build folder's.
+set(CMAKE_INSTALL_LIBDIR lib)
 include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/vnpu)
@@ -10,11 +12,12 @@ install(TARGETS vnpu_headers EXPORT vnpu COMPONENT libraries
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 set_target_properties(vnpu_headers PROPERTIES EXPORT_NAME headers)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/vnpu TYPE INCLUDE COMPONENT libraries)
-install(EXPORT vnpu NAMESPACE vnpu:: FILE vnpu-config.cmake DESTINATION ${package_folder}
+install(EXPORT vnpu NAMESPACE vnpu:: FILE vnpu-targets.cmake DESTINATION ${package_folder}
         COMPONENT libraries)
 write_basic_package_version_file(vnpu-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/vnpu-config-version.cmake DESTINATION ${package_folder}
-        COMPONENT libraries)
+install(FILES ${PROJECT_BINARY_DIR}/vnpu-config-version.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/vnpu-config.cmake
+        DESTINATION ${package_folder} COMPONENT libraries)
 
 # vnpu_public_library(<target> DESCRIPTION <text> [REQUIRES <pkg-config name>...])
 #

@@ -62,7 +62,8 @@ def driver(*, debug: bool = False) -> None:
     guest = debug_kernel.build() if debug else kernel.chosen()
     parts.Parts(
         kernel=guest.image,
-        kernel_headers=guest.headers,
+        kernel_release=kernel.release_of(guest.headers),
+        kernel_symbols=guest.headers / "vmlinux",
         kernel_modules=guest.modules,
         driver=kmod.build(guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod")),
         busybox=packages.busybox(),

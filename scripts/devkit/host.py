@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Facts about this machine and this checkout."""
+"""Facts about this machine, and this checkout or installation."""
 
 import os
 import platform
@@ -10,7 +10,11 @@ from pathlib import Path
 from devkit.process import Error
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
+# In an installation, PREFIX/lib/vnpu stands in for both the checkout and its build folder.
+IS_INSTALLED = (ROOT / "VERSION").exists()
+BUILD = ROOT if IS_INSTALLED else ROOT / "build"
+# The folder with bin/ and lib/.
+PREFIX = ROOT.parents[1] if IS_INSTALLED else BUILD
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ _ARCHITECTURES = {
 
 
 def version() -> str:
+    if IS_INSTALLED:
+        return (ROOT / "VERSION").read_text().strip()
     found = re.search(r"project\(vnpu VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
     return found[1] if found else "unknown"
 

@@ -58,22 +58,32 @@ def _mirror(*suites: str) -> str | None:
     return None
 
 
-def _source_list(release: str) -> str:
+def main_mirror() -> str:
+    release = host.debian_release()
     # Other vendors name their suites after Debian's too, but have no "-updates".
-    main = _mirror(f"{release}-updates", release, "stable", "oldstable")
-    if not main:
+    address = _mirror(f"{release}-updates", f"{release}", "stable", "oldstable")
+    if not address:
         raise Error(f"apt knows no mirror of Debian {release}; add one to /etc/apt/sources.list")
-    security = _mirror(f"{release}-security", "stable-security", "oldstable-security")
+    return address
+
+
+def _source(kind: str, address: str, suite: str) -> str:
+    return f"{kind} [signed-by={_KEYRING}] {address} {suite} main\n"
+
+
+def system_sources(release: str) -> str:
+    """Returns the sources.list of a plain system of that release, with this one's mirrors."""
+    security = _mirror(f"{host.debian_release()}-security", "stable-security", "oldstable-security")
+    updates = _source("deb", security, f"{release}-security") if security else ""
+    return _source("deb", main_mirror(), release) + updates
+
+
+def _source_list(release: str) -> str:
     # Debian 13 keeps QEMU 10.0 up to date, and its source builds on Debian 12 as well.
-    sources = [("deb", main, release), ("deb-src", main, "trixie")]
-    if security:
-        sources.append(("deb", security, f"{release}-security"))
+    sources = system_sources(release) + _source("deb-src", main_mirror(), "trixie")
     if release == "bookworm":
-        sources.append(("deb", main, "bookworm-backports"))
-    return "".join(
-        f"{kind} [signed-by={_KEYRING}] {address} {suite} main\n"
-        for kind, address, suite in sources
-    )
+        sources += _source("deb", main_mirror(), "bookworm-backports")
+    return sources
 
 
 class Archive:

@@ -60,6 +60,7 @@ def to_test() -> list[str]:
     return [
         *to_run(),
         "abigail-tools",
+        "bash-completion",
         "gdb-multiarch",
         "libonnx-testdata",
         "qemu-user",
@@ -70,6 +71,14 @@ def to_test() -> list[str]:
 def to_lint() -> list[str]:
     llvm = [host.llvm("clang-format"), host.llvm("clang-tidy")]
     return [*llvm, "abigail-tools", "perl", "shellcheck", "sparse"]
+
+
+def to_package() -> list[str]:
+    return ["debhelper", "dh-dkms", "dh-python"]
+
+
+def to_try_packages() -> list[str]:
+    return ["debootstrap", "e2fsprogs", "fdisk", "git"]
 
 
 def to_build_kernel() -> list[str]:

@@ -158,7 +158,11 @@ def _roms() -> dict[str, Path]:
     suite = "/bookworm-backports" if host.debian_release() == "bookworm" else ""
     packages = (f"seabios{suite}", f"qemu-system-data{suite}", "ipxe-qemu")
     files = apt.unpacked(*packages, otherwise=_OTHERWISE)
-    return {p.name: p for p in files.rglob("*") if p.name in names and not p.is_symlink()}
+    found = (path for path in files.rglob("*") if path.name in names)
+    roms = {path.name: path for path in found if not path.is_symlink()}
+    if missing := sorted(set(names) - set(roms)):
+        raise Error(f"{', '.join(packages)} have no {', '.join(missing)}; {_OTHERWISE}")
+    return roms
 
 
 def build(program: Path) -> None:

@@ -8,11 +8,10 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from devkit import host
-from devkit.setup.kernel import release_of
 from devkit.vm import modules, parts
 from devkit.vm.options import Options
 
-_BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
+BOOT_MODULES = ("virtio_pci", "virtio_console", "9pnet_virtio", "9p", "overlay")
 _SHELL = ("bash", "--norc")
 _SHELL_ENVIRONMENT = {"PS1": r"vnpu-vm:\w# ", "HISTFILE": os.devnull}
 # These name things that only the host has, or may write.
@@ -46,7 +45,11 @@ def _strings(strings: Iterable[str]) -> bytes:
 def _environment(options: Options) -> dict[str, str]:
     environment = {name: value for name, value in os.environ.items() if name not in _HOST_ONLY}
     search_path = environment.get("PATH", os.defpath)
-    environment["PATH"] = f"{parts.PROGRAMS}:{search_path}:/usr/sbin:/sbin"
+    environment["PATH"] = f"{search_path}:/usr/sbin:/sbin"
+    # What is in /usr is found anyway, and must not get ahead of the user's virtual environment.
+    if host.PREFIX.as_posix() != "/usr":
+        for name, folder in {"PATH": parts.PROGRAMS, "PYTHONPATH": parts.PYTHON_PACKAGES}.items():
+            environment[name] = ":".join(filter(None, (str(folder), environment.get(name))))
     return environment if options.command else environment | _SHELL_ENVIRONMENT
 
 
@@ -56,7 +59,7 @@ def build(options: Options, machine: parts.Parts) -> bytes:
     parameters = "debug_mode=1" if options.gdb_device else ""
     settings = {
         "directory": directory,
-        "release": release_of(machine.kernel_headers),
+        "release": machine.kernel_release,
         "module_tree": str(machine.kernel_modules.resolve()) if is_installed else "",
         "parameters": parameters,
         "devices": str(options.devices),
@@ -75,7 +78,7 @@ def build(options: Options, machine: parts.Parts) -> bytes:
     driver = options.module or machine.driver
     if options.load or firmware.exists():
         files["lib/firmware/vnpu/vnpu.bin"] = parts.require("the firmware", firmware).read_bytes()
-    needed = list(_BOOT_MODULES)
+    needed = list(BOOT_MODULES)
     if options.load or driver.exists():
         content = parts.require("the kernel module", driver).read_bytes()
         needed += modules.dependencies(content)

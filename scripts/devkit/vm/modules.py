@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from devkit import cache
+from devkit import cache, host
 from devkit.process import output
 
 
@@ -32,6 +32,8 @@ def _index(tree: Path) -> dict[str, str]:
 
 def _quick_to_load(source: Path) -> bytes:
     """Does once, on the host, what would cost the emulated CPU a second at every boot."""
+    if host.IS_INSTALLED:
+        return source.read_bytes()
 
     def fill(folder: Path) -> None:
         plain = folder / "module.ko"
@@ -64,3 +66,10 @@ def in_load_order(tree: Path, names: Iterable[str]) -> dict[str, bytes]:
     for name in names:
         visit(_canonical(name))
     return ordered
+
+
+def write_tree(tree: Path, contents: dict[str, bytes]) -> None:
+    """Stores what in_load_order() returned, as a tree that it can read."""
+    for name, module in contents.items():
+        cache.update_file(tree / f"{name}.ko", module)
+    cache.update_file(tree / "modules.order", "".join(f"{name}.ko\n" for name in contents).encode())

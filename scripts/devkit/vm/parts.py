@@ -11,38 +11,46 @@ from devkit.process import Error
 
 QEMU = host.BUILD / "libexec/qemu-system-vnpu"
 AGENT = host.BUILD / "libexec/vnpu-guest-agent"
-FIRMWARE = host.BUILD / "firmware/vnpu/vnpu.bin"
+FIRMWARE = (host.PREFIX / "lib" if host.IS_INSTALLED else host.BUILD) / "firmware/vnpu/vnpu.bin"
 FIRMWARE_SYMBOLS = host.BUILD / "firmware/firmware.elf"
-PROGRAMS = host.BUILD / "bin"
+PROGRAMS = host.PREFIX / "bin"
+PYTHON_PACKAGES = host.PREFIX / "lib/python3/dist-packages"
+
+_REMEDY = "install vnpu again" if host.IS_INSTALLED else "run `make` to build it"
 
 
 def require(what: str, path: Path) -> Path:
     if not path.exists():
-        raise Error(f"{what} is missing: there is no {path}; run `make` to build it")
+        raise Error(f"{what} is missing: there is no {path}; {_REMEDY}")
     return path
 
 
-def _record(debug_kernel: bool) -> Path:
-    return host.BUILD / ("vm-debug.json" if debug_kernel else "vm.json")
+def _record(debug_kernel: bool, folder: Path) -> Path:
+    return folder / ("vm-debug.json" if debug_kernel else "vm.json")
 
 
 @dataclass(frozen=True)
 class Parts:
+    """A relative path starts at the record's folder."""
+
     kernel: Path
-    kernel_headers: Path
+    kernel_release: str
+    kernel_symbols: Path
     kernel_modules: Path
     driver: Path
     busybox: Path
 
-    def save(self, *, debug_kernel: bool) -> None:
+    def save(self, *, debug_kernel: bool, folder: Path = host.BUILD) -> None:
         text = json.dumps(dataclasses.asdict(self), default=str, indent=2) + "\n"
-        cache.update_file(_record(debug_kernel), text.encode())
+        cache.update_file(_record(debug_kernel, folder), text.encode())
 
     @staticmethod
     def load(*, debug_kernel: bool) -> "Parts":
-        record = require("the virtual machine", _record(debug_kernel))
+        record = require("the virtual machine", _record(debug_kernel, host.BUILD))
         try:
-            paths = json.loads(record.read_text())
-            return Parts(**{name: Path(path) for name, path in paths.items()})
-        except (ValueError, TypeError, AttributeError) as cause:
-            raise Error(f"{record} is damaged; run `make` to write it again") from cause
+            fields = json.loads(record.read_text())
+            release = fields.pop("kernel_release")
+            paths = {name: record.parent / path for name, path in fields.items()}
+            return Parts(kernel_release=release, **paths)
+        except (ValueError, TypeError, AttributeError, KeyError) as cause:
+            raise Error(f"{record} is damaged or out of date; {_REMEDY}") from cause

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import NoReturn
 
-from devkit import build
+from devkit import host
 from devkit.process import Error, dies_with_us
 from devkit.vm import initramfs, machine, streams
 from devkit.vm.channel import Channel
@@ -56,7 +56,7 @@ def _say_how_to_attach(gdb: str, symbols: Path, stub: Path) -> None:
 
 def _offer_gdb(parts: Parts, cleanup: ExitStack) -> Path:
     path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vnpu-vm-"))) / "gdb"
-    _say_how_to_attach("gdb", parts.kernel_headers / "vmlinux", path)
+    _say_how_to_attach("gdb", parts.kernel_symbols, path)
     return path
 
 
@@ -121,6 +121,11 @@ def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
 
 def _parts(options: Options) -> Parts:
     if options.debug_kernel:
+        if host.IS_INSTALLED:
+            raise Error("--debug-kernel builds a kernel, so it needs scripts/vnpu-vm of a checkout")
+        # An installation has none of the build's code.
+        from devkit import build
+
         # No other command builds this kernel, or the module for it.
         build.driver(debug=True)
     return Parts.load(debug_kernel=options.debug_kernel)
