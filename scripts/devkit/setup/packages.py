@@ -2,11 +2,10 @@
 """What each job needs from Debian and from PyPI."""
 
 import shutil
-import sys
 from pathlib import Path
 
 from devkit import cache, host
-from devkit.process import Error, run_logged
+from devkit.process import Error, output, run_logged
 from devkit.setup import apt
 
 
@@ -109,11 +108,14 @@ def busybox() -> Path:
 def python_environment(name: str) -> Path:
     """Returns the bin folder of an environment with scripts/requirements/<name>.txt."""
     requirements = host.ROOT / "scripts/requirements" / f"{name}.txt"
+    # Not the caller's interpreter, or each caller would get an environment of its own.
+    python = "/usr/bin/python3"
 
     def fill(folder: Path) -> None:
-        run_logged(f"making the {name} environment", [sys.executable, "-m", "venv", "."], folder)
+        run_logged(f"making the {name} environment", [python, "-m", "venv", "."], folder)
         pip = [str(folder / "bin/pip"), "install", "-r", str(requirements)]
         run_logged(f"installing scripts/requirements/{name}.txt", pip, folder)
 
-    key = cache.digest(requirements.read_bytes(), sys.executable, sys.version)
+    version = output([python, "-c", "import sys; print(sys.version)"]).strip()
+    key = cache.digest(requirements.read_bytes(), python, version)
     return cache.entry(f"python-{name}-{key}", fill) / "bin"
