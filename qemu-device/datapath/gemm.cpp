@@ -63,7 +63,7 @@ private:
         const int64_t steps = table_.segment_steps();
         stretch_steps_ = std::min(steps, kStretchSteps);
         if (steps > 0 && steps < kStretchSteps) {
-            const int64_t stretches = ceil_div(table_.segments(), (kStretchSteps + 64) / steps);
+            const int64_t stretches = ceil_div(table_.segments(), kMostBlockSteps / steps);
             stretch_segments_ = ceil_div(table_.segments(), stretches);
         }
 

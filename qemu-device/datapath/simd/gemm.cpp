@@ -26,7 +26,8 @@ constexpr int64_t kCacheLine = 64;
 struct F32Product {
     using Sum = F32;
     static constexpr int64_t kColumnSize = 4;
-    VNPU_INLINE static U32 weights(const std::byte* b) { return load<U32>(b); }
+    static constexpr int64_t kPhases = 1;
+    VNPU_INLINE static U32 weights(const std::byte* b, int64_t) { return load<U32>(b); }
     VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
         return multiply_add(bits<F32>(a), bits<F32>(b), sum);
     }
@@ -34,7 +35,9 @@ struct F32Product {
 
 struct F16Product : F32Product {
     static constexpr int64_t kColumnSize = 2;
-    VNPU_INLINE static U32 weights(const std::byte* b) { return bits<U32>(from_f16(load<U16>(b))); }
+    VNPU_INLINE static U32 weights(const std::byte* b, int64_t) {
+        return bits<U32>(from_f16(load<U16>(b)));
+    }
 };
 
 struct Bf16Product : F32Product {
@@ -44,26 +47,62 @@ struct Bf16Product : F32Product {
     }
 };
 
-// Unsigned `a` by signed `b`, by way of 16-bit lanes, because pmaddubsw saturates.
+using Words = int16_t __attribute__((vector_size(kVectorSize)));
+using UnsignedWords = uint16_t __attribute__((vector_size(kVectorSize)));
+
+// Unsigned `a` by signed `b`, by way of 16-bit lanes, because pmaddubsw saturates. A step has two
+// phases, for its even and its odd bytes, and `a` comes from a SplitRows.
 struct Int8Product : F32Product {
     using Sum = U32;
-    using Signed = int16_t __attribute__((vector_size(kVectorSize)));
-    using Unsigned = uint16_t __attribute__((vector_size(kVectorSize)));
+    static constexpr int64_t kPhases = 2;
 
-    VNPU_INLINE static Sum add_pairs(Sum sum, Unsigned a, Signed b) {
-#if defined(__AVX512F__)
-        return sum + bits<U32>(_mm512_madd_epi16(bits<__m512i>(a), bits<__m512i>(b)));
-#elif defined(__AVX2__)
-        return sum + bits<U32>(_mm256_madd_epi16(bits<__m256i>(a), bits<__m256i>(b)));
+    VNPU_INLINE static U32 weights(const std::byte* b, int64_t phase) {
+        const UnsignedWords pairs = load<UnsignedWords>(b);
+        return bits<U32>(bits<Words>(phase == 0 ? pairs << 8 : pairs) >> 8);
+    }
+    VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
+#if defined(__AVX2__)
+        // The compiler would reorder intrinsics, and run out of registers.
+        U32 products;
+        asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                     : "+v"(sum), "=&v"(products)
+                     : "v"(a), "v"(b));
+        return sum;
 #else
-        const U32 products = bits<U32>(bits<Signed>(a) * b);
+        const U32 products = bits<U32>(bits<Words>(a) * bits<Words>(b));
         return sum + bits<U32>((bits<I32>(products) >> 16) + (bits<I32>(products << 16) >> 16));
 #endif
     }
-    VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
-        sum = add_pairs(sum, bits<Unsigned>(a) >> 8, bits<Signed>(b) >> 8);
-        return add_pairs(sum, bits<Unsigned>(a) & 0xff, bits<Signed>(bits<Unsigned>(b) << 8) >> 8);
+};
+
+constexpr int64_t kPhaseSize = (kMostBlockSteps + kLanes) * 4;
+
+// The rows of one tile in a single segment, with their even and odd bytes widened and set apart.
+class SplitRows {
+public:
+    VNPU_INLINE GemmBlock split(GemmBlock block, int64_t row, int64_t height) {
+        for (int64_t r = 0; r < height; r++) {
+            rows_[r] = data_[r];
+            for (int64_t segment = 0; segment < block.segments; segment++) {
+                const std::byte* from = block.a[segment * block.rows + row + r];
+                std::byte* to = data_[r] + segment * block.steps * 4;
+                for_each_vector(block.steps, [&](int64_t step, int64_t count) {
+                    const U32 bytes = load<U32>(from + (block.first_step + step) * 4, count);
+                    store(to + step * 4, bytes & 0x00ff00ffu);
+                    store(to + kPhaseSize + step * 4, bits<UnsignedWords>(bytes) >> 8);
+                });
+            }
+        }
+        block.a = rows_;
+        block.steps *= block.segments;
+        block.segments = 1;
+        block.first_step = 0;
+        return block;
     }
+
+private:
+    const std::byte* rows_[kTileRows];
+    alignas(64) std::byte data_[kTileRows][2 * kPhaseSize];
 };
 
 #ifdef __AVX512F__
@@ -76,7 +115,8 @@ struct NativeBf16Product : F32Product {
     }
 };
 
-struct NativeInt8Product : Int8Product {
+struct NativeInt8Product : F32Product {
+    using Sum = U32;
     VNPU_INLINE static Sum add(Sum sum, U32 a, U32 b) {
         asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
         return sum;
@@ -157,21 +197,28 @@ void multiply_tile(const GemmBlock& block, int64_t row, int64_t column, std::byt
     uintptr_t ahead = pass.ahead;
     const uintptr_t pace = pass.pace;
     for (int64_t segment = 0; segment < block.segments; segment++) {
-        const std::byte* const* a = block.a + segment * block.rows + row;
+        const std::byte* a[Height];
+        VNPU_UNROLLED
+        for (int64_t r = 0; r < Height; r++) {
+            a[r] = block.a[segment * block.rows + row + r];
+        }
         for (int64_t offset = block.first_step * 4; offset < end; offset += 4, b += b_stride) {
-            U32 weights[Vectors];
-            VNPU_UNROLLED
-            for (int64_t v = 0; v < Vectors; v++) {
-                weights[v] = P::weights(b + v * kLanes * P::kColumnSize);
-            }
             __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
             ahead += pace;
             VNPU_UNROLLED
-            for (int64_t r = 0; r < Height; r++) {
-                const U32 value = U32{} + load<uint32_t>(a[r] + offset);
+            for (int64_t phase = 0; phase < P::kPhases; phase++) {
+                U32 weights[Vectors];
                 VNPU_UNROLLED
                 for (int64_t v = 0; v < Vectors; v++) {
-                    sum[r][v] = P::add(sum[r][v], value, weights[v]);
+                    weights[v] = P::weights(b + v * kLanes * P::kColumnSize, phase);
+                }
+                VNPU_UNROLLED
+                for (int64_t r = 0; r < Height; r++) {
+                    const U32 value = U32{} + load<uint32_t>(a[r] + offset + phase * kPhaseSize);
+                    VNPU_UNROLLED
+                    for (int64_t v = 0; v < Vectors; v++) {
+                        sum[r][v] = P::add(sum[r][v], value, weights[v]);
+                    }
                 }
             }
         }
@@ -247,7 +294,12 @@ void multiply(const GemmBlock& block) {
                 prefetch_rows(last->residual, last->residual_format, row, height, block.columns);
             }
         }
-        kByHeight[height - 1](block, row, 0, sums, pass);
+        if constexpr (P::kPhases > 1) {
+            SplitRows rows;
+            kByHeight[height - 1](rows.split(block, row, height), 0, 0, sums, pass);
+        } else {
+            kByHeight[height - 1](block, row, 0, sums, pass);
+        }
         if (block.epilogue && !simple) {
             epilogue(*block.epilogue, {sums, kSumsStride}, row, height, block.columns);
         }

@@ -53,6 +53,8 @@ struct EpilogueBlock {
 // What one step along k multiplies: four bytes of each row of `a`, by one row of a panel.
 enum class Product : uint8_t { f32, f16, bf16, int8, q4 };
 
+constexpr int64_t kMostBlockSteps = 576;  // over all segments
+
 // Some rows of `a` times a stretch of one panel. Each row is in `segments` separate pieces.
 struct GemmBlock {
     const std::byte* const* a;  // [segment][row]
