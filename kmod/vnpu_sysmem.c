@@ -19,6 +19,9 @@
 /* Pinning in batches lets a fatal signal end a huge request. */
 #define VNPU_PIN_BATCH_PAGES	4096
 
+/* The sum of every device's memory.system_used. */
+static atomic64_t vnpu_sysmem_used;
+
 static void vnpu_sysmem_fini(struct drm_device *drm, void *mount)
 {
 	kern_unmount(mount);
@@ -50,19 +53,21 @@ int vnpu_sysmem_init(struct vnpu_device *vdev)
 int vnpu_sysmem_reserve(struct vnpu_device *vdev, u64 size)
 {
 	u64 budget = (u64)(totalram_pages() / 4 * 3) << PAGE_SHIFT;
-	s64 used = atomic64_read(&vdev->memory.system_used);
+	s64 used = atomic64_read(&vnpu_sysmem_used);
 
 	do {
 		if (used + size > budget)
 			return -ENOMEM;
-	} while (!atomic64_try_cmpxchg(&vdev->memory.system_used, &used, used + size));
+	} while (!atomic64_try_cmpxchg(&vnpu_sysmem_used, &used, used + size));
 
+	atomic64_add(size, &vdev->memory.system_used);
 	return 0;
 }
 
 void vnpu_sysmem_unreserve(struct vnpu_device *vdev, u64 size)
 {
 	atomic64_sub(size, &vdev->memory.system_used);
+	atomic64_sub(size, &vnpu_sysmem_used);
 }
 
 int vnpu_sysmem_alloc(struct vnpu_bo *bo)

@@ -209,6 +209,16 @@ DRIVER_TEST("only a privileged client can pass the module's memory limit", "[buf
     CHECK(root.attempt(drm_vnpu_bo_create{9 * mib, in_vram}) == 0);
 }
 
+DRIVER_TEST("all devices together leave a quarter of RAM to the rest of the system",
+            "[buffer][limit][two-devices]") {
+    const Client first;
+    const Client second(second_device());
+    const uint64_t budget = number_after(read_file("/proc/meminfo"), "MemTotal:") * 1024 / 4 * 3;
+    first.create_bo(16 * mib, in_system);
+    CHECK(second.attempt(drm_vnpu_bo_create{budget - 8 * mib, in_system}) == ENOMEM);
+    CHECK(second.attempt(drm_vnpu_bo_create{page, in_system}) == 0);
+}
+
 DRIVER_TEST("full VRAM gives ENOMEM, and running clients go on", "[buffer][limit]") {
     Context bystander;
     const Client hog;
