@@ -62,6 +62,19 @@ void check_array(const Element& element, const std::function<Errno(drm_vnpu_arra
     CHECK(use({pointer, ~0U, stride}) == EINVAL);
 }
 
+#ifdef __x86_64__
+// Enters the kernel as a 32-bit program does, so `arguments` must lie in the first 4 GiB.
+Errno attempt_as_32_bit(const Client& client, unsigned long request, uint64_t arguments) {
+    constexpr int i386_ioctl = 54;
+    int result = i386_ioctl;
+    asm volatile("int $0x80"
+                 : "+a"(result)
+                 : "b"(client.fd()), "c"(request), "d"(arguments)
+                 : "memory", "r8", "r9", "r10", "r11");
+    return {-result};
+}
+#endif
+
 }  // namespace
 
 DRIVER_TEST("every ioctl takes older and newer structures, and no bad pointer", "[compatibility]") {
@@ -121,6 +134,39 @@ DRIVER_TEST("output fields are ignored on input", "[compatibility]") {
     CHECK(client.call(drm_vnpu_submit{.queue_id = queue, .job = junk}).job == 1);
     CHECK(client.call(drm_vnpu_queue_wait{.queue_id = queue, .error = -1}).error == 0);
 }
+
+#ifdef __x86_64__
+DRIVER_TEST("a 32-bit caller runs a job, and is held to the same rules", "[compatibility]") {
+    Context context;
+    const Mapping low = Mapping::anonymous(page, MAP_PRIVATE | MAP_32BIT);
+    const auto call = [&](auto arguments) {
+        const Request request = request_for(arguments);
+        std::memcpy(low.data(), &arguments, sizeof(arguments));
+        expect_success(attempt_as_32_bit(context, request.number, pointer_to(low.data())),
+                       request.name);
+        std::memcpy(&arguments, low.data(), sizeof(arguments));
+        return arguments;
+    };
+
+    const uint32_t handle = call(drm_vnpu_bo_create{page, in_vram}).handle;
+    const drm_vnpu_bind_op op = map_op(handle, spare_address, page);
+    CHECK(call(drm_vnpu_vm_bind{.vm_id = context.vm(), .ops = array_of(&op)}).done == 1);
+    const uint64_t job = call(context.prepare(Commands().write(spare_address, 32))).job;
+    CHECK(call(drm_vnpu_queue_wait{context.queue(), 0, job, deadline_after(patience)}).error == 0);
+    CHECK(context.mmap(handle, page).at() == 32);
+
+    struct Newer {
+        drm_vnpu_vm_create known;
+        uint64_t added;
+    };
+    const unsigned long newer = DRM_IOWR(_IOC_NR(DRM_IOCTL_VNPU_VM_CREATE), Newer);
+    low.fill(0);
+    CHECK(attempt_as_32_bit(context, newer, pointer_to(low.data())) == 0);
+    low.at(offsetof(Newer, added)) = 1;
+    CHECK(attempt_as_32_bit(context, newer, pointer_to(low.data())) == E2BIG);
+    CHECK(attempt_as_32_bit(context, DRM_IOCTL_VNPU_VM_CREATE, bad_pointer) == EFAULT);
+}
+#endif
 
 DRIVER_TEST("an ioctl from a newer uAPI is refused", "[compatibility]") {
     uint64_t arguments = 0;

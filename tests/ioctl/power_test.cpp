@@ -7,13 +7,17 @@
 namespace vnpu::ioctl_test {
 namespace {
 
-// Takes every device through suspend and resume, without needing a wake-up source.
-void suspend_system() {
+// Takes every device to sleep and back, without needing a wake-up source.
+Errno attempt_sleep(const std::string& state) {
     // If a driver hangs here, the log should say where.
     const Setting console("/sys/module/printk/parameters/console_suspend", "N");
     const Setting depth("/sys/power/pm_test", "devices");
     const Setting delay("/sys/module/suspend/parameters/pm_test_delay", "0");
-    write_file("/sys/power/state", "freeze");
+    return attempt_write("/sys/power/state", state);
+}
+
+void suspend_system() {
+    expect_success(attempt_sleep("freeze"), "suspending the system");
 }
 
 bool falls_asleep(const Device& device) {
@@ -159,6 +163,26 @@ DRIVER_TEST("system suspend leaves a sleeping device usable", "[power]") {
     suspend_system();
     CHECK(context.computes_correctly());
     CHECK(falls_asleep(device));
+}
+
+DRIVER_TEST("hibernation is refused while VRAM is in use, and the running job goes on",
+            "[power][hibernation][slow]") {
+    if (!exists("/sys/power/disk")) {
+        SKIP("needs a kernel that can hibernate");
+    }
+    // In order, the refusal comes before the root file system's device, which would not survive.
+    const Setting in_order("/sys/power/pm_async", "0");
+    Context context;
+    const Buffer kept = context.allocate(page, in_vram);
+    kept.fill(0x25);
+    const Gate gate = context.gate();
+    const Job job = context.start(gate);
+
+    CHECK(attempt_sleep("disk") == EBUSY);
+    CHECK(contains(log.text(), "cannot hibernate: VRAM is in use"));
+    gate.open();
+    CHECK(context.wait(job) == 0);
+    CHECK(kept.is_filled_with(0x25));
 }
 
 DRIVER_TEST("work draws power and warms the chip", "[power][hwmon]") {
