@@ -5,6 +5,7 @@ import argparse
 import os
 import signal
 import sys
+from pathlib import Path
 
 from devkit import abi, build, deb, host, install, lint, suite
 from devkit.process import Error, run, say
@@ -25,6 +26,7 @@ def try_packages() -> None:
     if os.geteuid() != 0:
         raise Error("these trials make fresh systems with debootstrap, which needs root")
     apt.install(packages.to_build() + packages.to_try_packages())
+    deb.build()
     python = packages.python_environment("test") / "python"
     selection = os.environ.get("FILTER", "")
     pytest = ["-m", "pytest", "-v", "-pno:cacheprovider", "tests/packages", "-k", selection]
@@ -36,8 +38,9 @@ def parser() -> argparse.ArgumentParser:
     verbs = top.add_subparsers(dest="verb", required=True)
     for verb in ("build", "vm", "kmod", "other-kernels", "run", "abi-baseline"):
         verbs.add_parser(verb)
-    for verb in ("stage", "install", "uninstall", "deb", "test-packages"):
+    for verb in ("install", "uninstall", "deb", "test-packages"):
         verbs.add_parser(verb)
+    verbs.add_parser("stage").add_argument("folder", type=Path)
     verbs.add_parser("targets").add_argument("names", nargs="+")
     verbs.add_parser("python").add_argument("environment")
     verbs.add_parser("lint").add_argument("paths", nargs="*")
@@ -60,7 +63,7 @@ def dispatch(chosen: argparse.Namespace) -> bool:
         case "run":
             run_sample()
         case "stage":
-            install.stage()
+            install.stage(chosen.folder)
         case "install":
             install.install()
         case "uninstall":

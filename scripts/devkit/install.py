@@ -4,6 +4,7 @@
 import os
 import pwd
 import shutil
+import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,6 @@ from devkit import build, cache, host
 from devkit.process import Error, output, run, say
 from devkit.vm import initramfs, modules, parts
 
-_STAGE = host.BUILD / "stage"
 _PRIVATE = Path("lib/vnpu")
 _MANIFEST = _PRIVATE / "manifest"
 
@@ -44,25 +44,24 @@ def _add_machine(folder: Path) -> None:
     copy.save(debug_kernel=False, folder=folder)
 
 
-def stage(folder: Path = _STAGE) -> None:
-    """Builds everything, and makes `folder` a whole installation."""
+def stage(folder: Path) -> None:
+    """Builds everything, and fills `folder` with a whole installation."""
     build.everything()
     os.umask(0o022)
-    if folder.exists():
-        shutil.rmtree(folder)
     output(["cmake", "--install", host.BUILD, "--prefix", folder], env={"DESTDIR": ""})
     _add_machine(folder / _PRIVATE)
 
 
-def _stage_as_owner() -> None:
+def _stage_as_owner(folder: Path) -> None:
     """Under sudo, root would build QEMU again in its own cache, and leave its files in build/."""
     owner = host.ROOT.stat().st_uid
     if os.geteuid() != 0 or owner == 0 or os.environ.get("SUDO_UID") != str(owner):
-        stage()
+        stage(folder)
         return
     user = pwd.getpwuid(owner)
+    os.chown(folder, owner, user.pw_gid)
     as_owner = ["setpriv", f"--reuid={owner}", f"--regid={user.pw_gid}", "--init-groups"]
-    run([*as_owner, host.ROOT / "scripts/dev", "stage"], env={"HOME": user.pw_dir})
+    run([*as_owner, host.ROOT / "scripts/dev", "stage", folder], env={"HOME": user.pw_dir})
 
 
 def _destination() -> Path:
@@ -118,13 +117,15 @@ def _copy(source: Path, target: Path) -> None:
 def install() -> None:
     destination = _destination()
     earlier = _installed(destination)
-    _stage_as_owner()
-    os.umask(0o022)
-    names = {path.relative_to(_STAGE) for path in _STAGE.rglob("*") if not path.is_dir()}
-    # Recorded first, so that an interrupted installation can be removed too.
-    _record(destination, names | earlier)
-    for name in sorted(names):
-        _copy(_STAGE / name, destination / name)
+    with tempfile.TemporaryDirectory(prefix="vnpu-install-") as scratch:
+        tree = Path(scratch)
+        _stage_as_owner(tree)
+        os.umask(0o022)
+        names = {path.relative_to(tree) for path in tree.rglob("*") if not path.is_dir()}
+        # Recorded first, so that an interrupted installation can be removed too.
+        _record(destination, names | earlier)
+        for name in sorted(names):
+            _copy(tree / name, destination / name)
     _remove(destination, earlier - names)
     _record(destination, names)
     say(f"installed {len(names)} files into {destination}")
