@@ -38,6 +38,8 @@ constexpr SizeRange allowed_size(uint16_t type) {
         return size_of<vnpu_command_set_constants>(VNPU_TILE_CONSTANTS_SIZE);
     case VNPU_COMMAND_CALL:
         return size_of<vnpu_command_call>();
+    case VNPU_COMMAND_TRACE:
+        return size_of<vnpu_command_trace>();
     case VNPU_COMMAND_INVALIDATE_CODE:
         return size_of<vnpu_command_header>();
     default:
@@ -62,15 +64,21 @@ uint32_t check_header(const vnpu_command_header& header, uint64_t remaining) {
 
 }  // namespace
 
-void CommandStream::begin(uint64_t address, uint64_t size) {
+void CommandStream::begin(const vnpu_fw_job& job) {
     depth_ = 0;
-    lists_[0] = {address, size};
+    lists_[0] = {job.commands, job.size};
+    trace_size_ = 0;
+    has_record_ = false;
+    job_trace_.host_time = job.host_time;
 }
 
 CommandStream::Next CommandStream::step(uint32_t space) {
+    if (has_record_ && !store_record(space)) {
+        return Next::fault;
+    }
     while (lists_[depth_].remaining == 0) {
         if (depth_ == 0) {
-            return Next::end;
+            return end_job(space);
         }
         --depth_;
     }
@@ -113,6 +121,8 @@ CommandStream::Next CommandStream::execute(uint32_t space) {
         return set_constants();
     case VNPU_COMMAND_CALL:
         return call();
+    case VNPU_COMMAND_TRACE:
+        return begin_trace(space);
     case VNPU_COMMAND_INVALIDATE_CODE:
         write_register(VNPU_LOCAL_INVALIDATE_CODE, 1);
         return Next::more;
@@ -160,12 +170,59 @@ CommandStream::Next CommandStream::call() {
     return Next::more;
 }
 
+CommandStream::Next CommandStream::begin_trace(uint32_t space) {
+    const vnpu_command_trace& command = command_.trace;
+    if (command.address % alignment != 0) {
+        return reject(VNPU_COMMAND_ERROR_ALIGNMENT);
+    }
+    if (command.size < sizeof(job_trace_)) {
+        return reject(VNPU_COMMAND_ERROR_RANGE);
+    }
+    trace_address_ = command.address;
+    trace_size_ = command.size;
+    job_trace_ = {.host_time = job_trace_.host_time, .start_time = read_time()};
+    return store_job_trace(space) ? Next::more : Next::fault;
+}
+
+CommandStream::Next CommandStream::end_job(uint32_t space) {
+    if (trace_size_ == 0) {
+        return Next::end;
+    }
+    job_trace_.end_time = read_time();
+    return store_job_trace(space) ? Next::end : Next::fault;
+}
+
+// Once a record is lost so are the rest, so that the n-th record is always the n-th command's.
+bool CommandStream::store_record(uint32_t space) {
+    has_record_ = false;
+    vnpu_command_trace_record& record = record_.command;
+    record.type = command_.header.type;
+    record.size = sizeof(record) + record.tiles * sizeof(vnpu_tile_trace);
+    const uint64_t used = sizeof(job_trace_) + job_trace_.size;
+    if (job_trace_.lost != 0 || record.size > trace_size_ - used) {
+        ++job_trace_.lost;
+    } else if (transfer(VNPU_LOCAL_STORE, space, trace_address_ + used, &record_, record.size)) {
+        job_trace_.size += record.size;
+    } else {
+        return false;
+    }
+    return store_job_trace(space);
+}
+
+bool CommandStream::store_job_trace(uint32_t space) {
+    return transfer(VNPU_LOCAL_STORE, space, trace_address_, &job_trace_, sizeof(job_trace_));
+}
+
 CommandStream::Next CommandStream::start_task(Next engine, uint32_t error) {
     if (error != 0) {
         return reject(error);
     }
     task_.progress = 0;
     task_.saved_tiles = 0;
+    if (trace_size_ != 0) {
+        record_.command = {};
+        has_record_ = true;
+    }
     return engine;
 }
 
@@ -174,6 +231,7 @@ vnpu_engine_task& CommandStream::bind_task(uint32_t space, uint64_t save_address
     task_.constants = address_of(constants_);
     task_.save_address = save_address;
     task_.space = space;
+    task_.trace = has_record_ ? address_of(&record_) : 0;
     return task_;
 }
 

@@ -5,6 +5,7 @@
 
 #include "vnpu/hw/commands.h"
 #include "vnpu/hw/control_core.h"
+#include "vnpu/hw/firmware.h"
 #include "vnpu/hw/isa.h"
 
 namespace vnpu::firmware {
@@ -20,7 +21,7 @@ public:
         fault,  // task().fault says why
     };
 
-    void begin(uint64_t address, uint64_t size);
+    void begin(const vnpu_fw_job& job);
     Next step(uint32_t space);
 
     // Points the task at this copy of the stream, and returns it.
@@ -47,6 +48,7 @@ private:
         vnpu_command_timestamp timestamp;
         vnpu_command_set_constants set_constants;
         vnpu_command_call call;
+        vnpu_command_trace trace;
         uint8_t bytes[sizeof(vnpu_command_dispatch) + VNPU_TILE_MAX_ARGUMENTS];
     };
 
@@ -55,6 +57,10 @@ private:
     Next store(uint32_t space, uint64_t address, uint64_t value);
     Next set_constants();
     Next call();
+    Next begin_trace(uint32_t space);
+    Next end_job(uint32_t space);
+    bool store_record(uint32_t space);
+    bool store_job_trace(uint32_t space);
     Next start_task(Next engine, uint32_t error);
     Next reject(uint32_t error);
     bool transfer(uint64_t direction, uint32_t space, uint64_t address, void* sram, uint32_t size);
@@ -65,6 +71,12 @@ private:
     vnpu_engine_task task_;
     uint8_t constants_[VNPU_TILE_CONSTANTS_SIZE];
     Command command_;
+
+    uint64_t trace_address_;
+    uint64_t trace_size_;  // 0 unless the job is traced
+    bool has_record_;      // the last command went to an engine, and its record is not stored yet
+    vnpu_job_trace job_trace_;
+    vnpu_engine_trace record_;
 };
 
 }  // namespace vnpu::firmware

@@ -83,7 +83,7 @@ void Queue::start_job(uint64_t now) {
     progress_.pending = Need::firmware;
     progress_.time_limit = job.time_limit_ns;
     progress_.run_time = 0;
-    progress_.stream.begin(job.commands, job.size);
+    progress_.stream.begin(job);
     status_->start_time = now;
     publish(status_->started, number);
 }

@@ -370,6 +370,8 @@ static void vnpu_job_push(struct vnpu_job *job)
 	struct vnpu_queue *queue = job->queue;
 
 	trace_vnpu_job_run(queue, job);
+	if (job->timed)
+		job->entry.host_time = ktime_get_ns();
 	queue->pushed = job->fence.seqno;
 	queue->ring[queue->pushed % VNPU_QUEUE_RING_ENTRIES] = job->entry;
 	if (list_empty(&queue->busy_link))

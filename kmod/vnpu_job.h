@@ -19,6 +19,7 @@ struct vnpu_queue;
  * @link: In &vnpu_queue.jobs.
  * @entry: What goes into the ring.
  * @wall_limit_ns: For how long it may be first in the ring.
+ * @timed: The entry gets the time at which it goes into the ring.
  * @ran: The scheduler has run it.
  */
 struct vnpu_job {
@@ -29,6 +30,7 @@ struct vnpu_job {
 	struct list_head link;
 	struct vnpu_fw_job entry;
 	u64 wall_limit_ns;
+	bool timed;
 	bool ran;
 };
 

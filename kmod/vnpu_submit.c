@@ -202,6 +202,7 @@ static int vnpu_submit(struct vnpu_queue *queue, struct drm_file *file,
 		return -ENOMEM;
 
 	job->queue = queue;
+	job->timed = args->flags & DRM_VNPU_SUBMIT_TIMED;
 	job->entry.commands = args->commands;
 	job->entry.size = args->size;
 	job->entry.time_limit_ns = vnpu_time_limit_ns(args->time_limit_ns);
@@ -239,7 +240,7 @@ int vnpu_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 	struct vnpu_queue *queue;
 	int ret;
 
-	if (args->flags || !IS_ALIGNED(args->commands | args->size, 8) ||
+	if (args->flags & ~DRM_VNPU_SUBMIT_TIMED || !IS_ALIGNED(args->commands | args->size, 8) ||
 	    args->commands > VNPU_VM_END || args->size > VNPU_VM_END - args->commands)
 		return -EINVAL;
 

@@ -23,5 +23,6 @@
 #include <vnpu/runtime/module.h>
 #include <vnpu/runtime/status.h>
 #include <vnpu/runtime/stream.h>
+#include <vnpu/runtime/trace.h>
 
 #endif

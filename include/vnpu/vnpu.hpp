@@ -10,3 +10,4 @@
 #include <vnpu/runtime/error.hpp>
 #include <vnpu/runtime/module.hpp>
 #include <vnpu/runtime/stream.hpp>
+#include <vnpu/runtime/trace.hpp>

@@ -110,6 +110,12 @@ void ComputeEngine::conclude(Slice& slice) {
     task_.saved_tiles = saved_tiles_;
     task_.fault.unit = VNPU_UNIT_TILE;
     task_.fault.entry = dispatch_.command.entry;
+    if (is_traced()) {
+        for (uint64_t left = workers_ >> first_tile_task; left != 0; left &= left - 1) {
+            const int tile = std::countr_zero(left);
+            trace_tile(tile, tiles_[tile]->share());
+        }
+    }
 
     if (task_.fault.cause != VNPU_FAULT_NONE) {
         finish(VNPU_ENGINE_FAULTED, slice);

@@ -37,6 +37,10 @@ protected:
         return bytes != nullptr;
     }
 
+    // Before finish(), if the task is traced: adds a tile's share of this run.
+    bool is_traced() const { return trace_in_sram_ != nullptr; }
+    void trace_tile(unsigned tile, const vnpu_tile_trace& share);
+
     void raise_urgency(vnpu_engine_stop urgency);
 
     // Hands `task_` back. The next task may start at once, so the caller is done with the engine.
@@ -47,8 +51,13 @@ protected:
     TaskSet workers_ = 0;  // the pool's tasks that work on it
 
 private:
+    void trace_run();
+
     const vnpu_engine id_;
     std::byte* task_in_sram_ = nullptr;
+    std::byte* trace_in_sram_ = nullptr;
+    vnpu_engine_trace trace_{};
+    uint64_t start_time_ = 0;  // of a traced run
     std::atomic<vnpu_engine_state> state_{VNPU_ENGINE_DONE};
     std::atomic<vnpu_engine_stop> urgency_{VNPU_STOP_NONE};
 };

@@ -48,6 +48,9 @@ void Tile::run(Slice& slice) {
         return;
     }
 
+    if (newly_assigned_) {
+        share_ = {.start_time = slice.start_time};
+    }
     Block::Usage usage;
     uint64_t blocks = 0;
     const Outcome outcome = work(*fabric_.datapaths[slice.worker], usage, blocks);
@@ -62,6 +65,12 @@ void Tile::run(Slice& slice) {
     fabric_.counters.add(VNPU_COUNTER_TILE_INSTRUCTIONS, usage.instructions);
     fabric_.counters.add(VNPU_COUNTER_TENSOR_OPERATIONS, usage.tensor_operations);
     fabric_.counters.add(VNPU_COUNTER_TENSOR_BYTES, usage.tensor_bytes);
+    share_.end_time = now;
+    share_.busy_ns += busy_ns;
+    share_.blocks += blocks;
+    share_.instructions += usage.instructions;
+    share_.tensor_operations += usage.tensor_operations;
+    share_.tensor_bytes += usage.tensor_bytes;
 
     if (outcome == Outcome::more_to_do) {
         slice.wake(task);

@@ -7,6 +7,7 @@
 #include "core/block.h"
 #include "core/fabric.h"
 #include "core/tile_memory.h"
+#include "vnpu/hw/trace.h"
 
 namespace vnpu::core {
 
@@ -23,6 +24,9 @@ public:
     void assign(bool has_saved_block);
 
     void run(Slice& slice);
+
+    // What it has done since assign(). For the engine, once the tile has retired.
+    const vnpu_tile_trace& share() const { return share_; }
 
     // For a debugger, while the pool is held. The state is the last block's unless has_block().
     bool has_block() const { return assigned_ && holding_ >= Holding::block; }
@@ -53,6 +57,7 @@ private:
     Holding holding_ = Holding::nothing;
     uint64_t code_epoch_ = 0;
     uint64_t resting_until_ = 0;
+    vnpu_tile_trace share_{};
 };
 
 }  // namespace vnpu::core

@@ -4,6 +4,7 @@
 
 #include "device/core/rig.h"
 #include "vnpu/hw/isa.h"
+#include "vnpu/hw/trace.h"
 
 using namespace vnpu;
 using namespace vnpu::test;
@@ -27,6 +28,44 @@ TEST_CASE("commands run in order across the engines") {
     CHECK(data.word(501) <= rig.board.read(VNPU_REG_TIME));
     CHECK(context.queue.status().compute_ns > 0);
     CHECK(context.queue.status().copy_ns > 0);
+}
+
+TEST_CASE("a trace holds the commands that fit it, with the device's counters") {
+    Rig rig;
+    Context context(rig);
+    const Buffer data = context.allocate(4096);
+    const Buffer trace = context.allocate(4096);
+    constexpr size_t first = sizeof(vnpu_job_trace), head = sizeof(vnpu_command_trace_record);
+    constexpr size_t room = first + 2 * head + sizeof(vnpu_tile_trace) + head;
+    Commands commands;
+    commands.trace(trace.address, room).fill(data.address, 100, 0);
+    for (int launch = 0; launch < 2; ++launch) {
+        commands.dispatch(context.kernel("tensor_fill"), {data.address, 64, 5});
+    }
+    REQUIRE(context.run(commands.fill(data.address, 8, 0)).cause == VNPU_FAULT_NONE);
+
+    const auto& job = *reinterpret_cast<vnpu_job_trace*>(trace.data);
+    const auto* records = reinterpret_cast<vnpu_command_trace_record*>(trace.data + first);
+    const auto& tile = *reinterpret_cast<vnpu_tile_trace*>(trace.data + first + 2 * head);
+    CHECK(job.size == room - first - head);
+    CHECK(job.lost == 2);
+    CHECK(records[0].type == VNPU_COMMAND_FILL);
+    CHECK(records[0].progress == 100);
+    CHECK(job.start_time <= records[0].start_time);
+    CHECK(records[0].end_time <= records[1].start_time);
+    CHECK(records[1].end_time <= job.end_time);
+    CHECK(records[1].tiles == 1);
+    CHECK(2 * tile.instructions ==
+          rig.board.read(VNPU_REG_COUNTER(VNPU_COUNTER_TILE_INSTRUCTIONS)));
+    CHECK(2 * tile.tensor_bytes == rig.board.read(VNPU_REG_COUNTER(VNPU_COUNTER_TENSOR_BYTES)));
+
+    trace.set_word(0, 0);
+    context.run(Commands().fill(data.address, 8, 0));
+    CHECK(trace.word(0) == 0);
+    CHECK(context.run(Commands().trace(trace.address, first - 1)).detail ==
+          VNPU_COMMAND_ERROR_RANGE);
+    Context other(rig);
+    CHECK(other.run(Commands().trace(0x1000, first)).cause == VNPU_FAULT_UNMAPPED);
 }
 
 TEST_CASE("a called list sees the push constants of each replay") {

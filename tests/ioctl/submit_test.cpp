@@ -56,7 +56,8 @@ DRIVER_TEST("a submit that is refused changes nothing", "[submit]") {
     Submit valid = context.prepare(Commands().write(mark.address, 1));
     valid.signals = array_of(&out);
 
-    for (unsigned bit = 0; bit < 32; ++bit) {
+    static_assert(DRM_VNPU_SUBMIT_TIMED == 1);
+    for (unsigned bit = 1; bit < 32; ++bit) {
         CHECK(context.attempt(with(valid, &Submit::flags, 1U << bit)) == EINVAL);
     }
     for (const uint64_t value : {4UL, 1UL << 48, 1UL << 63, 0 - 8UL}) {

@@ -77,6 +77,10 @@ public:
         return add(VNPU_COMMAND_CALL, vnpu_command_call{{}, address, size});
     }
 
+    Commands& trace(uint64_t address, uint64_t size) {
+        return add(VNPU_COMMAND_TRACE, vnpu_command_trace{{}, address, size});
+    }
+
     std::vector<std::byte> bytes;
 };
 

@@ -251,10 +251,11 @@ Arena& Executable::free_output_bank() {
     return output_banks_.emplace_back(context_, VNPU_MEMORY_UNIFIED, "model outputs");
 }
 
-// All that a recorded list depends on, but for the arena of activations.
+// All that a recorded list depends on, but for the arena of activations. Only one that is recorded
+// while tracing has its nodes' names.
 std::vector<int64_t> Executable::plan_key(const std::vector<Tensor>& arguments,
                                           const Arena& bank) const {
-    std::vector<int64_t> key{static_cast<int64_t>(bank.base())};
+    std::vector<int64_t> key{static_cast<int64_t>(bank.base()), vnpu_trace_is_active()};
     for (const Tensor& tensor : arguments) {
         key.push_back(static_cast<int64_t>(tensor.memory.address));
         key.insert(key.end(), tensor.shape.begin(), tensor.shape.end());
@@ -268,7 +269,8 @@ std::vector<int64_t> Executable::plan_key(const std::vector<Tensor>& arguments,
 }
 
 bool Executable::holds_latest_outputs(const Arena& bank) const {
-    return latest_ && std::any_of(latest_->results.begin(), latest_->results.end(), [&](const Tensor& result) {
+    return latest_ &&
+           std::any_of(latest_->results.begin(), latest_->results.end(), [&](const Tensor& result) {
                return bank.contains(reinterpret_cast<void*>(result.memory.address));
            });
 }

@@ -45,7 +45,9 @@ class Queue : public Timeline {
 public:
     // Runs `size` bytes of commands, which may be none, after `waits`. Those need
     // DeviceInfo::has_fences, and may be of any context or device. One thread at a time may call.
-    virtual void submit(uint64_t address, uint64_t size, std::span<const Fence> waits) = 0;
+    // If `timed`, a driver that has a queue of its own sets the host_time of the job's trace.
+    virtual void submit(uint64_t address, uint64_t size, std::span<const Fence> waits,
+                        bool timed) = 0;
 };
 
 }  // namespace vnpu::hal

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The entry points that read a file of either of two formats, and the list of operators.
 #include <vnpu/graph.h>
+#include <vnpu/runtime/trace.hpp>
 
 #include "graph/api/boundary.h"
 #include "graph/model_file.h"
@@ -12,7 +13,7 @@ using namespace vnpu::graph;
 
 vnpu_status vnpu_model_load(const char* path, const vnpu_model_options* options,
                             vnpu_model* model) {
-    return guard([&] {
+    return vnpu::traced_guard(__func__, [&] {
         required(model, "model");
         const ModelOptions chosen = read_options(options);
         const auto file = std::make_shared<const InputFile>(required(path, "path"));

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <vnpu/vnpu.h>
+#include <vnpu/runtime/trace.hpp>
 
 #include "ops/arguments.h"
 #include "ops_kernels.vnpubin.h"
@@ -162,7 +163,7 @@ void Plan::add_launch(Kernel kernel, int64_t blocks, std::span<const std::byte> 
 
 vnpu_status run_operator(const char* name, vnpu_stream stream, vnpu_op_call* call,
                          const std::function<void(Plan&)>& describe) noexcept {
-    return guard([&] {
+    return traced_guard(name, [&] {
         try {
             run(stream, call, describe);
         } catch (const Error& error) {

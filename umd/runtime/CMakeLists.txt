@@ -7,7 +7,9 @@ add_library(vnpu SHARED
     transfer.cpp
     api/command_list.cpp api/context.cpp api/copy.cpp api/device.cpp api/device_pool.cpp
     api/entry.cpp api/event.cpp api/layout.c api/memory.cpp api/module.cpp api/status.cpp
-    api/stream.cpp)
+    api/stream.cpp api/trace.cpp
+    trace/device_clock.cpp trace/file.cpp trace/job.cpp trace/scope.cpp trace/steps.cpp
+    trace/tracer.cpp)
 target_link_libraries(vnpu PUBLIC vnpu_headers PRIVATE vnpu_hal vnpu_fatbin fmt::fmt Threads::Threads)
 # Its threads and its fork handler must not outlive its code.
 target_link_options(vnpu PRIVATE LINKER:-z,nodelete)

@@ -17,6 +17,18 @@ void apply_if_constants(std::span<const std::byte> command, PushConstants& const
         constants.set(head.offset, command.subspan(sizeof head, head.length));
 }
 
+std::shared_ptr<const trace::Steps> steps_of(const Recording& recording) {
+    auto steps = std::make_shared<trace::Steps>();
+    for (const Recording::Entry& entry : recording.entries) {
+        const auto command = std::span(recording.bytes).subspan(entry.offset, entry.size);
+        if (entry.callee)
+            steps->add(*entry.callee->steps, entry.label);
+        else
+            steps->add(command, entry.kernel.get(), entry.label);
+    }
+    return steps;
+}
+
 }  // namespace
 
 void CommandList::check_ended() const {
@@ -70,15 +82,17 @@ uint32_t CommandList::position() {
                      : static_cast<uint32_t>(recording_.entries.size());
 }
 
-std::shared_ptr<const Program> CommandList::program() {
+std::shared_ptr<const Program> CommandList::program(bool with_steps) {
     const std::lock_guard lock(mutex_);
     check_ended();
-    if (program_)
+    if (program_ && (program_->steps || !with_steps))
         return program_;
 
     const std::span<const std::byte> bytes = recording_.bytes;
     auto program = std::make_shared<Program>();
     program->size = bytes.size();
+    if (with_steps)
+        program->steps = steps_of(recording_);
     if (!bytes.empty()) {
         program->block = context_->command_blocks().acquire(bytes.size());
         std::memcpy(program->block->data, bytes.data(), bytes.size());

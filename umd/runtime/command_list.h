@@ -30,7 +30,9 @@ public:
     void abandon();
 
     uint32_t position();
-    std::shared_ptr<const Program> program();
+
+    // Only a program that has its steps can be traced.
+    std::shared_ptr<const Program> program(bool with_steps);
 
     void update_argument(uint32_t command, uint32_t argument, size_t offset,
                          std::span<const std::byte> data);

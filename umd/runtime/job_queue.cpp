@@ -94,7 +94,7 @@ void JobQueue::submit(const Job& job) {
             fences.push_back(std::move(*pending));
     }
     try {
-        queue_->submit(job.address, job.size, fences);
+        queue_->submit(job.address, job.size, fences, job.timed);
     } catch (const hal::Error&) {
         if (context_->fault())
             throw context_->failure();

@@ -24,6 +24,7 @@ class Context;
 struct Job {
     uint64_t address = 0;
     uint64_t size = 0;
+    bool timed = false;  // it is traced, and wants the driver's time
     std::vector<Marker> waits;
     vnpu_stream_callback callback = nullptr;  // runs before the commands
     void* user_data = nullptr;

@@ -88,7 +88,8 @@ void Recorder::record(const Command& command, std::shared_ptr<const Program> cal
     const auto lock = lock_unfinished();
     const size_t offset = recording_.bytes.size();
     recording_.entries.push_back(
-        {offset, command.size(), command.kernel, std::move(callee), scratch_});
+        {offset, command.size(), command.kernel, std::move(callee), scratch_,
+         trace::may_be_active() ? trace::Scope::innermost_range() : nullptr});
     try {
         recording_.bytes.resize(offset + command.size());
     } catch (const std::bad_alloc&) {

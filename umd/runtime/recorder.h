@@ -17,6 +17,7 @@ struct Recording {
         std::shared_ptr<const Kernel> kernel;
         std::shared_ptr<const Program> callee;
         std::shared_ptr<const void> scratch;  // the pool memory that it may use
+        trace::Label label;
     };
 
     std::vector<std::byte> bytes;

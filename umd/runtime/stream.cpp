@@ -5,6 +5,7 @@
 
 #include "runtime/context.h"
 #include "runtime/handles.h"
+#include "runtime/trace/tracer.h"
 
 namespace vnpu::runtime {
 namespace {
@@ -53,13 +54,38 @@ Marker QueueStream::enqueue_locked(Job job, Retained retained) {
     return last_job();
 }
 
-Marker QueueStream::append_locked(const Command& command, Retained retained) {
+Marker QueueStream::append_locked(const Command& command, Retained retained,
+                                  const Program* callee) {
     if (command.size() == 0)
         return last_job();
+    if (trace::wants_jobs() && (!callee || callee->steps)) [[unlikely]]
+        return append_traced(command, std::move(retained), callee);
+    return append_job({}, command, std::move(retained));
+}
+
+Marker QueueStream::append_traced(const Command& command, Retained retained,
+                                  const Program* callee) {
+    std::shared_ptr<const trace::Steps> steps = callee ? callee->steps : nullptr;
+    if (!steps) {
+        auto only = std::make_shared<trace::Steps>();
+        only->add(command.head, command.kernel.get(), nullptr);
+        steps = std::move(only);
+    }
+    // In a list already, so that handing it over cannot fail once the device has its buffer.
+    std::list<trace::TracedJob> traced;
+    const vnpu_command_trace head =
+        traced.emplace_back(context(), handle_, std::move(steps)).command();
+    Marker end = append_job({bytes_of(head)}, command, std::move(retained));
+    traced.back().set_end(end);
+    trace::Tracer::get().add(traced);
+    return end;
+}
+
+Marker QueueStream::append_job(const Command& trace, const Command& command, Retained retained) {
     const auto header = encode_constants(0, constants_.used().size());
     const Command preamble =
         header.length ? Command{bytes_of(header), constants_.used()} : Command{};
-    const uint64_t size = preamble.size() + command.size();
+    const uint64_t size = trace.head.size() + preamble.size() + command.size();
     if (!block_ || size > block_->size - block_used_) {
         if (block_)
             jobs_->retain_until_idle(std::move(block_));
@@ -69,11 +95,13 @@ Marker QueueStream::append_locked(const Command& command, Retained retained) {
     }
 
     std::byte* const start = block_->data + block_used_;
-    std::byte* const placed = start + preamble.size();
-    preamble.store(start);
+    std::byte* const placed = start + trace.head.size() + preamble.size();
+    preamble.store(std::copy(trace.head.begin(), trace.head.end(), start));
     command.store(placed);
     relocate(command.head, placed);
-    Marker end = enqueue_locked({.address = address_of(start), .size = size}, std::move(retained));
+    Marker end =
+        enqueue_locked({.address = address_of(start), .size = size, .timed = !trace.head.empty()},
+                       std::move(retained));
     block_used_ += size;
     return end;
 }
@@ -93,10 +121,10 @@ void QueueStream::replay(std::shared_ptr<const Program> program) {
     if (program->size == 0)
         return;
     const vnpu_command_call call = program->call();
-    if (constants_.used().empty())
+    if (constants_.used().empty() && !trace::wants_jobs())
         enqueue_locked({.address = call.address, .size = call.size}, {program});
     else
-        append_locked({bytes_of(call)}, {program});
+        append_locked({bytes_of(call)}, {program}, program.get());
     constants_.apply(program->constants);
 }
 

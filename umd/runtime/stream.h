@@ -9,6 +9,7 @@
 #include "runtime/commands.h"
 #include "runtime/job_queue.h"
 #include "runtime/push_constants.h"
+#include "runtime/trace/steps.h"
 
 namespace vnpu::runtime {
 
@@ -20,6 +21,7 @@ struct Program {
     uint32_t depth = 1;                                 // 1 more than that of the lists it calls
     std::vector<std::shared_ptr<const void>> retained;  // those lists, and its pool memory
     PushConstants constants;                            // what a replay leaves set
+    std::shared_ptr<const trace::Steps> steps;          // null unless asked for
 
     vnpu_command_call call() const {
         return {header_of<vnpu_command_call>(VNPU_COMMAND_CALL), block->address(), size};
@@ -87,7 +89,10 @@ public:
 
 private:
     std::unique_lock<std::mutex> lock_open();
-    Marker append_locked(const Command& command, Retained retained);
+    Marker append_locked(const Command& command, Retained retained,
+                         const Program* callee = nullptr);
+    Marker append_traced(const Command& command, Retained retained, const Program* callee);
+    Marker append_job(const Command& trace, const Command& command, Retained retained);
     Marker enqueue_locked(Job job, Retained retained);
 
     const vnpu_stream_priority priority_;

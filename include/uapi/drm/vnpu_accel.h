@@ -596,9 +596,18 @@ struct drm_vnpu_sync {
 };
 
 /**
+ * enum drm_vnpu_submit_flags - Options of one job.
+ * @DRM_VNPU_SUBMIT_TIMED: The driver reads CLOCK_MONOTONIC as it passes the job
+ *	to the firmware, which copies that to the job's trace (vnpu/hw/trace.h).
+ */
+enum drm_vnpu_submit_flags {
+	DRM_VNPU_SUBMIT_TIMED = 1 << 0,
+};
+
+/**
  * struct drm_vnpu_submit - Argument of DRM_IOCTL_VNPU_SUBMIT.
  * @queue_id: The queue. Its jobs run one after another, in order.
- * @flags: Must be zero.
+ * @flags: A mask of &enum drm_vnpu_submit_flags.
  * @commands: The device address of the commands (vnpu/hw/commands.h). The
  *	device reads them when the job runs; the driver never does.
  * @size: Their size in bytes; 0 makes a job that only waits and signals. This

@@ -22,6 +22,7 @@ enum vnpu_command_type {
     VNPU_COMMAND_CALL = 8,
     /* A header alone. Needed after changing code that has run, unless it was unmapped since. */
     VNPU_COMMAND_INVALIDATE_CODE = 9,
+    VNPU_COMMAND_TRACE = 10,
 };
 
 struct vnpu_command_header {
@@ -117,6 +118,17 @@ struct vnpu_command_call {
     uint64_t size;
 };
 VNPU_ASSERT_SIZE(struct vnpu_command_call, 24);
+
+/*
+ * Records the rest of the job in a buffer (trace.h). `address` is a multiple of 8, and `size` is at
+ * least that of a vnpu_job_trace.
+ */
+struct vnpu_command_trace {
+    struct vnpu_command_header header;
+    uint64_t address;
+    uint64_t size;
+};
+VNPU_ASSERT_SIZE(struct vnpu_command_trace, 24);
 
 /* The detail of VNPU_FAULT_BAD_COMMAND. */
 enum vnpu_command_error {

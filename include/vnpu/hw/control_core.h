@@ -8,6 +8,8 @@
 
 #include "commands.h"
 #include "fault.h"
+#include "registers.h"
+#include "trace.h"
 #include "types.h"
 
 #define VNPU_SRAM_BASE     0x10000000ull
@@ -85,6 +87,15 @@ enum vnpu_engine_state {
 /* The start of a save area is left to the firmware. */
 #define VNPU_SAVE_AREA_FIRMWARE_SIZE 0x2000
 
+/*
+ * An engine adds to this each time that it stops. Zero `command` before a task's first run; its
+ * size and type are left to the firmware.
+ */
+struct vnpu_engine_trace {
+    struct vnpu_command_trace_record command;
+    struct vnpu_tile_trace tiles[VNPU_MAX_TILES];
+};
+
 /* The engine copies the task and its command when it starts, and writes back when it stops. */
 struct vnpu_engine_task {
     uint64_t command;      /* in SRAM: a dispatch with its grid resolved, a copy or a fill */
@@ -94,9 +105,10 @@ struct vnpu_engine_task {
     uint64_t progress;    /* in and out: blocks begun or bytes moved; 0 at first */
     uint64_t saved_tiles; /* in and out: a bit for each tile with a saved block; 0 at first */
     uint64_t stop_time;   /* out */
+    uint64_t trace;       /* in SRAM: a vnpu_engine_trace, or 0 */
     /* In and out: the fault, or else where a block was last saved or aborted. */
     struct vnpu_fault fault;
 };
-VNPU_ASSERT_SIZE(struct vnpu_engine_task, 184);
+VNPU_ASSERT_SIZE(struct vnpu_engine_task, 192);
 
 #endif

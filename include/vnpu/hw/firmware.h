@@ -130,7 +130,7 @@ struct vnpu_fw_job {
     uint64_t commands;      /* in the queue's address space; the firmware checks it */
     uint64_t size;          /* bytes; 0 completes at once */
     uint64_t time_limit_ns; /* on time spent running, not waiting; 0 for none */
-    uint64_t reserved;
+    uint64_t host_time;     /* any value; the job's trace gets a copy */
 };
 VNPU_ASSERT_SIZE(struct vnpu_fw_job, 32);
 

@@ -16,15 +16,15 @@ auto& executables() {
 }
 
 template <typename Body>
-vnpu_status with(vnpu_executable handle, Body body) {
-    return with_locked(executables(), handle, body);
+vnpu_status with(vnpu_executable handle, Body body, const char* name = __builtin_FUNCTION()) {
+    return vnpu::traced_guard(name, [&] { return with_locked(executables(), handle, body); });
 }
 
 }  // namespace
 
 vnpu_status vnpu_model_compile(vnpu_model model, vnpu_context context,
                                const vnpu_executable_desc* desc, vnpu_executable* executable) {
-    return guard([&] {
+    return vnpu::traced_guard(__func__, [&] {
         required(executable, "executable");
         const uint32_t limit = read_sized(desc).plan_limit;
         *executable = executables().add(std::make_shared<Locked<Executable>>(
@@ -33,7 +33,7 @@ vnpu_status vnpu_model_compile(vnpu_model model, vnpu_context context,
 }
 
 vnpu_status vnpu_executable_destroy(vnpu_executable executable) {
-    return guard([&] { executables().remove(executable); });
+    return vnpu::traced_guard(__func__, [&] { executables().remove(executable); });
 }
 
 vnpu_status vnpu_executable_set_input(vnpu_executable executable, uint32_t index,

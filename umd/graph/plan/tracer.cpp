@@ -73,9 +73,18 @@ struct Tracer::Run {
             if (operands[index] && !about.plans_with(index))
                 emitter.to_device(*operands[index]);
         }
+        const std::optional<TraceRange> range = trace(about.name, node.origin);
         lower({node, Operands(facts), operands, std::span(results.data(), about.results), emitter,
                destinations, tracer.result_of_value_});
         add_to_report(about.name, *results[0], node.origin);
+    }
+
+    // Names the node in a profile.
+    std::optional<TraceRange> trace(const char* operation, const std::string& origin) const {
+        if (!is_traced)
+            return std::nullopt;
+        return std::optional<TraceRange>(std::in_place,
+                                         fmt::format("{}: {}", operation, origin).c_str());
     }
 
     void add_to_report(const char* operation, const Tensor& result, const std::string& origin) {
@@ -203,6 +212,7 @@ struct Tracer::Run {
     NotingDestinations destinations;
     std::string* report;
     std::string kernels;
+    const bool is_traced = vnpu_trace_is_active();
 
     // Reused from node to node.
     std::vector<Tensor*> operands;

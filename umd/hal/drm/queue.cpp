@@ -57,7 +57,8 @@ public:
         destroy();
     }
 
-    void submit(uint64_t address, uint64_t size, std::span<const Fence> waits) override {
+    void submit(uint64_t address, uint64_t size, std::span<const Fence> waits,
+                bool timed) override {
         std::vector<drm_vnpu_sync> syncs;
         std::list<Syncobj> imported;
         for (const Fence& wait : waits) {
@@ -72,6 +73,7 @@ public:
         }
         const drm_vnpu_sync signal{.handle = timeline_.handle(), .point = submitted_ + 1};
         drm_vnpu_submit request{.queue_id = id_,
+                                .flags = timed ? DRM_VNPU_SUBMIT_TIMED : 0u,
                                 .commands = address,
                                 .size = size,
                                 .time_limit_ns = time_limit_ns_,

@@ -178,7 +178,7 @@ public:
           queue_(context_->machine().driver, context_->space(), firmware_priority(priority)),
           time_limit_ns_(time_limit_ns ? time_limit_ns : default_time_limit_ns) {}
 
-    void submit(uint64_t address, uint64_t size, std::span<const hal::Fence> waits) override {
+    void submit(uint64_t address, uint64_t size, std::span<const hal::Fence> waits, bool) override {
         if (!waits.empty())
             refuse_sharing();
         context_->count_call();

@@ -53,7 +53,7 @@ vnpu_status vnpu_command_list_submit(vnpu_command_list list, vnpu_stream stream)
             fail(VNPU_ERROR_INVALID_HANDLE,
                  "the command list and the stream are of different contexts");
         }
-        target->replay(source->program());
+        target->replay(source->program(target->is_recording() || trace::may_be_active()));
     });
 }
 

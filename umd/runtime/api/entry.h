@@ -8,6 +8,7 @@
 #include "runtime/device.h"
 #include "runtime/error.h"
 #include "runtime/handles.h"
+#include "runtime/trace/scope.h"
 
 namespace vnpu::runtime {
 
@@ -15,7 +16,7 @@ namespace vnpu::runtime {
 vnpu_status report_current_error() noexcept;
 
 template <typename Body>
-vnpu_status api_call(const Body& body) noexcept {
+vnpu_status untraced_call(const Body& body) noexcept {
     try {
         refuse_forked_child();
         if constexpr (std::is_void_v<decltype(body())>) {
@@ -27,6 +28,12 @@ vnpu_status api_call(const Body& body) noexcept {
     } catch (...) {
         return report_current_error();
     }
+}
+
+template <typename Body>
+vnpu_status api_call(const Body& body, const char* name = __builtin_FUNCTION()) noexcept {
+    trace::Scope call(name);
+    return call.close(untraced_call(body));
 }
 
 // Outputs are checked before anything is made, so that nothing leaks.

@@ -109,11 +109,11 @@ vnpu_status vnpu_event_synchronize_for(vnpu_event event, uint64_t timeout_ns) {
 }
 
 vnpu_status vnpu_event_query(vnpu_event event) {
-    return vnpu_event_synchronize_for(event, 0);
+    return api_call([&] { return handles::get<Event>(event)->marker().synchronize(0); });
 }
 
 vnpu_status vnpu_event_synchronize(vnpu_event event) {
-    return vnpu_event_synchronize_for(event, VNPU_WAIT_FOREVER);
+    return api_call([&] { return handles::get<Event>(event)->marker().synchronize(); });
 }
 
 vnpu_status vnpu_event_get_timestamp(vnpu_event event, uint64_t* device_ns) {

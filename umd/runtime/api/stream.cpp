@@ -9,6 +9,17 @@
 
 using namespace vnpu::runtime;
 
+namespace {
+
+bool synchronize(vnpu_stream stream, uint64_t timeout_ns) {
+    const auto awaited = QueueStream::get(stream, "be waited for");
+    const bool done = awaited->mark().synchronize(timeout_ns);
+    awaited->jobs().collect();
+    return done;
+}
+
+}  // namespace
+
 vnpu_status vnpu_stream_create(vnpu_context context, const vnpu_stream_desc* desc,
                                vnpu_stream* stream) {
     return api_call([&] {
@@ -43,20 +54,15 @@ vnpu_status vnpu_stream_is_recording(vnpu_stream stream, bool* recording) {
 }
 
 vnpu_status vnpu_stream_synchronize_for(vnpu_stream stream, uint64_t timeout_ns) {
-    return api_call([&] {
-        const auto awaited = QueueStream::get(stream, "be waited for");
-        const bool done = awaited->mark().synchronize(timeout_ns);
-        awaited->jobs().collect();
-        return done;
-    });
+    return api_call([&] { return synchronize(stream, timeout_ns); });
 }
 
 vnpu_status vnpu_stream_query(vnpu_stream stream) {
-    return vnpu_stream_synchronize_for(stream, 0);
+    return api_call([&] { return synchronize(stream, 0); });
 }
 
 vnpu_status vnpu_stream_synchronize(vnpu_stream stream) {
-    return vnpu_stream_synchronize_for(stream, VNPU_WAIT_FOREVER);
+    return api_call([&] { return synchronize(stream, VNPU_WAIT_FOREVER); });
 }
 
 vnpu_status vnpu_stream_barrier(const vnpu_stream* streams, uint32_t count) {
