@@ -11,7 +11,8 @@ include(scripts/cmake/libraries.cmake)
 # Bottom layer first.
 foreach(directory
         qemu-device/cpu qemu-device/datapath qemu-device/core firmware
-        umd/fatbin umd/tools/cc umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools
+        umd/fatbin umd/jit umd/tools/cc umd/tools/objdump
+        umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools
         umd/python umd/ort samples scripts/guest)
     add_subdirectory(${directory})
 endforeach()

@@ -14,6 +14,7 @@ set(VNPU_RISCV_FLAGS
     -std=c++20 -ffreestanding -nostdlibinc -fno-exceptions -fno-rtti -fno-threadsafe-statics
     -fno-math-errno -fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections
     CACHE INTERNAL "")
+set(VNPU_RISCV_FEATURES +m,+a,+f,+d,+zfh CACHE INTERNAL "That -march, as LLVM's own tools take it")
 set(VNPU_TILE_FLAGS ${VNPU_RISCV_FLAGS} -fPIE -fvisibility=hidden -ftls-model=local-exec
     CACHE INTERNAL "")
 
@@ -35,47 +36,5 @@ function(vnpu_lint_riscv_sources name)
     target_link_libraries(${name}_lint PRIVATE vnpu_headers)
 endfunction()
 
-# vnpu_add_kernels(<target> <name> SOURCES <file>... [INCLUDE_DIRECTORIES <dir>...]
-#                  [DEFINITIONS <name[=value]>...] [GENERATIONS <n>...] [OPTIONS <flag>...])
-#
-# Builds <name>.vnpubin in the current binary directory and embeds it in <target>, whose C or C++
-# sources include "<name>.vnpubin.h" for the array <name> and its <name>_size.
-function(vnpu_add_kernels target name)
-    cmake_parse_arguments(PARSE_ARGV 2 arg "" ""
-                          "SOURCES;INCLUDE_DIRECTORIES;DEFINITIONS;GENERATIONS;OPTIONS")
-    set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.vnpubin)
-    set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name}.embedded)
-
-    list(TRANSFORM arg_DEFINITIONS PREPEND -D OUTPUT_VARIABLE definitions)
-    list(TRANSFORM arg_GENERATIONS PREPEND --gen= OUTPUT_VARIABLE generations)
-    set(sources)
-    foreach(source IN LISTS arg_SOURCES)
-        cmake_path(ABSOLUTE_PATH source)
-        list(APPEND sources ${source})
-    endforeach()
-    set(includes)
-    foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
-        cmake_path(ABSOLUTE_PATH directory)
-        list(APPEND includes -I${directory})
-    endforeach()
-
-    add_custom_command(
-        OUTPUT ${fatbin}
-        COMMAND vnpu-cc -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
-                ${includes} ${definitions} ${generations} ${arg_OPTIONS}
-                --depfile ${fatbin}.d -o ${fatbin} ${sources}
-        DEPENDS vnpu-cc ${sources}
-        DEPFILE ${fatbin}.d
-        COMMENT "Compiling tile kernels ${name}.vnpubin"
-        VERBATIM)
-
-    set(templates ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-    configure_file(${templates}/embedded-kernels.h.in ${generated}/${name}.vnpubin.h @ONLY)
-    configure_file(${templates}/embedded-kernels.c.in ${generated}/${name}.c @ONLY)
-    set_source_files_properties(${generated}/${name}.c PROPERTIES OBJECT_DEPENDS ${fatbin})
-    target_sources(${target} PRIVATE ${generated}/${name}.c ${fatbin})
-    target_include_directories(${target} PRIVATE ${generated})
-
-    vnpu_lint_riscv_sources(${name} SOURCES ${arg_SOURCES} DEFINITIONS ${arg_DEFINITIONS}
-                            INCLUDE_DIRECTORIES ${arg_INCLUDE_DIRECTORIES})
-endfunction()
+set(VNPU_KERNEL_OPTIONS -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+include(${CMAKE_CURRENT_LIST_DIR}/add-kernels.cmake)

@@ -1,10 +1,32 @@
 # SPDX-License-Identifier: MIT
 
+vnpu_add_device_library(test_device_library SOURCES kernels/library.cpp)
+
+add_library(vnpu_toolchain_test_support STATIC workspace.cpp)
+target_link_libraries(vnpu_toolchain_test_support PUBLIC vnpu_toolchain PRIVATE Catch2::Catch2)
+target_compile_definitions(vnpu_toolchain_test_support
+                           PUBLIC PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+vnpu_add_kernels(vnpu_toolchain_test_support ir_kernels IR_ONLY
+    SOURCES kernels/portable.cpp LIBRARIES test_device_library)
+vnpu_add_kernels(vnpu_toolchain_test_support gen2_kernels GENERATIONS 2
+    SOURCES kernels/portable.cpp LIBRARIES test_device_library)
+target_include_directories(vnpu_toolchain_test_support INTERFACE
+    ${CMAKE_CURRENT_BINARY_DIR}/ir_kernels.embedded ${CMAKE_CURRENT_BINARY_DIR}/gen2_kernels.embedded)
+
 vnpu_add_test(vnpu-toolchain-tests HOST
-    SOURCES compiler_test.cpp fatbin_test.cpp
-    LIBRARIES vnpu_cc_system vnpu_fatbin)
+    SOURCES compiler_test.cpp fatbin_test.cpp jit_test.cpp objdump_test.cpp
+    LIBRARIES vnpu_jit vnpu_toolchain_test_support)
 vnpu_add_kernels(vnpu-toolchain-tests language_kernels SOURCES kernels/language.cpp)
-target_compile_definitions(vnpu-toolchain-tests PRIVATE VNPU_CC="$<TARGET_FILE:vnpu-cc>")
+add_dependencies(vnpu-toolchain-tests vnpu-objdump)
+
+vnpu_add_test(vnpu-jit-tests HOST ENVIRONMENT VNPU_BACKEND=sim
+    SOURCES module_test.cpp LIBRARIES vnpu vnpu_toolchain_test_support)
+add_dependencies(vnpu-jit-tests vnpu_sim)
+# In the boots of the runtime's suite.
+vnpu_add_test_run(vnpu-jit-tests GUEST LABEL gen1 ARGUMENTS "~[sim]~[source]"
+                  VM_OPTIONS --devices 2 --device-opts gen=1,vram=256M)
+vnpu_add_test_run(vnpu-jit-tests GUEST LABEL gen2 ARGUMENTS "~[sim]"
+                  VM_OPTIONS --devices 2 --device-opts gen=2,vram=256M)
 
 vnpu_add_test(vnpu-kernel-language-tests GUEST SOURCES language_test.cpp LIBRARIES vnpu)
 vnpu_add_kernels(vnpu-kernel-language-tests optimised_kernels SOURCES kernels/language.cpp)

@@ -1,63 +1,43 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "cc/system.h"
 #include "fatbin/container.h"
 #include "fatbin/image.h"
+#include "jit/jit.h"
+#include "workspace.h"
 
 using namespace vnpu;
 using Catch::Matchers::ContainsSubstring;
+using test::Workspace;
 namespace fs = std::filesystem;
 
 namespace {
 
-// Runs vnpu-cc in an empty folder.
-class Compiler {
-public:
-    Compiler() { fs::current_path(folder_.path()); }
-    ~Compiler() { fs::current_path(previous_); }
+// What a device of that generation would be given.
+fatbin::Image load(const std::string& name, uint32_t generation = 2,
+                   std::vector<jit::Constant> constants = {}) {
+    const std::string file = jit::read_file(name);
+    const jit::Code code =
+        jit::code_from_fatbin(jit::bytes_of(file), generation, std::move(constants));
+    return fatbin::Image::from_elf(jit::bytes_of(code.elf));
+}
 
-    static void write(const std::string& name, std::string_view text) {
-        cc::write_file(name, std::as_bytes(std::span(text)));
+// Such as "code 2, IR 0".
+std::string sections_of(const std::string& name) {
+    const std::string file = jit::read_file(name);
+    std::string text;
+    for (const fatbin::Section& section : fatbin::parse(jit::bytes_of(file))) {
+        text += text.empty() ? "" : ", ";
+        text += section.kind == fatbin::SectionKind::elf ? "code " : "IR ";
+        text += std::to_string(section.generation);
     }
-
-    static void write_kernel(const std::string& name, const std::string& text) {
-        write(name, "#include <vnpu/kernel/kernel.h>\n" + text);
-    }
-
-    bool compile(std::vector<std::string> arguments) {
-        arguments.insert(arguments.begin(), VNPU_CC);
-        const int saved = dup(STDERR_FILENO), log = creat("messages", 0600);
-        dup2(log, STDERR_FILENO);
-        const bool succeeded = cc::run_program(arguments);
-        dup2(saved, STDERR_FILENO);
-        close(saved);
-        close(log);
-        messages = cc::read_file("messages");
-        UNSCOPED_INFO(messages);
-        return succeeded;
-    }
-
-    static fatbin::Image load(const std::string& name, uint32_t generation = 2) {
-        const std::string file = cc::read_file(name);
-        return fatbin::Image::from_fatbin(std::as_bytes(std::span(file)), generation);
-    }
-
-    std::string messages;
-
-private:
-    fs::path previous_ = fs::current_path();
-    cc::TemporaryDirectory folder_;
-};
+    return text;
+}
 
 }  // namespace
 
-TEST_CASE_METHOD(Compiler, "C++, C and assembly sources link into one fat binary") {
-    fs::create_directory("headers");
+TEST_CASE_METHOD(Workspace, "C++, C and assembly sources link into one fat binary") {
     write("headers/shared.h", "extern \"C\" int from_c(); extern \"C\" int from_assembly();");
     write_kernel("first.cpp",
                  "#include <shared.h>\nVNPU_KERNEL(first, TYPE* out, TYPE add) {"
@@ -67,18 +47,71 @@ TEST_CASE_METHOD(Compiler, "C++, C and assembly sources link into one fat binary
     write("fast.S", ".globl from_assembly\nfrom_assembly: li a0, VALUE\nret\n");
 
     REQUIRE(compile({"-Iheaders", "first.cpp", "-D", "TYPE=short", "second.cpp", "-DVALUE=2",
-                     "plain.c", "fast.S", "-O0", "-o", "out.vnpubin", "--depfile", "out.d"}));
+                     "plain.c", "fast.S", "-O0", "-std=c++2b", "--ir", "-o", "out.vnpubin",
+                     "--depfile", "out.d"}));
     const fatbin::Image image = load("out.vnpubin");
     REQUIRE(image.kernels().size() == 2);
     CHECK(image.find_kernel("first")->arguments.at(1).size == sizeof(short));
 
-    const std::string rule = cc::read_file("out.d");
+    const std::string rule = jit::read_file("out.d");
     CHECK(rule.starts_with("out.vnpubin:"));
     CHECK_THAT(rule, ContainsSubstring("headers/shared.h") && ContainsSubstring("second.cpp") &&
                          ContainsSubstring("vnpu/kernel/entry.h"));
+    CHECK(sections_of("out.vnpubin") == "code 0, IR 0, IR 0, IR 0, IR 0");
 }
 
-TEST_CASE_METHOD(Compiler, "each chosen generation gets its own code") {
+TEST_CASE_METHOD(Workspace, "objects and libraries link into code and into IR") {
+    write("used.cpp",
+          "extern \"C\" int seven(); int table[5]; int get(int i) { return table[i] + seven(); }");
+    write("unused.cpp", "int missing(); int other() { return missing(); }");
+    write("seven.s", ".globl seven\nseven: li a0, 7\nret\n");
+    write_kernel("k.cpp", "int get(int); VNPU_KERNEL(k, int* p) { *p = get(*p); }");
+    fs::create_directory("libraries");
+    REQUIRE(compile({"-c", "k.cpp"}));
+    REQUIRE(compile({"-c", "seven.s"}));
+    REQUIRE(compile({"--lib", "used.cpp", "unused.cpp", "seven.o", "-o", "libraries/libmine.a"}));
+
+    REQUIRE(compile({"k.o", "-L", "libraries", "-lmine", "-MMD"}));
+    CHECK(load("k.vnpubin").find_global("table")->size == 20);
+    CHECK(jit::read_file("k.d") == "k.vnpubin: \\\n  k.o \\\n  libraries/libmine.a\n");
+
+    REQUIRE(compile({"k.o", "libraries/libmine.a", "--ir-only", "-o", "portable"}));
+    fs::remove_all("libraries");
+    CHECK(sections_of("portable") == "IR 0, IR 0");
+    CHECK(load("portable", 1).find_global("table")->size == 20);
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "a generation without code gets the IR, and specialising keeps its own") {
+    write_kernel("k.cpp", R"(VNPU_SPECIALIZATION_CONSTANT(char, c, 0);
+        #if VNPU_GENERATION == 2
+        VNPU_KERNEL(second) { int unused; }
+        #else
+        VNPU_KERNEL(any) {}
+        #endif)");
+    REQUIRE(compile({"--gen=2", "--ir", "-Wall", "k.cpp"}));
+    CHECK(messages.find("warning: unused") != std::string::npos);
+    CHECK(messages.find("warning: unused") == messages.rfind("warning: unused"));
+    CHECK(sections_of("k.vnpubin") == "code 2, IR 2, IR 0");
+    CHECK(load("k.vnpubin", 1).kernels().at(0).name == "any");
+    CHECK(load("k.vnpubin", 2, {{"c", "x"}}).kernels().at(0).name == "second");
+}
+
+TEST_CASE_METHOD(Workspace, "the earlier stages can be seen, from a file or a pipe") {
+    write("my header.h", "#define SUM(a, b) a + b + VNPU_GENERATION\n");
+    write("sum.txt", "float sum(float a, float b) { return SUM(a, b); }");
+    REQUIRE(compile({"-E", "--gen=1", "-include", "my header.h", "sum.txt"}));
+    CHECK_THAT(messages, ContainsSubstring("return a + b + 1;"));
+
+    REQUIRE(run(
+        {"sh", "-c",
+         "cat sum.txt | \"$0\" -S -xc - -o - --gen 2 -include 'my header.h' -MF rule -MT all -MP",
+         PROGRAMS "/vnpu-cc"}));
+    CHECK_THAT(messages, ContainsSubstring("\nsum:") && ContainsSubstring("fadd.s"));
+    CHECK(jit::read_file("rule") == "all: \\\n  my\\ header.h\n\nmy\\ header.h:\n");
+}
+
+TEST_CASE_METHOD(Workspace, "each chosen generation gets its own code") {
     write_kernel("k.cpp", "struct S { char c[VNPU_GENERATION]; }; VNPU_KERNEL(k, S) {}");
     REQUIRE(compile({"--gen", "1,2", "k.cpp", "-o", "both"}));
     CHECK(load("both", 1).kernels().at(0).arguments_size == 1);
@@ -88,26 +121,30 @@ TEST_CASE_METHOD(Compiler, "each chosen generation gets its own code") {
     CHECK_THROWS_AS(load("second", 1), fatbin::Unsupported);
 }
 
-TEST_CASE_METHOD(Compiler, "the output is reproducible, and has DWARF only when asked") {
-    write_kernel("k.cpp", "VNPU_KERNEL(k, int* out) { *out = 1; }");
+TEST_CASE_METHOD(Workspace,
+                 "the output is reproducible, with line tables unless -g says otherwise") {
+    write_kernel("k.cpp", "VNPU_KERNEL(k, int* result) { *result = 1; }");
+    REQUIRE(compile({"k.cpp", "-g0", "-o", "bare"}));
     REQUIRE(compile({"k.cpp", "-o", "plain"}));
-    REQUIRE(compile({"k.cpp", "-g", "-o", "debug"}));
-    REQUIRE(compile({"k.cpp", "-g", "-o", "again"}));
-    CHECK(cc::read_file("plain").find(".debug_line") == std::string::npos);
-    CHECK(cc::read_file("debug").find(".debug_line") != std::string::npos);
-    CHECK((cc::read_file("debug") == cc::read_file("again")));
+    REQUIRE(compile({"k.cpp", "-g", "--ir", "-o", "debug"}));
+    REQUIRE(compile({"k.cpp", "-g", "--ir", "-o", "again"}));
+    CHECK(jit::read_file("bare").find(".debug_line") == std::string::npos);
+    CHECK(jit::read_file("plain").find(".debug_line") != std::string::npos);
+    CHECK(jit::read_file("plain").find("result") == std::string::npos);
+    CHECK(jit::read_file("debug").find("result") != std::string::npos);
+    CHECK((jit::read_file("debug") == jit::read_file("again")));
 }
 
-TEST_CASE_METHOD(Compiler, "file names are never taken for shell words or options") {
+TEST_CASE_METHOD(Workspace, "file names are never taken for shell words or options") {
     const std::string source = "-a b;$(touch hacked)'\".cpp", output = "out $x: y.vnpubin";
     write_kernel(source, "VNPU_KERNEL(k) {}");
     REQUIRE(compile({"-o", output, "--depfile", "rule", "--", source}));
     CHECK(load(output).kernels().size() == 1);
     CHECK_FALSE(fs::exists("hacked"));
-    CHECK(cc::read_file("rule").starts_with("out\\ $$x:\\ y.vnpubin:"));
+    CHECK(jit::read_file("rule").starts_with("out\\ $$x\\:\\ y.vnpubin:"));
 }
 
-TEST_CASE_METHOD(Compiler, "a kernel that cannot work is refused, and the old output is kept") {
+TEST_CASE_METHOD(Workspace, "a kernel that cannot work is refused, and the old output is kept") {
     const std::pair<std::string, std::string> cases[] = {
         {"VNPU_KERNEL(k) { nonsense; }", "k.cpp:2:"},
         {"int missing(); VNPU_KERNEL(k) { missing(); }", "missing()"},
@@ -126,15 +163,25 @@ TEST_CASE_METHOD(Compiler, "a kernel that cannot work is refused, and the old ou
         write_kernel("k.cpp", source);
         CHECK_FALSE(compile({"k.cpp", "-o", "out"}));
         CHECK_THAT(messages, ContainsSubstring(cause));
-        CHECK(cc::read_file("out") == "old");
+        CHECK(jit::read_file("out") == "old");
     }
 }
 
-TEST_CASE_METHOD(Compiler, "a bad command line gets its cause") {
+TEST_CASE_METHOD(Workspace, "a bad command line gets its cause") {
     write_kernel("k.cpp", "VNPU_KERNEL(k) {}");
+    write("text.a", "// nothing\n");
     const std::pair<std::vector<std::string>, std::string> cases[] = {
         {{"absent.cpp", "-o", "out"}, "absent.cpp"},
-        {{"k.cpp"}, "-o is required"},
+        {{}, "no input files"},
+        {{"."}, "is a folder"},
+        {{"k.cpp", "-o"}, "-o needs a value"},
+        {{"k.cpp", "--fast"}, "unknown option --fast"},
+        {{"k.cpp", "-lm"}, "cannot find libm.a"},
+        {{"k.cpp", "text.a"}, "not an object or a device library"},
+        {{"k.cpp", "k.cpp", "-c"}, "one source"},
+        {{"k.cpp", "--lib", "--gen=2"}, "for any generation"},
+        {{"k.cpp", "--ir-only", "--gen=2"}, "use --ir"},
+        {{"k.cpp", "-include", "text.a", "-o", "text.a"}, "both a source and an output"},
         {{"k.cpp", "-o", "out", "--gen", "3"}, "--gen"},
         {{"k.cpp", "-o", "./k.cpp"}, "both a source and an output"},
         {{"k.cpp", "-o", "absent/out"}, "cannot write absent/out"},

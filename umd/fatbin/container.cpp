@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <set>
 
 #include "fatbin/bytes.h"
 
@@ -84,6 +86,7 @@ std::vector<Section> parse(std::span<const std::byte> file) {
     file = file.first(header.file_size);
 
     std::vector<Section> sections;
+    uint64_t data_size = 0;
     for (uint64_t i = 0; i < header.section_count; ++i) {
         const auto entry = read<SectionHeader>(
             file, sizeof(FileHeader) + i * header.section_header_size, "a section header");
@@ -93,6 +96,11 @@ std::vector<Section> parse(std::span<const std::byte> file) {
                             entry.generation,
                             {reinterpret_cast<const char*>(producer.data()), producer.size()},
                             slice(file, entry.data_offset, entry.data_size, "a section")});
+        // Or else a small file could have the JIT hash and write out the same bytes without end.
+        data_size += entry.data_size;
+        if (data_size > file.size()) {
+            throw Error("damaged fat binary: its sections overlap");
+        }
     }
     return sections;
 }
@@ -116,24 +124,36 @@ std::vector<std::byte> serialize(std::span<const Section> sections) {
     return file;
 }
 
-Section select_code(std::span<const Section> sections, uint32_t generation) {
+std::vector<Section> select(std::span<const Section> sections, SectionKind kind,
+                            uint32_t generation) {
+    std::vector<Section> found;
     for (const uint32_t wanted : {generation, any_generation}) {
-        const auto found = std::find_if(sections.begin(), sections.end(), [&](const Section& s) {
-            return s.kind == SectionKind::elf && s.generation == wanted;
-        });
-        if (found != sections.end()) {
-            return *found;
+        std::copy_if(sections.begin(), sections.end(), std::back_inserter(found),
+                     [&](const Section& s) { return s.kind == kind && s.generation == wanted; });
+        if (!found.empty()) {
+            break;
+        }
+    }
+    return found;
+}
+
+Section select_code(std::span<const Section> sections, uint32_t generation) {
+    if (const auto code = select(sections, SectionKind::elf, generation); !code.empty()) {
+        return code.front();
+    }
+    std::set<uint32_t> others;
+    for (const Section& section : sections) {
+        if (section.kind == SectionKind::elf) {
+            others.insert(section.generation);
         }
     }
     std::string present;
-    for (const Section& section : sections) {
-        if (section.kind == SectionKind::elf) {
-            present += fmt::format("{} gen {}", present.empty() ? ", only for" : " and",
-                                   section.generation);
-        }
+    for (const uint32_t other : others) {
+        present += fmt::format("{} gen {}", present.empty() ? ", only for" : " and", other);
     }
     throw Unsupported(
-        fmt::format("the fat binary has no code for a gen {0} device{1}: compile it with --gen {0}",
+        fmt::format("the fat binary has no code for a gen {0} device{1}: compile it with "
+                    "--gen {0} or --ir",
                     generation, present));
 }
 

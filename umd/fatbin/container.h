@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The .vnpubin container. Documentation/kernels.md describes the format.
+// The .vnpubin container. Documentation/compiler.md describes the format.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,10 @@ namespace vnpu::fatbin {
 
 // A file may hold other kinds, which readers skip.
 enum class SectionKind : uint32_t {
-    elf = 1,  // linked tile code, with its kernel records and DWARF
+    elf = 1,     // linked tile code, with its kernel records and DWARF
+    ir = 2,      // one input for the JIT's linker: LLVM bitcode, an assembled object or an archive
+    log = 3,     // in the JIT's cache: the compiler's warnings
+    inputs = 4,  // in the JIT's cache: what the code was made from
 };
 
 inline constexpr uint32_t any_generation = 0;
@@ -32,7 +35,11 @@ std::vector<Section> parse(std::span<const std::byte> file);
 
 std::vector<std::byte> serialize(std::span<const Section> sections);
 
-// The code built for exactly `generation`, or else that built for any. Throws Unsupported.
+// The sections of one kind that are for exactly `generation`, or else those that are for any.
+std::vector<Section> select(std::span<const Section> sections, SectionKind kind,
+                            uint32_t generation);
+
+// The ELF section that select() finds. Throws Unsupported.
 Section select_code(std::span<const Section> sections, uint32_t generation);
 
 }  // namespace vnpu::fatbin

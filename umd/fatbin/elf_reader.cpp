@@ -17,6 +17,7 @@ namespace {
 
 constexpr size_t max_name_length = 1024;
 constexpr size_t max_kernels = 4096;
+constexpr size_t max_constants = 1024;
 constexpr uint64_t max_gap = 2 << 20;  // keeps a small file from claiming much memory
 
 void require(bool condition, std::string_view problem) {
@@ -119,6 +120,7 @@ private:
         size_t names = 0;
         check_libelf(elf_getshdrstrndx(elf_.get(), &names) == 0);
         GElf_Shdr kernels{};
+        GElf_Shdr constants{};
         GElf_Shdr symbols{};
         for (Elf_Scn* section = elf_nextscn(elf_.get(), nullptr); section != nullptr;
              section = elf_nextscn(elf_.get(), section)) {
@@ -132,10 +134,33 @@ private:
                 symbols = header;
             } else if (std::string_view(name) == VNPU_KERNEL_SECTION) {
                 kernels = header;
+            } else if (std::string_view(name) == VNPU_SPECIALIZATION_SECTION) {
+                constants = header;
             }
         }
         read_kernels(slice(image_.contents_, kernels.sh_addr, kernels.sh_size, "the kernel table"));
+        read_constants(
+            slice(image_.contents_, constants.sh_addr, constants.sh_size, "the constant table"));
         read_globals(symbols);
+    }
+
+    void read_constants(std::span<const std::byte> table) {
+        for (uint64_t at = 0; at < table.size();) {
+            const auto record = read<vnpu_specialization_record>(table, at, "a constant's record");
+            const std::string_view name = image_.string_at(offset_in(record.name));
+            require(record.record_size >= sizeof(record) && !name.empty() &&
+                        name.size() <= max_name_length,
+                    "a specialisation constant's record is damaged");
+            if (const Constant* earlier = image_.find_constant(name)) {
+                require(earlier->size == record.size,
+                        fmt::format("specialisation constant \"{}\" has two types", name));
+            } else {
+                require(image_.constants_.size() < max_constants,
+                        "it has more than 1024 specialisation constants");
+                image_.constants_.push_back({std::string(name), record.size});
+            }
+            at += record.record_size;
+        }
     }
 
     void read_globals(const GElf_Shdr& symbols) {

@@ -30,6 +30,10 @@ const Global* Image::find_global(std::string_view name) const {
     return find_named(globals_, name);
 }
 
+const Constant* Image::find_constant(std::string_view name) const {
+    return find_named(constants_, name);
+}
+
 std::vector<std::byte> Image::relocated(uint64_t base) const {
     std::vector<std::byte> bytes = contents_;
     bytes.resize(size());

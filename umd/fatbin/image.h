@@ -46,6 +46,12 @@ struct Global {
     uint64_t size;
 };
 
+// A specialisation constant.
+struct Constant {
+    std::string name;
+    uint32_t size;
+};
+
 // Independent of its address, and of the bytes that it was made from.
 class Image {
 public:
@@ -58,10 +64,13 @@ public:
     // In ascending order, without overlap. There is at least one.
     const std::vector<Segment>& segments() const { return segments_; }
     const std::vector<Kernel>& kernels() const { return kernels_; }
+    const std::vector<Global>& globals() const { return globals_; }
+    const std::vector<Constant>& constants() const { return constants_; }
 
     // Null if there is none.
     const Kernel* find_kernel(std::string_view name) const;
     const Global* find_global(std::string_view name) const;
+    const Constant* find_constant(std::string_view name) const;
 
     // The size() bytes to upload to device address `base`, a multiple of segment_alignment.
     std::vector<std::byte> relocated(uint64_t base) const;
@@ -78,6 +87,7 @@ private:
     std::vector<Segment> segments_;
     std::vector<Kernel> kernels_;
     std::vector<Global> globals_;
+    std::vector<Constant> constants_;
 };
 
 }  // namespace vnpu::fatbin

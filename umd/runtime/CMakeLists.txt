@@ -10,7 +10,7 @@ add_library(vnpu SHARED
     api/stream.cpp api/trace.cpp
     trace/device_clock.cpp trace/file.cpp trace/job.cpp trace/scope.cpp trace/steps.cpp
     trace/tracer.cpp)
-target_link_libraries(vnpu PUBLIC vnpu_headers PRIVATE vnpu_hal vnpu_fatbin fmt::fmt Threads::Threads)
+target_link_libraries(vnpu PUBLIC vnpu_headers PRIVATE vnpu_hal vnpu_jit fmt::fmt Threads::Threads)
 # Its threads and its fork handler must not outlive its code.
 target_link_options(vnpu PRIVATE LINKER:-z,nodelete)
 vnpu_public_library(vnpu DESCRIPTION "Runtime for the vnpu accelerator")

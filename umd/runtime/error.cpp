@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/error.h"
 
+#include <system_error>
+
 #include "fatbin/error.h"
+#include "jit/error.h"
 
 namespace vnpu::runtime {
 namespace {
@@ -47,6 +50,14 @@ Error current_error() {
         return {VNPU_ERROR_UNSUPPORTED, error.what()};
     } catch (const fatbin::Error& error) {
         return {VNPU_ERROR_INVALID_FORMAT, error.what()};
+    } catch (const jit::ProgramFailed& error) {
+        return {VNPU_ERROR_COMPILATION, error.what()};
+    } catch (const jit::MissingProgram& error) {
+        return {VNPU_ERROR_NO_COMPILER, error.what()};
+    } catch (const jit::BadRequest& error) {
+        return {VNPU_ERROR_INVALID_ARGUMENT, error.what()};
+    } catch (const std::system_error& error) {
+        return {VNPU_ERROR_IO, error.what()};
     } catch (const std::bad_alloc&) {
         return {VNPU_ERROR_OUT_OF_HOST_MEMORY, "out of host memory"};
     } catch (const std::exception& error) {

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "fatbin/container.h"
+#include "jit/files.h"
 #include "runtime/address.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
@@ -39,9 +39,15 @@ const fatbin::Argument& argument_of(const fatbin::Kernel& kernel, uint32_t index
 
 vnpu_module Module::load(const std::shared_ptr<Context>& context, std::span<const std::byte> file,
                          Lifetime lifetime) {
-    const fatbin::Section code =
-        fatbin::select_code(fatbin::parse(file), context->device().info().generation);
-    const auto module = std::make_shared<Module>(context, code.data, lifetime);
+    return load(context, jit::code_from_fatbin(file, context->device().info().generation, {}),
+                lifetime);
+}
+
+vnpu_module Module::load(const std::shared_ptr<Context>& context, jit::Code code,
+                         Lifetime lifetime) {
+    const auto module = std::make_shared<Module>(context, jit::bytes_of(code.elf), lifetime);
+    module->origin_ = code.origin;
+    module->compiler_log_ = std::move(code.log);
     context->note_module(module);
     for (Kernel& kernel : module->kernels_)
         kernel.handle = handles::add(std::shared_ptr<Kernel>(module, &kernel), context.get());

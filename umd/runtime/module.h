@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fatbin/image.h"
+#include "jit/jit.h"
 #include "runtime/allocation.h"
 #include "vnpu/runtime/module.h"
 
@@ -39,11 +40,14 @@ public:
     // Gives the module and its kernels handles.
     static Handle load(const std::shared_ptr<Context>& context, std::span<const std::byte> file,
                        Lifetime lifetime);
+    static Handle load(const std::shared_ptr<Context>& context, jit::Code code, Lifetime lifetime);
     static void unload(Handle handle);
 
     Module(std::shared_ptr<Context> context, std::span<const std::byte> elf, Lifetime lifetime);
     ~Module();
 
+    jit::Origin origin() const { return origin_; }
+    const std::string& compiler_log() const { return compiler_log_; }
     const fatbin::Image& image() const { return image_; }
     uint64_t base() const { return base_; }
     const std::vector<Kernel>& kernels() const { return kernels_; }
@@ -61,6 +65,8 @@ private:
     std::shared_ptr<Allocation> allocation_;
     uint64_t base_ = 0;
     std::vector<Kernel> kernels_;
+    jit::Origin origin_ = jit::Origin::prebuilt;
+    std::string compiler_log_;
 };
 
 }  // namespace vnpu::runtime

@@ -34,6 +34,20 @@ struct vnpu_kernel_record {
 };
 VNPU_ASSERT_SIZE(struct vnpu_kernel_record, 32);
 
+/* The ELF section with a record for each specialisation constant, in each source that has it. */
+#define VNPU_SPECIALIZATION_SECTION ".vnpu.specializations"
+/* A constant is the weak symbol with this before its name. */
+#define VNPU_SPECIALIZATION_PREFIX    "vnpu_specialization_"
+#define VNPU_SPECIALIZATION_MAX_SIZE  4096
+#define VNPU_SPECIALIZATION_ALIGNMENT 64
+
+struct vnpu_specialization_record {
+    uint32_t record_size; /* as in a kernel's record */
+    uint32_t size;
+    const char* name;
+};
+VNPU_ASSERT_SIZE(struct vnpu_specialization_record, 16);
+
 /*
  * A failed VNPU_ASSERT traps with this detail. The fault's address is that of its message, a
  * string in the image. Smaller details are the kernel author's own.

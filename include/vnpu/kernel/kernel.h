@@ -13,6 +13,7 @@
 #include <vnpu/kernel/entry.h>
 #include <vnpu/kernel/math.h>
 #include <vnpu/kernel/memory.h>
+#include <vnpu/kernel/specialization.h>
 #include <vnpu/kernel/tensor.h>
 #include <vnpu/kernel/thread.h>
 #include <vnpu/kernel/trap.h>

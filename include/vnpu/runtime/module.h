@@ -1,11 +1,52 @@
 /* SPDX-License-Identifier: MIT */
-/* A module is a fat binary (.vnpubin, made by vnpu-cc) loaded into a context. */
+/*
+ * A module is tile code loaded into a context: a fat binary (.vnpubin, made by vnpu-cc) or a
+ * source.
+ *
+ * Loading runs LLVM, in child processes, for a source, for specialisation constants, and for a fat
+ * binary that has IR but no code for the device. The results are kept in a cache on disk.
+ */
 #ifndef VNPU_RUNTIME_MODULE_H
 #define VNPU_RUNTIME_MODULE_H
 
 #include <vnpu/runtime/status.h>
 
 VNPU_BEGIN_DECLS
+
+/* The value of one VNPU_SPECIALIZATION_CONSTANT. Its size must be that of the constant's type. */
+typedef struct vnpu_specialization {
+    const char* name;
+    const void* data;
+    size_t size;
+} vnpu_specialization;
+
+/* Set one of `image`, `path` and `source`. Nothing here is needed after the call. */
+typedef struct vnpu_module_desc {
+    uint32_t struct_size;
+    uint32_t specialization_count;
+    const vnpu_specialization* specializations; /* other constants keep their defaults */
+    const void* image;                          /* a fat binary in memory */
+    size_t image_size;
+    const char* path;           /* a fat binary in a file */
+    const char* source;         /* C++ in the kernel language */
+    const char* source_name;    /* for diagnostics and fault reports; "source.cpp" if null */
+    const char* const* options; /* for a source: -D, -U, -I, -O, -W, -w, -f, -g and -std= */
+    uint32_t option_count;
+    uint32_t reserved;
+} vnpu_module_desc;
+
+typedef enum vnpu_module_origin {
+    VNPU_MODULE_ORIGIN_PREBUILT = 0, /* the fat binary had code for the device */
+    VNPU_MODULE_ORIGIN_COMPILED = 1, /* as it was loaded */
+    VNPU_MODULE_ORIGIN_CACHED = 2,   /* compiled earlier, by this process or another */
+    VNPU_MODULE_ORIGIN_MAX_ENUM = 0x7fffffff
+} vnpu_module_origin;
+
+typedef struct vnpu_module_properties {
+    uint32_t struct_size;
+    vnpu_module_origin origin;
+    const char* log; /* the compiler's warnings, or ""; valid while the module is loaded */
+} vnpu_module_properties;
 
 typedef struct vnpu_kernel_properties {
     uint32_t struct_size;
@@ -15,7 +56,10 @@ typedef struct vnpu_kernel_properties {
     uint32_t default_stack_size; /* less if a block's threads would not fit the scratchpad */
 } vnpu_kernel_properties;
 
-/* The image is not needed after the call. */
+VNPU_API vnpu_status vnpu_module_create(vnpu_context context, const vnpu_module_desc* desc,
+                                        vnpu_module* module);
+
+/* Short for vnpu_module_create with only an image, or only a path. */
 VNPU_API vnpu_status vnpu_module_load(vnpu_context context, const void* image, size_t size,
                                       vnpu_module* module);
 VNPU_API vnpu_status vnpu_module_load_file(vnpu_context context, const char* path,
@@ -30,6 +74,9 @@ VNPU_API vnpu_status vnpu_module_load_static(vnpu_context context, const void* i
 
 /* Waits for the context's queued work first. Its kernels' handles become invalid. */
 VNPU_API vnpu_status vnpu_module_unload(vnpu_module module);
+
+VNPU_API vnpu_status vnpu_module_get_properties(vnpu_module module,
+                                                vnpu_module_properties* properties);
 
 VNPU_API vnpu_status vnpu_module_get_kernel(vnpu_module module, const char* name,
                                             vnpu_kernel* kernel);

@@ -17,6 +17,8 @@ typedef enum vnpu_status {
     VNPU_ERROR_INVALID_FORMAT = 13, /* a damaged fat binary, model or other file */
     VNPU_ERROR_NOT_FOUND = 14,
     VNPU_ERROR_UNSUPPORTED = 15,
+    VNPU_ERROR_COMPILATION = 16, /* of a source or of IR; the message has the diagnostics */
+    VNPU_ERROR_NO_COMPILER = 17, /* a module needs compiling, and LLVM is not installed */
 
     VNPU_ERROR_NO_DEVICE = 20,
     VNPU_ERROR_PERMISSION_DENIED = 21,

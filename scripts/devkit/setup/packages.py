@@ -42,6 +42,7 @@ def to_build() -> list[str]:
         *toolchain,
         host.llvm("clang"),
         host.llvm("lld"),
+        host.llvm("llvm"),
         *libraries,
         *for_qemu,
         *host.architecture().qemu_packages,

@@ -81,6 +81,27 @@ FIELD(vnpu_memory_info, size, 16);
 FIELD(vnpu_memory_info, flags, 24);
 FIELD(vnpu_memory_info, cpu_accessible, 28);
 
+SIZE(vnpu_specialization, 24);
+FIELD(vnpu_specialization, name, 0);
+FIELD(vnpu_specialization, data, 8);
+FIELD(vnpu_specialization, size, 16);
+
+SIZE(vnpu_module_desc, 72);
+FIELD(vnpu_module_desc, specialization_count, 4);
+FIELD(vnpu_module_desc, specializations, 8);
+FIELD(vnpu_module_desc, image, 16);
+FIELD(vnpu_module_desc, image_size, 24);
+FIELD(vnpu_module_desc, path, 32);
+FIELD(vnpu_module_desc, source, 40);
+FIELD(vnpu_module_desc, source_name, 48);
+FIELD(vnpu_module_desc, options, 56);
+FIELD(vnpu_module_desc, option_count, 64);
+FIELD(vnpu_module_desc, reserved, 68);
+
+SIZE(vnpu_module_properties, 16);
+FIELD(vnpu_module_properties, origin, 4);
+FIELD(vnpu_module_properties, log, 8);
+
 SIZE(vnpu_kernel_properties, 24);
 FIELD(vnpu_kernel_properties, argument_count, 4);
 FIELD(vnpu_kernel_properties, name, 8);

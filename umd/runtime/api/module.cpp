@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/module.h"
 
-#include <fcntl.h>
+#include <system_error>
 
-#include <cstring>
-
+#include "jit/files.h"
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
 #include "runtime/launch.h"
@@ -14,44 +13,90 @@ using namespace vnpu::runtime;
 
 namespace {
 
-[[noreturn]] void fail_to_read() {
-    const int code = errno;
-    fail(code == ENOENT   ? VNPU_ERROR_NOT_FOUND
-         : code == EACCES ? VNPU_ERROR_PERMISSION_DENIED
-                          : VNPU_ERROR_IO,
-         "{}", std::strerror(code));
+std::string read_fatbin(const char* path) {
+    try {
+        return jit::read_file(path);
+    } catch (const std::system_error& error) {
+        const int code = error.code().value();
+        fail(code == ENOENT   ? VNPU_ERROR_NOT_FOUND
+             : code == EACCES ? VNPU_ERROR_PERMISSION_DENIED
+             : code == EFBIG  ? VNPU_ERROR_INVALID_FORMAT
+                              : VNPU_ERROR_IO,
+             "{}", error.code().message());
+    }
 }
 
-// Reads to the end rather than trust a size, so that a pipe works too.
-std::vector<std::byte> read_file(const char* path) {
-    constexpr size_t step = 64 << 10;
-    const hal::UniqueFd file(open(path, O_RDONLY | O_CLOEXEC));
-    if (!file)
-        fail_to_read();
-    std::vector<std::byte> contents;
-    for (size_t size = 0; size <= fatbin::max_image_size;) {
-        contents.resize(size + step);
-        const ssize_t count = read(file.get(), &contents[size], step);
-        if (count < 0 && errno != EINTR)
-            fail_to_read();
-        if (count == 0) {
-            contents.resize(size);
-            return contents;
-        }
-        size += std::max<ssize_t>(count, 0);
+std::vector<jit::Constant> constants_of(const vnpu_module_desc& desc) {
+    std::vector<jit::Constant> constants;
+    for (uint32_t i = 0; i < desc.specialization_count; ++i) {
+        const auto& [name, data, size] = (&required(desc.specializations, "specializations"))[i];
+        constants.push_back(
+            {&required(name, "specializations[].name"),
+             std::string(jit::text_of(required_bytes(data, size, "specializations[].data")))});
     }
-    fail(VNPU_ERROR_INVALID_FORMAT, "too large to be a fat binary");
+    return constants;
+}
+
+jit::Source source_of(const vnpu_module_desc& desc) {
+    jit::Source source = {desc.source_name ? desc.source_name : "", desc.source};
+    for (uint32_t i = 0; i < desc.option_count; ++i)
+        source.options.emplace_back(
+            &required((&required(desc.options, "options"))[i], "options[]"));
+    return source;
+}
+
+vnpu_module create_module(const std::shared_ptr<Context>& context, const vnpu_module_desc& desc) {
+    const uint32_t generation = context->device().info().generation;
+    std::vector<jit::Constant> constants = constants_of(desc);
+    const auto load = [&](jit::Code code) {
+        return Module::load(context, std::move(code), Module::Lifetime::until_unloaded);
+    };
+    if (desc.source)
+        return load(jit::code_from_source(source_of(desc), generation, std::move(constants)));
+    if (!desc.path) {
+        const auto image = required_bytes(desc.image, desc.image_size, "image");
+        return load(jit::code_from_fatbin(image, generation, std::move(constants)));
+    }
+    try {
+        const std::string file = read_fatbin(desc.path);
+        return load(jit::code_from_fatbin(jit::bytes_of(file), generation, std::move(constants)));
+    } catch (const std::runtime_error&) {
+        const Error error = current_error();
+        fail(error.status(), "cannot load {}: {}", desc.path, error.what());
+    }
+}
+
+vnpu_module_origin origin_of(const Module& module) {
+    if (module.origin() == jit::Origin::prebuilt)
+        return VNPU_MODULE_ORIGIN_PREBUILT;
+    return module.origin() == jit::Origin::cached ? VNPU_MODULE_ORIGIN_CACHED
+                                                  : VNPU_MODULE_ORIGIN_COMPILED;
 }
 
 }  // namespace
+
+vnpu_status vnpu_module_create(vnpu_context context, const vnpu_module_desc* desc,
+                               vnpu_module* module) {
+    return api_call([&] {
+        const auto owner = handles::get<Context>(context);
+        const vnpu_module_desc ours = read_sized(&required(desc, "desc"), "desc");
+        required(module, "module");
+        if (ours.reserved != 0)
+            fail(VNPU_ERROR_INVALID_ARGUMENT, "`desc` has a reserved field that is not zero");
+        if ((ours.image != nullptr) + (ours.path != nullptr) + (ours.source != nullptr) != 1)
+            fail(VNPU_ERROR_INVALID_ARGUMENT, "set exactly one of `image`, `path` and `source`");
+        if (!ours.source && ours.option_count != 0)
+            fail(VNPU_ERROR_INVALID_ARGUMENT, "`options` are for a source, not a fat binary");
+        *module = create_module(owner, ours);
+    });
+}
 
 vnpu_status vnpu_module_load(vnpu_context context, const void* image, size_t size,
                              vnpu_module* module) {
     return api_call([&] {
         const auto owner = handles::get<Context>(context);
         required(module, "module");
-        *module = Module::load(owner, required_bytes(image, size, "image"),
-                               Module::Lifetime::until_unloaded);
+        *module = create_module(owner, {.image = image, .image_size = size});
     });
 }
 
@@ -60,12 +105,7 @@ vnpu_status vnpu_module_load_file(vnpu_context context, const char* path, vnpu_m
         const auto owner = handles::get<Context>(context);
         required(path, "path");
         required(module, "module");
-        try {
-            *module = Module::load(owner, read_file(path), Module::Lifetime::until_unloaded);
-        } catch (const std::runtime_error&) {
-            const Error error = current_error();
-            fail(error.status(), "cannot load {}: {}", path, error.what());
-        }
+        *module = create_module(owner, {.path = path});
     });
 }
 
@@ -80,6 +120,14 @@ vnpu_status vnpu_module_load_static(vnpu_context context, const void* image, siz
 
 vnpu_status vnpu_module_unload(vnpu_module module) {
     return api_call([&] { Module::unload(module); });
+}
+
+vnpu_status vnpu_module_get_properties(vnpu_module module, vnpu_module_properties* properties) {
+    return api_call([&] {
+        const auto source = handles::get<Module>(module);
+        write_sized({.origin = origin_of(*source), .log = source->compiler_log().c_str()},
+                    properties, "properties");
+    });
 }
 
 vnpu_status vnpu_module_get_kernel(vnpu_module module, const char* name, vnpu_kernel* kernel) {

@@ -1,89 +1,337 @@
 // SPDX-License-Identifier: MIT
+// Parsed by hand, since option libraries do not know a compiler's -std=, -isystem or -Wl,a,b.
 #include "cc/options.h"
 
-#include <CLI/CLI.hpp>
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "cc/config.h"
+#include <algorithm>
+#include <stdexcept>
+
 #include "fatbin/container.h"
+#include "jit/config.h"
 
 namespace vnpu::cc {
 namespace {
 
-// Passes each `-Xvalue` on to the compiler, in the order given.
-void forward(CLI::App& app, Options& options, const std::string& flag, const std::string& value,
-             const std::string& description) {
-    app.add_option_function<std::string>(
-           flag,
-           [&options, flag](const std::string& text) {
-               options.compiler_flags.push_back(flag + text);
-           },
-           description)
-        ->type_name(value)
-        ->trigger_on_parse();
+namespace fs = std::filesystem;
+using jit::Language;
+
+constexpr const char* help = R"(Usage: vnpu-cc [OPTIONS] FILE...
+
+Compiles tile kernels into a fat binary. A file is C (.c), assembly (.S, .s), an object (.o), a
+device library (.a) or else C++. "-" is standard input.
+
+What to make:
+  -o FILE             The output; by default it is named after the first file
+  --gen 1,2           Code for each of these generations, with VNPU_GENERATION defined
+                      (default: one copy for any generation)
+  --ir                LLVM IR too, which the runtime compiles for a device that has no code
+  --ir-only           LLVM IR and no code
+  -c                  An object, from one source
+  --lib               A static device library
+  -S, -E              Assembly or preprocessed text, from one source
+
+Compiling, as in clang:
+  -I DIR, -isystem DIR, -iquote DIR, -include FILE, -D NAME[=VALUE], -U NAME
+  -O0 to -O3, -Os, -Oz, -Og   (default: -O2)
+  -g, -g0             All debugging information, or none (default: line tables)
+  -std=, -W..., -w, -pedantic, -f..., -R..., -x c++|c|assembler|none
+  -Xcompiler FLAG     Give clang any other flag
+
+Linking:
+  -L DIR, -l NAME     Use libNAME.a from one of these folders
+  -Wl,FLAG, -Xlinker FLAG
+
+Dependencies, as a make rule:
+  -MD, -MMD           Write them beside the output, with or without the compiler's own headers
+  -MF FILE, --depfile FILE    Write them to FILE
+  -MT TARGET, -MP     Name the rule's target; add an empty rule for each header
+
+Other:
+  --clang PROGRAM, --lld PROGRAM   The programs to run; also VNPU_CLANG and VNPU_LLD
+  -v, --verbose       Print each command before running it
+  -h, --help, --version
+)";
+
+template <typename... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
+
+std::vector<std::string> split_at_commas(const std::string& text) {
+    std::vector<std::string> parts(1);
+    for (const char letter : text) {
+        if (letter == ',')
+            parts.emplace_back();
+        else
+            parts.back() += letter;
+    }
+    return parts;
+}
+
+std::optional<Language> language_of(const fs::path& path) {
+    const fs::path suffix = path.extension();
+    if (suffix == ".o" || suffix == ".a" || suffix == ".bc")
+        return std::nullopt;
+    if (suffix == ".S" || suffix == ".s")
+        return Language::assembly;
+    return suffix == ".c" ? Language::c : Language::cpp;
+}
+
+class Parser {
+public:
+    explicit Parser(std::span<const char* const> words) : words_(words) {}
+
+    std::optional<Options> parse() && {
+        for (bool only_files = false; !words_.empty();) {
+            word_ = take();
+            if (only_files || word_ == "-" || !word_.starts_with('-')) {
+                add_file(word_);
+            } else if (word_ == "--") {
+                only_files = true;
+            } else if (word_ == "-h" || word_ == "--help") {
+                fmt::print("{}", help);
+                return std::nullopt;
+            } else if (word_ == "--version") {
+                fmt::print("vnpu-cc {}\n", jit::config::version);
+                return std::nullopt;
+            } else if (!product_option() && !linker_option() && !dependency_option() &&
+                       !program_option() && !compiler_option()) {
+                refuse("unknown option {} (see --help)", word_);
+            }
+        }
+        find_libraries();
+        check_product();
+        choose_defaults();
+        return std::move(options_);
+    }
+
+private:
+    std::string take() {
+        std::string word = words_.front();
+        words_ = words_.subspan(1);
+        return word;
+    }
+
+    // Matches "-Xvalue", "--name=value", or the flag with the value in the next word.
+    bool with_value(const std::string& flag) {
+        const std::string joined = flag.starts_with("--") ? flag + "=" : flag;
+        if (word_ == flag)
+            value_ = words_.empty() ? "" : take();
+        else if (word_.starts_with(joined))
+            value_ = word_.substr(joined.size());
+        else
+            return false;
+        if (value_.empty())
+            refuse("{} needs a value (see --help)", flag);
+        return true;
+    }
+
+    void add_file(const std::string& path) {
+        std::error_code error;
+        if (path != "-" && fs::is_directory(path, error))
+            refuse("{} is a folder", path);
+        if (error)
+            refuse("cannot read {}: {}", path, error.message());
+        options_.inputs.push_back({path, forced_language_ ? forced_language_ : language_of(path)});
+    }
+
+    void set_product(Product product) {
+        if (options_.product != Product::fat_binary && options_.product != product)
+            refuse("give only one of -c, -S, -E and --lib");
+        options_.product = product;
+    }
+
+    bool product_option() {
+        if (word_ == "-c")
+            set_product(Product::object);
+        else if (word_ == "-S")
+            set_product(Product::assembly);
+        else if (word_ == "-E")
+            set_product(Product::preprocessed);
+        else if (word_ == "--lib")
+            set_product(Product::library);
+        else if (word_ == "--ir")
+            options_.ir = true;
+        else if (word_ == "--ir-only")
+            options_.ir = ir_only_ = true;
+        else if (with_value("--gen"))
+            add_generations();
+        else if (with_value("-o"))
+            options_.output = value_;
+        else
+            return false;
+        return true;
+    }
+
+    void add_generations() {
+        for (const std::string& number : split_at_commas(value_)) {
+            if (number != "1" && number != "2")
+                refuse("--gen takes 1, 2 or 1,2, not \"{}\"", value_);
+            options_.generations.push_back(std::stoul(number));
+        }
+    }
+
+    bool linker_option() {
+        if (with_value("-Wl,")) {
+            for (const std::string& flag : split_at_commas(value_))
+                options_.linker_flags.push_back(flag);
+        } else if (with_value("-Xlinker")) {
+            options_.linker_flags.push_back(value_);
+        } else if (with_value("-L")) {
+            library_folders_.emplace_back(value_);
+        } else if (with_value("-l")) {
+            libraries_.push_back(value_);
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    bool dependency_option() {
+        DependencyOptions& dependencies = options_.dependencies;
+        if (word_ == "-MD" || word_ == "-MMD") {
+            wants_dependencies_ = true;
+            dependencies.system_headers = word_ == "-MD";
+        } else if (word_ == "-MP") {
+            dependencies.phony_targets = true;
+        } else if (with_value("-MF") || with_value("--depfile")) {
+            dependencies.file = value_;
+        } else if (with_value("-MT")) {
+            dependencies.target += (dependencies.target.empty() ? "" : " ") + value_;
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    bool program_option() {
+        if (word_ == "-v" || word_ == "--verbose")
+            options_.verbose = true;
+        else if (with_value("--clang"))
+            options_.toolchain.compiler = value_;
+        else if (with_value("--lld"))
+            options_.toolchain.linker = value_;
+        else
+            return false;
+        return true;
+    }
+
+    bool compiler_option() {
+        std::vector<std::string>& flags = options_.compiler_flags;
+        for (const char* flag : {"-I", "-isystem", "-iquote", "-include", "-D", "-U"}) {
+            if (with_value(flag)) {
+                flags.insert(flags.end(), {flag, value_});
+                return true;
+            }
+        }
+        constexpr std::string_view passed[] = {"-O", "-g", "-W", "-f", "-R", "-std=", "-pedantic"};
+        const auto starts_word = [&](std::string_view flag) { return word_.starts_with(flag); };
+        if (word_ == "-w" || std::any_of(std::begin(passed), std::end(passed), starts_word))
+            flags.push_back(word_);
+        else if (with_value("-Xcompiler"))
+            flags.push_back(value_);
+        else if (with_value("-x"))
+            force_language();
+        else
+            return false;
+        return true;
+    }
+
+    void force_language() {
+        if (value_ == "c++")
+            forced_language_ = Language::cpp;
+        else if (value_ == "c")
+            forced_language_ = Language::c;
+        else if (value_ == "assembler" || value_ == "assembler-with-cpp")
+            forced_language_ = Language::assembly;
+        else if (value_ == "none")
+            forced_language_.reset();
+        else
+            refuse("-x takes c++, c, assembler or none, not \"{}\"", value_);
+    }
+
+    // lld does not mind where among its inputs a library stands.
+    void find_libraries() {
+        for (const std::string& name : libraries_) {
+            const std::string file = "lib" + name + ".a";
+            const auto folder =
+                std::find_if(library_folders_.begin(), library_folders_.end(),
+                             [&](const fs::path& path) { return fs::exists(path / file); });
+            if (folder == library_folders_.end())
+                refuse("cannot find {} for -l{}: name its folder with -L", file, name);
+            options_.inputs.push_back({*folder / file, std::nullopt});
+        }
+    }
+
+    void check_product() {
+        const Product product = options_.product;
+        std::vector<uint32_t>& generations = options_.generations;
+        std::sort(generations.begin(), generations.end());
+        generations.erase(std::unique(generations.begin(), generations.end()), generations.end());
+
+        if (options_.inputs.empty())
+            refuse("no input files (see --help)");
+        if (ir_only_ && !generations.empty())
+            refuse("--ir-only makes no code for --gen to choose: use --ir to get both");
+        if (product == Product::fat_binary)
+            return;
+        if (product != Product::library &&
+            (options_.inputs.size() > 1 || !options_.inputs[0].language))
+            refuse("-c, -S and -E take one source");
+        if (product == Product::library || product == Product::object) {
+            if (!generations.empty())
+                refuse("objects and libraries are for any generation: give --gen when linking");
+        } else if (generations.size() > 1) {
+            refuse("-S and -E take one generation");
+        }
+    }
+
+    void choose_defaults() {
+        if (options_.generations.empty() && !(ir_only_ && options_.product == Product::fat_binary))
+            options_.generations.push_back(fatbin::any_generation);
+        if (options_.output.empty())
+            options_.output = default_output();
+        if (wants_dependencies_ && options_.dependencies.file.empty()) {
+            if (options_.output == "-")
+                refuse("name the dependency file with -MF");
+            options_.dependencies.file = fs::path(options_.output).replace_extension(".d");
+        }
+    }
+
+    std::string default_output() const {
+        const std::string& first = options_.inputs[0].path;
+        const std::string stem = first == "-" ? "a" : fs::path(first).stem().string();
+        switch (options_.product) {
+        case Product::fat_binary:
+            return stem + ".vnpubin";
+        case Product::library:
+            return "lib" + stem + ".a";
+        case Product::object:
+            return stem + ".o";
+        case Product::assembly:
+            return stem + ".s";
+        case Product::preprocessed:
+            break;
+        }
+        return "-";
+    }
+
+    std::span<const char* const> words_;  // those not yet taken
+    std::string word_;
+    std::string value_;
+    Options options_;
+    std::optional<Language> forced_language_;
+    std::vector<fs::path> library_folders_;
+    std::vector<std::string> libraries_;
+    bool ir_only_ = false;
+    bool wants_dependencies_ = false;
+};
 
 }  // namespace
 
-std::variant<Options, int> parse_options(int argc, const char* const* argv) {
-    Options options = {.compiler = default_compiler, .linker = default_linker};
-    std::string level = "2";
-    bool debug = false;
-
-    CLI::App app("Compiles tile kernels into a fat binary.", "vnpu-cc");
-    app.set_version_flag("--version", std::string("vnpu-cc ") + version);
-    app.failure_message([](const CLI::App*, const CLI::Error& error) {
-        return std::string("vnpu-cc: ") + error.what() + " (see --help)\n";
-    });
-    app.add_option("sources", options.sources, "C++, C or assembly sources")
-        ->required()
-        ->check(CLI::ExistingFile.description(""))
-        ->type_name("FILE");
-    app.add_option("-o", options.output, "The fat binary to write")->required()->type_name("FILE");
-    forward(app, options, "-I", "DIR", "Search DIR for headers");
-    forward(app, options, "-D", "NAME[=VALUE]", "Define a macro");
-    forward(app, options, "-U", "NAME", "Undefine a macro");
-    forward(app, options, "-W", "WARNING", "Control a warning, as in clang");
-    forward(app, options, "-f", "FEATURE", "Control a compiler feature, as in clang");
-    app.add_option("-O", level, "Optimisation level (default 2)")
-        ->check(CLI::IsMember({"0", "1", "2", "3", "s", "z", "g"}))
-        ->type_name("")
-        ->take_last();
-    app.add_flag("-g", debug, "Include DWARF debugging information");
-    app.add_option("--gen", options.generations,
-                   "Compile once for each of these generations, with VNPU_GENERATION defined "
-                   "(default: once, for any)")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->check(CLI::IsMember({"1", "2"}))
-        ->type_name("");
-    app.add_option("--depfile", options.dependency_file, "Write the files read, as a make rule")
-        ->type_name("FILE");
-    app.add_option("--clang", options.compiler, "The compiler to run")
-        ->envname("VNPU_CLANG")
-        ->type_name("PROGRAM");
-    app.add_option("--lld", options.linker, "The linker to run")
-        ->envname("VNPU_LLD")
-        ->type_name("PROGRAM");
-    app.add_flag("-v,--verbose", options.verbose, "Print each command before running it");
-
-    try {
-        app.parse(argc, argv);
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
-
-    options.compiler_flags.push_back("-O" + level);
-    if (debug) {
-        options.compiler_flags.emplace_back("-g");
-    }
-    auto& generations = options.generations;
-    std::sort(generations.begin(), generations.end());
-    generations.erase(std::unique(generations.begin(), generations.end()), generations.end());
-    if (generations.empty()) {
-        generations.push_back(fatbin::any_generation);
-    }
-    return options;
+std::optional<Options> parse_options(std::span<const char* const> words) {
+    return Parser(words).parse();
 }
 
 }  // namespace vnpu::cc

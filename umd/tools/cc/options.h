@@ -3,24 +3,43 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
-#include <variant>
 #include <vector>
+
+#include "jit/toolchain.h"
 
 namespace vnpu::cc {
 
+enum class Product { fat_binary, library, object, assembly, preprocessed };
+
+struct Input {
+    std::string path;                       // "-" is standard input
+    std::optional<jit::Language> language;  // none for an object or a library
+};
+
+struct DependencyOptions {
+    std::string file;    // empty for none
+    std::string target;  // as make reads it; empty for the output's name
+    bool system_headers = true;
+    bool phony_targets = false;
+};
+
 struct Options {
-    std::vector<std::string> sources;
-    std::string output;
-    std::string dependency_file;        // empty for none
-    std::vector<uint32_t> generations;  // at least one, which may be fatbin::any_generation
+    Product product = Product::fat_binary;
+    std::vector<Input> inputs;
+    std::string output;                 // "-" is standard output
+    std::vector<uint32_t> generations;  // to make code for; one may be fatbin::any_generation
+    bool ir = false;                    // for any generation
+    DependencyOptions dependencies;
     std::vector<std::string> compiler_flags;
-    std::string compiler;
-    std::string linker;
+    std::vector<std::string> linker_flags;
+    jit::Toolchain toolchain;
     bool verbose = false;
 };
 
-// The options, or the status to exit with after printing help, the version or an error.
-std::variant<Options, int> parse_options(int argc, const char* const* argv);
+// Empty after printing help or the version. Throws std::runtime_error with what is wrong.
+std::optional<Options> parse_options(std::span<const char* const> words);
 
 }  // namespace vnpu::cc

@@ -17,6 +17,7 @@ SECTIONS {
     .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } :constants
     .data.rel.ro : { *(.data.rel.ro .data.rel.ro.*) *(.got) }
     .vnpu.kernels : { KEEP(*(.vnpu.kernels)) }
+    .vnpu.specializations : { KEEP(*(.vnpu.specializations)) }
     .rela.dyn : { *(.rela.dyn) }
     .dynamic : { *(.dynamic) }
     .dynsym : { *(.dynsym) }

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+#include "cc/driver.h"
+
+#include <fmt/core.h>
+
+#include <list>
+
+#include "cc/dependencies.h"
+#include "fatbin/container.h"
+#include "fatbin/image.h"
+#include "jit/config.h"
+
+namespace vnpu::cc {
+namespace {
+
+namespace fs = std::filesystem;
+using fatbin::SectionKind;
+using jit::Command;
+using Files = std::vector<std::string>;
+
+// Both the build tree and an installation have bin/ and include/vnpu side by side.
+fs::path sdk_include_directory() {
+    const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+    const fs::path headers = prefix / "include" / "vnpu";
+    if (!fs::exists(headers / "kernel"))
+        throw std::runtime_error(fmt::format("the kernel headers are not in {}", headers.string()));
+    return fs::canonical(headers).parent_path();
+}
+
+class Driver {
+public:
+    explicit Driver(const Options& options) : options_(options) {
+        for (const Input& input : options.inputs)
+            paths_.push_back(prepare(input));
+    }
+
+    void build() {
+        const std::string product = make_product();
+        for (const std::string& file : dependencies_.files())
+            refuse_to_overwrite(file);
+        if (!options_.dependencies.file.empty())
+            jit::write_file(options_.dependencies.file, dependencies_.make_rule(options_));
+        if (options_.output != "-")
+            jit::write_file(options_.output, product);
+        else if (std::fwrite(product.data(), 1, product.size(), stdout) != product.size() ||
+                 std::fflush(stdout) != 0)
+            throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    }
+
+private:
+    // Returns the file to give clang or lld, which may have to read it several times.
+    std::string prepare(const Input& input) {
+        if (input.path == "-" || fs::is_other(input.path)) {
+            return scratch_.write(fmt::format("piped-{}/stdin", paths_.size()),
+                                  jit::read_file(input.path == "-" ? "/dev/stdin" : input.path));
+        }
+        refuse_to_overwrite(input.path);
+        dependencies_.add(input.path);
+        const std::string contents = jit::read_file(input.path);
+        if (!input.language && !jit::is_linkable(contents)) {
+            throw std::runtime_error(fmt::format(
+                "{} is not an object or a device library: make them with -c or --lib", input.path));
+        }
+        if (input.language && (jit::is_linkable(contents) || contents.starts_with("VNPUBIN"))) {
+            throw std::runtime_error(fmt::format(
+                "{} is compiled already; only objects (.o) and libraries (.a) can be linked",
+                input.path));
+        }
+        return jit::as_operand(input.path);
+    }
+
+    void refuse_to_overwrite(const std::string& source) const {
+        std::error_code absent;
+        if (fs::equivalent(source, options_.output, absent) ||
+            fs::equivalent(source, options_.dependencies.file, absent))
+            throw std::runtime_error(fmt::format("{} is both a source and an output", source));
+    }
+
+    std::string make_product() {
+        switch (options_.product) {
+        case Product::fat_binary:
+            return make_fat_binary();
+        case Product::library:
+            return make_library();
+        case Product::object:
+            return jit::read_file(compile(0, fatbin::any_generation, {"-c", jit::emit_ir_flag}));
+        case Product::assembly:
+            return jit::read_file(compile(0, options_.generations[0], {"-S"}));
+        case Product::preprocessed:
+            break;
+        }
+        return jit::read_file(compile(0, options_.generations[0], {"-E"}));
+    }
+
+    std::string make_fat_binary() {
+        bool has_neutral_ir = false;
+        for (const uint32_t generation : options_.generations) {
+            std::string elf = link(compile_all(generation, {"-c"}));
+            const bool is_specialisable = !check(elf).constants().empty();
+            add_section(SectionKind::elf, generation, std::move(elf));
+            // Specialising must not lose what the sources do for this generation alone.
+            if (is_specialisable)
+                add_ir(generation);
+            has_neutral_ir |= is_specialisable && generation == fatbin::any_generation;
+        }
+        if (options_.ir && !has_neutral_ir)
+            add_ir(fatbin::any_generation);
+        return std::string(jit::text_of(fatbin::serialize(sections_)));
+    }
+
+    void add_ir(uint32_t generation) {
+        Command flags = {"-c", jit::emit_ir_flag};
+        if (!sections_.empty())
+            flags.emplace_back("-w");  // the warnings have been shown
+        const Files inputs = compile_all(generation, flags);
+        check(link(inputs));
+        for (const std::string& input : inputs)
+            add_section(SectionKind::ir, generation, jit::read_file(input));
+    }
+
+    void add_section(SectionKind kind, uint32_t generation, std::string data) {
+        section_data_.push_back(std::move(data));
+        sections_.push_back({kind, generation, producer_, jit::bytes_of(section_data_.back())});
+    }
+
+    // Whatever the runtime would refuse is reported now.
+    static fatbin::Image check(const std::string& elf) {
+        fatbin::Image image = fatbin::Image::from_elf(jit::bytes_of(elf));
+        if (image.kernels().empty())
+            throw std::runtime_error("the sources define no kernel: declare one with VNPU_KERNEL");
+        return image;
+    }
+
+    // Members are IR, so that one library serves prebuilt code and the JIT. lld needs no index.
+    std::string make_library() {
+        const std::string library = scratch_.file("library.a");
+        Command command = {"ar", "qcSD", library};
+        for (const std::string& member :
+             compile_all(fatbin::any_generation, {"-c", jit::emit_ir_flag})) {
+            if (jit::read_file(member).starts_with("!<arch>"))
+                throw std::runtime_error(fmt::format("a library cannot hold another: {}", member));
+            command.push_back(member);
+        }
+        run(command);
+        return jit::read_file(library);
+    }
+
+    Files compile_all(uint32_t generation, const Command& flags) {
+        Files objects = paths_;
+        for (size_t i = 0; i < objects.size(); ++i) {
+            if (options_.inputs[i].language)
+                objects[i] = compile(i, generation, flags);
+        }
+        return objects;
+    }
+
+    std::string compile(size_t index, uint32_t generation, const Command& flags) {
+        const jit::Language language = *options_.inputs[index].language;
+        // Named after its source, for lld's messages and as a library's member.
+        std::string output = scratch_.write(
+            fmt::format("{}/{}.o", index, fs::path(paths_[index]).stem().string()), "");
+        const std::string rule = scratch_.write("rule", "");
+
+        Command command = options_.toolchain.compile(language, generation);
+        for (const std::string& flag : options_.compiler_flags) {
+            // One command line serves sources in several languages.
+            const bool is_for_cpp = flag.find("++") != std::string::npos;
+            if (!flag.starts_with("-std=") || is_for_cpp == (language == jit::Language::cpp))
+                command.push_back(flag);
+        }
+        command.insert(command.end(), flags.begin(), flags.end());
+        command.insert(command.end(), {"-I" + sdk_include_directory().string(),
+                                       "-ffile-prefix-map=" + scratch_.file("") + "=",
+                                       options_.dependencies.system_headers ? "-MD" : "-MMD", "-MF",
+                                       rule, "-MT", "output", paths_[index], "-o", output});
+        run(command);
+        for (const std::string& file : jit::prerequisites_of(jit::read_file(rule))) {
+            if (!file.starts_with(scratch_.file("")))
+                dependencies_.add(file);
+        }
+        return output;
+    }
+
+    std::string link(const Files& inputs) {
+        const std::string output = scratch_.file("kernels.elf");
+        Command command = options_.toolchain.link(inputs, output, scratch_);
+        command.insert(command.end(), options_.linker_flags.begin(), options_.linker_flags.end());
+        run(command);
+        return jit::read_file(output);
+    }
+
+    void run(const Command& command) const {
+        if (options_.verbose) {
+            for (const std::string& word : command)
+                fmt::print(stderr, "{}{}", word, &word == &command.back() ? '\n' : ' ');
+        }
+        if (!jit::run(command))
+            throw ToolFailed{};
+    }
+
+    const Options& options_;
+    const std::string producer_ = fmt::format("vnpu-cc {}", jit::config::version);
+    const jit::TemporaryDirectory scratch_;
+    Files paths_;  // one for each input
+    Dependencies dependencies_;
+    std::list<std::string> section_data_;
+    std::vector<fatbin::Section> sections_;
+};
+
+}  // namespace
+
+void build(const Options& options) {
+    Driver(options).build();
+}
+
+}  // namespace vnpu::cc

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include "cc/options.h"
+
+namespace vnpu::cc {
+
+// The program that failed has printed why.
+struct ToolFailed {};
+
+// Makes the product and writes it. Throws ToolFailed or std::exception, leaving old files alone.
+void build(const Options& options);
+
+}  // namespace vnpu::cc

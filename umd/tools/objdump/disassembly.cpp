@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+#include "objdump/disassembly.h"
+
+#include <fmt/core.h>
+
+#include <cctype>
+#include <charconv>
+#include <optional>
+#include <span>
+
+#include "fatbin/bytes.h"
+#include "fatbin/image.h"
+#include "jit/config.h"
+#include "jit/toolchain.h"
+#include "objdump/listing.h"
+#include "objdump/operations.h"
+
+namespace vnpu::objdump {
+namespace {
+
+constexpr const char* registers[] = {"zero", "ra", "sp",  "gp",  "tp", "t0", "t1", "t2",
+                                     "s0",   "s1", "a0",  "a1",  "a2", "a3", "a4", "a5",
+                                     "a6",   "a7", "s2",  "s3",  "s4", "s5", "s6", "s7",
+                                     "s8",   "s9", "s10", "s11", "t3", "t4", "t5", "t6"};
+
+struct Instruction {
+    explicit Instruction(uint32_t word)
+        : opcode(word & 0x7f),
+          rd(word >> 7 & 31),
+          funct3(word >> 12 & 7),
+          rs1(word >> 15 & 31),
+          rs2(word >> 20 & 31),
+          funct7(word >> 25),
+          csr(word >> 20) {}
+
+    unsigned opcode, rd, funct3, rs1, rs2, funct7, csr;
+};
+
+std::optional<std::string> name_in(std::span<const Operation> operations, unsigned number) {
+    for (const Operation& operation : operations) {
+        if (operation.number == number) {
+            std::string name = operation.name;
+            for (char& letter : name)
+                letter = static_cast<char>(std::tolower(letter));
+            return name;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> csr_name(unsigned number) {
+    constexpr Operation with_axes[] = {{VNPU_CSR_THREAD_INDEX(0), "thread_index"},
+                                       {VNPU_CSR_BLOCK_SIZE(0), "block_size"},
+                                       {VNPU_CSR_BLOCK_INDEX(0), "block_index"},
+                                       {VNPU_CSR_GRID_SIZE(0), "grid_size"},
+                                       {VNPU_CSR_GRID_OFFSET(0), "grid_offset"}};
+    constexpr Operation others[] = {{VNPU_CSR_TILE_INDEX, "tile_index"},
+                                    {VNPU_CSR_GENERATION, "generation"},
+                                    {VNPU_CSR_SHARED_SIZE, "shared_size"},
+                                    {VNPU_CSR_WORK_LIMIT, "work_limit"}};
+    for (unsigned axis = 0; axis < 3; ++axis) {
+        if (const auto name = name_in(with_axes, number - axis))
+            return *name + '.' + "xyz"[axis];
+    }
+    return name_in(others, number);
+}
+
+// Empty for all that LLVM knows, and for what a tile would refuse.
+std::optional<std::string> decode(const Instruction& in) {
+    constexpr unsigned system_opcode = 0x73, csr_read_and_set = 2;
+    if (in.opcode == system_opcode && in.funct3 == csr_read_and_set && in.rs1 == 0) {
+        if (const auto name = csr_name(in.csr))
+            return fmt::format("csrr\t{}, {}", registers[in.rd], *name);
+    }
+    if (in.funct3 != 0 || in.rd != 0)
+        return std::nullopt;
+    if (in.opcode == VNPU_OPCODE_TENSOR && in.rs2 == 0) {
+        if (const auto name = name_in(tensor_operations, in.funct7))
+            return fmt::format("tensor.{}\t({})", *name, registers[in.rs1]);
+    }
+    if (const auto name = name_in(control_operations, in.funct7);
+        name && in.opcode == VNPU_OPCODE_CONTROL) {
+        if (in.funct7 == VNPU_CONTROL_TRAP || in.rs1 != 0 || in.rs2 != 0)
+            return fmt::format("vnpu.{}\t{}, {}", *name, registers[in.rs1], registers[in.rs2]);
+        return "vnpu." + *name;
+    }
+    return std::nullopt;
+}
+
+// llvm-objdump prints an instruction as "  ADDRESS: <tab>TEXT".
+std::string rewrite(std::string_view line, std::span<const std::byte> code) {
+    const std::string_view rest = line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    uint64_t address = 0;
+    const auto [end, error] = std::from_chars(rest.begin(), rest.end(), address, 16);
+    const size_t tab = line.find('\t');
+    if (error != std::errc() || end == rest.end() || *end != ':' || tab == std::string_view::npos ||
+        address > code.size() - sizeof(uint32_t))
+        return printable(line);
+    const auto word = fatbin::read<uint32_t>(code, address, "an instruction");
+    const std::string text = decode(Instruction(word)).value_or(printable(line.substr(tab + 1)));
+    const size_t gap = text.find('\t');
+    if (gap == std::string::npos)
+        return fmt::format("{:8x}:  {:08x}  {}", address, word, text);
+    return fmt::format("{:8x}:  {:08x}  {:<9} {}", address, word, text.substr(0, gap),
+                       text.substr(gap + 1));
+}
+
+// What an LLVM program prints for `input`, without the lines that name our scratch file.
+std::vector<std::string> lines_from(const char* variable, jit::Command command,
+                                    std::string_view input) {
+    const std::string name = command[0];
+    command[0] =
+        jit::chosen_program(variable, fmt::format("{}/{}", jit::config::llvm_programs, name));
+    const jit::TemporaryDirectory scratch;
+    command.push_back(scratch.write("section", input));
+    try {
+        if (!jit::run(command, scratch.file("text")))
+            throw std::runtime_error(name + " cannot read the section");
+    } catch (const jit::MissingProgram& error) {
+        throw std::runtime_error(
+            fmt::format("disassembling needs {}: install LLVM, or name it in {} ({})", name,
+                        variable, error.what()));
+    }
+    const std::string text = jit::read_file(scratch.file("text"));
+    std::vector<std::string> lines;
+    for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+        end = std::min(text.find('\n', start), text.size());
+        std::string line = text.substr(start, end - start);
+        if (line.ends_with('\r'))
+            line.pop_back();
+        if (line.find(command.back()) == std::string::npos && !(lines.empty() && line.empty()))
+            lines.push_back(std::move(line));
+    }
+    return lines;
+}
+
+}  // namespace
+
+std::string disassemble(std::string_view elf, Annotations annotations) {
+    const std::vector<std::byte> code = fatbin::Image::from_elf(jit::bytes_of(elf)).relocated(0);
+    jit::Command command = {"llvm-objdump", "--disassemble", "--no-show-raw-insn", "--demangle",
+                            fmt::format("--mattr={}", jit::config::tile_features)};
+    if (annotations.lines)
+        command.emplace_back("--line-numbers");
+    if (annotations.source)
+        command.emplace_back("--source");
+    std::string text;
+    for (const std::string& line : lines_from("VNPU_LLVM_OBJDUMP", command, elf))
+        text += rewrite(line, code) + '\n';
+    return text;
+}
+
+std::string disassemble_bitcode(std::string_view bitcode) {
+    std::string text;
+    for (const std::string& line : lines_from("VNPU_LLVM_DIS", {"llvm-dis", "-o", "-"}, bitcode))
+        text += printable(line) + '\n';
+    return text;
+}
+
+}  // namespace vnpu::objdump

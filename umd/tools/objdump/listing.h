@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: MIT
+// What a fat binary holds, as text.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "fatbin/container.h"
+#include "fatbin/image.h"
+
+namespace vnpu::objdump {
+
+// Text from a file, with the control characters that would command a terminal spelled out.
+std::string printable(std::string_view text);
+
+// One line, such as "code for gen 2, 5120 bytes, from vnpu-cc 0.1.0".
+std::string describe(const fatbin::Section& section);
+
+// The ending of a file that holds the section's data.
+const char* file_suffix(const fatbin::Section& section);
+
+// Lines for its segments, kernels, variables and specialisation constants.
+std::string describe(const fatbin::Image& image);
+
+}  // namespace vnpu::objdump
