@@ -17,6 +17,9 @@ install(EXPORT vnpu NAMESPACE vnpu:: FILE vnpu-targets.cmake DESTINATION ${packa
 write_basic_package_version_file(vnpu-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/vnpu-config-version.cmake
               ${CMAKE_CURRENT_LIST_DIR}/vnpu-config.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/add-kernels.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/embedded-kernels.c.in
+              ${CMAKE_CURRENT_LIST_DIR}/embedded-kernels.h.in
         DESTINATION ${package_folder} COMPONENT libraries)
 
 # vnpu_public_library(<target> DESCRIPTION <text> [REQUIRES <pkg-config name>...])

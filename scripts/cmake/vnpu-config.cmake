@@ -3,3 +3,4 @@
 # the functions that build tile kernels.
 
 include(${CMAKE_CURRENT_LIST_DIR}/vnpu-targets.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/add-kernels.cmake)
