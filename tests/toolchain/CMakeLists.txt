@@ -18,15 +18,17 @@ vnpu_add_test(vnpu-toolchain-tests HOST
     LIBRARIES vnpu_jit vnpu_toolchain_test_support)
 vnpu_add_kernels(vnpu-toolchain-tests language_kernels SOURCES kernels/language.cpp)
 add_dependencies(vnpu-toolchain-tests vnpu-objdump)
+target_compile_definitions(vnpu-toolchain-tests PRIVATE
+                           ADD_KERNELS="${PROJECT_SOURCE_DIR}/scripts/cmake/add-kernels.cmake")
 
 vnpu_add_test(vnpu-jit-tests HOST ENVIRONMENT VNPU_BACKEND=sim
     SOURCES module_test.cpp LIBRARIES vnpu vnpu_toolchain_test_support)
 add_dependencies(vnpu-jit-tests vnpu_sim)
 # In the boots of the runtime's suite.
-vnpu_add_test_run(vnpu-jit-tests GUEST LABEL gen1 ARGUMENTS "~[sim]~[source]"
-                  VM_OPTIONS --devices 2 --device-opts gen=1,vram=256M)
-vnpu_add_test_run(vnpu-jit-tests GUEST LABEL gen2 ARGUMENTS "~[sim]"
-                  VM_OPTIONS --devices 2 --device-opts gen=2,vram=256M)
+foreach(generation 1 2)
+    vnpu_add_test_run(vnpu-jit-tests GUEST LABEL gen${generation} ARGUMENTS "~[slow]"
+                      VM_OPTIONS --devices 2 --device-opts gen=${generation},vram=256M)
+endforeach()
 
 vnpu_add_test(vnpu-kernel-language-tests GUEST SOURCES language_test.cpp LIBRARIES vnpu)
 vnpu_add_kernels(vnpu-kernel-language-tests optimised_kernels SOURCES kernels/language.cpp)

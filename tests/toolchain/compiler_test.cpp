@@ -192,3 +192,41 @@ TEST_CASE_METHOD(Workspace, "a bad command line gets its cause") {
         CHECK_THAT(messages, ContainsSubstring(cause));
     }
 }
+
+TEST_CASE_METHOD(Workspace, "an interrupted build leaves no files behind") {
+    fs::create_directory("tmp");
+    set_variable("TMPDIR", fs::absolute("tmp"));
+    write_kernel("k.cpp", "VNPU_KERNEL(k) {}");
+    const std::string clang = write_script("clang", "kill -TERM $PPID");
+    CHECK_THROWS_WITH(compile({"k.cpp", "--clang", clang}), ContainsSubstring("Terminated"));
+    CHECK(fs::is_empty("tmp"));
+    CHECK_FALSE(fs::exists("k.vnpubin"));
+}
+
+TEST_CASE_METHOD(Workspace, "a C++ project embeds kernels, and follows their libraries' headers") {
+    write("my app/CMakeLists.txt", R"(
+        cmake_minimum_required(VERSION 3.25)
+        project(app CXX)
+        include(${ADD_KERNELS})
+        add_executable(app main.cpp)
+        add_subdirectory(device))");
+    write("my app/device/CMakeLists.txt", R"(
+        vnpu_add_device_library(tables SOURCES table.cpp INCLUDE_DIRECTORIES sizes)
+        vnpu_add_kernels(app tiles SOURCES k.cpp LIBRARIES tables GENERATIONS 2))");
+    write("my app/main.cpp", R"(#include <stdio.h>
+        #include "tiles.vnpubin.h"
+        int main() { fwrite(tiles, 1, tiles_size, fopen("embedded", "w")); })");
+    write("my app/device/table.cpp", "#include <size.h>\nchar table[SIZE];");
+    write_kernel("my app/device/k.cpp", "extern char table[]; VNPU_KERNEL(k) { ++table[0]; }");
+
+    set_variable("MAKEFLAGS", std::nullopt);
+    REQUIRE(run({"cmake", "-GUnix Makefiles", "-S", "my app", "-B", "my build",
+                 "-DADD_KERNELS=" ADD_KERNELS, "-DCMAKE_PROGRAM_PATH=" PROGRAMS}));
+    for (const uint64_t size : {10, 20}) {
+        write("my app/device/sizes/size.h", "#define SIZE " + std::to_string(size) + "\n");
+        REQUIRE(run({"cmake", "--build", "my build"}));
+        REQUIRE(run({"my build/app"}));
+        CHECK(sections_of("embedded") == "code 2");
+        CHECK(load("embedded").find_global("table")->size == size);
+    }
+}

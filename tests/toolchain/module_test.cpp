@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The JIT through the public API, on a device. LLVM is slow in the guest, which leaves out [sim].
+// The JIT through the public API, on a device. In the guest, `make test` leaves out [slow].
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <vnpu/vnpu.hpp>
@@ -85,7 +85,7 @@ TEST_CASE_METHOD(Loader, "gen 2 code runs there without LLVM, and is refused on 
 }
 
 TEST_CASE_METHOD(Loader, "a source string takes flags and constants, and gives its warnings",
-                 "[source]") {
+                 "[slow]") {
     const CompileOptions options = {"mine.cpp", {"-DADDEND=7", "-Wall"}, {{"factor", 10u}}};
     for (const auto origin : {VNPU_MODULE_ORIGIN_COMPILED, VNPU_MODULE_ORIGIN_CACHED}) {
         const Module module = Module::compile(context, source, options);
@@ -95,7 +95,7 @@ TEST_CASE_METHOD(Loader, "a source string takes flags and constants, and gives i
     }
 }
 
-TEST_CASE_METHOD(Loader, "each value of a specialisation constant gets its own code", "[sim]") {
+TEST_CASE_METHOD(Loader, "each value of a specialisation constant gets its own code", "[slow]") {
     write("k.vnpubin", {reinterpret_cast<const char*>(ir_kernels), ir_kernels_size});
     CHECK(compute(Module(context, ir_kernels, ir_kernels_size, {{"factor", 5u}}), 2) == 40);
     CHECK(compute(Module::load_file(context, "k.vnpubin", {{"factor", 6u}, {"bias", 2.5}}), 2) ==
@@ -106,7 +106,8 @@ TEST_CASE_METHOD(Loader, "each value of a specialisation constant gets its own c
     CHECK(compute(reordered, 1) == 8);
 }
 
-TEST_CASE_METHOD(Loader, "IR that cannot be compiled is an error, and the context lives", "[sim]") {
+TEST_CASE_METHOD(Loader, "IR that cannot be compiled is an error, and the context lives",
+                 "[slow]") {
     auto sections = fatbin::parse(std::as_bytes(std::span(ir_kernels, ir_kernels_size)));
     sections[0].data = sections[0].data.first(400);
     const std::vector<std::byte> file = fatbin::serialize(sections);

@@ -11,7 +11,7 @@ typedef struct vnpu_launch_config {
     uint32_t struct_size;
     vnpu_dim3 grid;       /* in blocks; 0 means 1 on y and z, and nothing runs if x is 0 */
     vnpu_dim3 block;      /* in threads; 0 means 1 */
-    vnpu_dim3 offset;     /* the kernel reads it; it is added to nothing */
+    vnpu_dim3 offset;     /* in threads; the kernel's global_index() adds it */
     uint32_t shared_size; /* bytes for each block, beyond the kernel's static shared memory */
     uint32_t stack_size;  /* bytes for each thread */
     /* Indirect dispatch: the device reads the grid here as the launch starts, and any 0 in it

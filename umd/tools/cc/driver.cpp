@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <list>
 
 #include "cc/dependencies.h"
@@ -27,6 +28,26 @@ fs::path sdk_include_directory() {
     return fs::canonical(headers).parent_path();
 }
 
+volatile std::sig_atomic_t pending_signal = 0;
+
+// Puts off the signals that end a build until its scratch folder is gone.
+class DeferredSignals {
+public:
+    void start() {
+        for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
+            if (std::signal(number, [](int caught) { pending_signal = caught; }) == SIG_IGN)
+                std::signal(number, SIG_IGN);
+        }
+    }
+
+    ~DeferredSignals() {
+        if (pending_signal != 0) {
+            std::signal(pending_signal, SIG_DFL);
+            std::raise(pending_signal);
+        }
+    }
+};
+
 class Driver {
 public:
     explicit Driver(const Options& options) : options_(options) {
@@ -35,6 +56,7 @@ public:
     }
 
     void build() {
+        signals_.start();  // only now, so that waiting for standard input can be interrupted
         const std::string product = make_product();
         for (const std::string& file : dependencies_.files())
             refuse_to_overwrite(file);
@@ -194,12 +216,13 @@ private:
             for (const std::string& word : command)
                 fmt::print(stderr, "{}{}", word, &word == &command.back() ? '\n' : ' ');
         }
-        if (!jit::run(command))
+        if (!jit::run(command) || pending_signal != 0)
             throw ToolFailed{};
     }
 
     const Options& options_;
     const std::string producer_ = fmt::format("vnpu-cc {}", jit::config::version);
+    DeferredSignals signals_;
     const jit::TemporaryDirectory scratch_;
     Files paths_;  // one for each input
     Dependencies dependencies_;
