@@ -221,7 +221,8 @@ TEST_CASE_METHOD(Workspace, "a C++ project embeds kernels, and follows their lib
 
     set_variable("MAKEFLAGS", std::nullopt);
     REQUIRE(run({"cmake", "-GUnix Makefiles", "-S", "my app", "-B", "my build",
-                 "-DADD_KERNELS=" ADD_KERNELS, "-DCMAKE_PROGRAM_PATH=" PROGRAMS}));
+                 std::string("-DADD_KERNELS=") + ADD_KERNELS,
+                 std::string("-DCMAKE_PROGRAM_PATH=") + PROGRAMS}));
     for (const uint64_t size : {10, 20}) {
         write("my app/device/sizes/size.h", "#define SIZE " + std::to_string(size) + "\n");
         REQUIRE(run({"cmake", "--build", "my build"}));

@@ -99,7 +99,8 @@ TEST_CASE_METHOD(Workspace, "processes that start together compile once between 
     set_variable("VNPU_LLD", write_script("lld", "echo >>runs; exec '" + linker + "' \"$@\""));
     std::vector<pid_t> children(6);
     for (pid_t& child : children) {
-        if ((child = fork()) != 0)
+        child = fork();
+        if (child != 0)
             continue;
         try {
             _exit(fatbin::Image::from_elf(jit::bytes_of(load().elf)).find_kernel("compute") ? 0

@@ -30,12 +30,16 @@ fs::path sdk_include_directory() {
 
 volatile std::sig_atomic_t pending_signal = 0;
 
+void defer(int number) {
+    pending_signal = number;
+}
+
 // Puts off the signals that end a build until its scratch folder is gone.
 class DeferredSignals {
 public:
     void start() {
         for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
-            if (std::signal(number, [](int caught) { pending_signal = caught; }) == SIG_IGN)
+            if (std::signal(number, defer) == SIG_IGN)
                 std::signal(number, SIG_IGN);
         }
     }
