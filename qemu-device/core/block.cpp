@@ -161,7 +161,9 @@ Block::Step Block::switch_thread() {
     state_.current = waiting - begin;
     if (std::count(begin, end, Thread::at_barrier) != dispatch_.threads) {
         hart().pc -= sizeof(uint32_t);
-        return fail({.cause = VNPU_FAULT_BARRIER});
+        const auto [x, y, z] =
+            unflatten(std::find(begin, end, Thread::exited) - begin, dispatch_.command.block);
+        return fail({.cause = VNPU_FAULT_BARRIER, .detail = x | y << 16 | uint64_t{z} << 32});
     }
     std::fill(begin, end, Thread::runnable);
     return Step::running;

@@ -8,6 +8,7 @@
 #include "fatbin/bytes.h"
 #include "fatbin/container.h"
 #include "fatbin/image.h"
+#include "fatbin/line_table.h"
 #include "language_kernels.vnpubin.h"
 
 using namespace vnpu::fatbin;
@@ -182,4 +183,25 @@ TEST_CASE("a randomly damaged ELF file is refused or loads within its bounds") {
         }
     }
     CHECK(refused > 125);
+}
+
+TEST_CASE("a damaged line table gives some lines or none") {
+    const Bytes elf = sample_elf();
+    const Image image = Image::from_elf(elf);
+    const uint64_t entry = image.find_kernel("tally")->entry;
+    REQUIRE(!source_lines(elf, entry).empty());
+    CHECK(source_lines(elf, entry).back().path.ends_with("language.cpp"));
+    CHECK(source_lines(elf, image.size()).empty());
+
+    std::mt19937 random(1);
+    int found = 0;
+    for (int round = 0; round < 300; ++round) {
+        Bytes damaged = elf;
+        for (int i = 0; i < 40; ++i) {
+            damaged[random() % damaged.size()] = static_cast<std::byte>(random());
+        }
+        found += !source_lines(damaged, entry + random() % 32 * 4).empty();
+    }
+    CHECK(found > 0);
+    CHECK(found < 300);
 }

@@ -124,6 +124,7 @@ void Context::drain() {
         if (stream->jobs().faulted())
             ending();  // the caller is about to free something that the report may name
     }
+    kernel_output_.flush();
 }
 
 void Context::trim() {
@@ -168,6 +169,7 @@ std::optional<Context::Ending> Context::ending() {
     const std::optional<vnpu_fault> record = hal_->fault();
     if (!record)
         return std::nullopt;
+    kernel_output_.flush();
     const FaultReport report(*record, modules, memory_);
     const std::lock_guard lock(mutex_);
     if (!ending_)

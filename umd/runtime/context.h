@@ -11,6 +11,7 @@
 #include "runtime/block_cache.h"
 #include "runtime/device.h"
 #include "runtime/host_pins.h"
+#include "runtime/kernel_output.h"
 #include "runtime/memory.h"
 #include "runtime/memory_pool.h"
 #include "vnpu/runtime/context.h"
@@ -42,6 +43,7 @@ public:
     Memory& memory() { return memory_; }
     MemoryPool& pool() { return pool_; }
     HostPins& pins() { return pins_; }
+    KernelOutput& kernel_output() { return kernel_output_; }
     BlockCache& command_blocks() const { return *command_blocks_; }  // read-only to the device
     BlockCache& host_blocks() const { return *host_blocks_; }
 
@@ -102,6 +104,7 @@ private:
     Memory memory_;
     MemoryPool pool_;
     HostPins pins_{*this};
+    KernelOutput kernel_output_{hal_};
     const std::shared_ptr<BlockCache> command_blocks_;
     const std::shared_ptr<BlockCache> host_blocks_;
     std::atomic<uint64_t> submissions_ = 0;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/fault_report.h"
 
+#include <algorithm>
+#include <charconv>
+
 #include "runtime/text.h"
 #include "vnpu/hw/isa.h"
 #include "vnpu/kernel/abi.h"
@@ -54,6 +57,19 @@ const char* access_text(uint32_t access) {
     }
 }
 
+bool is_users(const fatbin::SourceLine& source) {
+    const std::string folder = '/' + source.path.substr(0, source.path.rfind('/') + 1);
+    return !folder.ends_with("/vnpu/kernel/") && !folder.ends_with("/vnpu/hw/");
+}
+
+std::string relative_to(uint64_t address, const std::string& name, uint64_t base, uint64_t size) {
+    if (address < base)
+        return fmt::format(", {} bytes before {} ({} bytes)", base - address, name, size);
+    if (address - base >= size)
+        return fmt::format(", {} bytes past {} ({} bytes)", address - base - size, name, size);
+    return fmt::format(", {} bytes into {} ({} bytes)", address - base, name, size);
+}
+
 }  // namespace
 
 FaultReport::FaultReport(const vnpu_fault& fault, std::span<const std::shared_ptr<Module>> modules,
@@ -67,6 +83,44 @@ FaultReport::FaultReport(const vnpu_fault& fault, std::span<const std::shared_pt
             }
         }
     }
+    if (module_ && fault.unit == VNPU_UNIT_TILE) {
+        read_assertion();
+        if (condition_.empty())
+            find_source();
+    }
+}
+
+std::string FaultReport::trap_message() const {
+    if (!module_ || fault_.cause != VNPU_FAULT_TRAP || fault_.detail < VNPU_TRAP_ASSERT)
+        return {};
+    return std::string(module_->image().string_at(fault_.address - module_->base()));
+}
+
+// Its own text is surer than the line table, as the optimiser may give assertions one trap.
+void FaultReport::read_assertion() {
+    const std::string message = fault_.detail == VNPU_TRAP_ASSERT ? trap_message() : "";
+    const size_t end = message.find(": ");
+    const size_t colon = std::string_view(message).substr(0, end).rfind(':');
+    if (end == std::string::npos || colon == std::string::npos)
+        return;
+    source_.path = message.substr(0, colon);
+    std::from_chars(&message[colon + 1], &message[end], source_.line);
+    condition_ = message.substr(end + 2);
+}
+
+// A fault in our headers, such as in memcpy or atomic_add, is put down to the line that called it.
+void FaultReport::find_source() {
+    std::vector<fatbin::SourceLine> lines;
+    for (const uint64_t address : {fault_.pc, fault_.return_address - sizeof(uint32_t)}) {
+        if (std::ranges::none_of(lines, is_users))
+            std::ranges::move(fatbin::source_lines(module_->elf(), address - module_->base()),
+                              std::back_inserter(lines));
+    }
+    if (lines.empty())
+        return;
+    const auto users = std::ranges::find_if(lines, is_users);
+    source_ = users != lines.end() ? *users : lines.front();
+    source_.path.erase(0, source_.path.rfind('/') + 1);
 }
 
 vnpu_fault_info FaultReport::info() const {
@@ -79,7 +133,9 @@ vnpu_fault_info FaultReport::info() const {
                       : VNPU_MEMORY_ACCESS_NONE,
         .block = {fault_.block[0], fault_.block[1], fault_.block[2]},
         .thread = {fault_.thread[0], fault_.thread[1], fault_.thread[2]},
+        .line = source_.line,
     };
+    store_text(info.file, source_.path);
     if (kernel_)
         store_text(info.kernel, kernel_->info->name);
     return info;
@@ -90,27 +146,25 @@ Error FaultReport::error() const {
     const vnpu_fault_kind kind = kind_of(fault_.cause);
     if (kind == VNPU_FAULT_KIND_DEVICE_LOST)
         return {VNPU_ERROR_DEVICE_LOST, fmt::format("{}; the context has ended", cause)};
-    if (const std::string text = assertion(); !text.empty())
-        return {VNPU_ERROR_FAULT, fmt::format("assertion failed{}: {}", place(), text)};
+    if (!condition_.empty())
+        return {VNPU_ERROR_FAULT, fmt::format("assertion failed{}: {}", place(), condition_)};
     return {kind == VNPU_FAULT_KIND_TIME_LIMIT ? VNPU_ERROR_TIME_LIMIT : VNPU_ERROR_FAULT,
             cause + place() + particulars()};
-}
-
-std::string FaultReport::assertion() const {
-    if (!module_ || fault_.cause != VNPU_FAULT_TRAP || fault_.detail != VNPU_TRAP_ASSERT)
-        return {};
-    return std::string(module_->image().string_at(fault_.address - module_->base()));
 }
 
 std::string FaultReport::place() const {
     if (fault_.unit == VNPU_UNIT_COPY)
         return " in a copy or fill";
-    if (fault_.unit != VNPU_UNIT_TILE)
+    // No thread has a place while a dispatch is between blocks.
+    if (fault_.unit != VNPU_UNIT_TILE || (fault_.pc == 0 && fault_.access != VNPU_ACCESS_EXECUTE))
         return kernel_ ? fmt::format(" in kernel \"{}\"", kernel_->info->name) : "";
-    const std::string kernel = kernel_
-                                   ? fmt::format("kernel \"{}\" (offset {:#x})",
-                                                 kernel_->info->name, fault_.pc - module_->base())
-                                   : fmt::format("a kernel (pc {:#x})", fault_.pc);
+    std::string kernel = fmt::format("a kernel (pc {:#x})", fault_.pc);
+    if (kernel_) {
+        kernel =
+            fmt::format("kernel \"{}\" ({})", kernel_->info->name,
+                        source_.line ? fmt::format("{}:{}", source_.path, source_.line)
+                                     : fmt::format("offset {:#x}", fault_.pc - module_->base()));
+    }
     return fmt::format(" in {}, block ({},{},{}), thread ({},{},{})", kernel, fault_.block[0],
                        fault_.block[1], fault_.block[2], fault_.thread[0], fault_.thread[1],
                        fault_.thread[2]);
@@ -128,7 +182,13 @@ std::string FaultReport::particulars() const {
         return ": raise the launch's stack_size";
     case VNPU_FAULT_ILLEGAL_INSTRUCTION:
         return fmt::format(": {:#010x}", fault_.detail);
+    case VNPU_FAULT_BARRIER:
+        return fmt::format(": thread ({},{},{}) has exited", fault_.detail & 0xffff,
+                           fault_.detail >> 16 & 0xffff, fault_.detail >> 32);
     case VNPU_FAULT_TRAP:
+        if (const std::string message = trap_message(); !message.empty())
+            return ": " + message;
+        [[fallthrough]];
     case VNPU_FAULT_BAD_COMMAND:
         return fmt::format(": code {}", fault_.detail);
     case VNPU_FAULT_BAD_DESCRIPTOR:
@@ -150,6 +210,15 @@ std::string FaultReport::neighbourhood() const {
     if (address - VNPU_TILE_SHARED_BASE < max_distance * 16)
         return fmt::format(", offset {} in shared memory", address - VNPU_TILE_SHARED_BASE);
 
+    if (module_) {
+        for (const fatbin::Global& global : module_->image().globals()) {
+            const uint64_t base = module_->base() + global.offset;
+            if (address - base < global.size)
+                return relative_to(address, fmt::format("variable \"{}\"", global.name), base,
+                                   global.size);
+        }
+    }
+
     const std::optional<Region> region = memory_.nearest(address);
     if (!region || address + max_distance < region->base ||
         address >= region->base + region->size + max_distance)
@@ -158,13 +227,7 @@ std::string FaultReport::neighbourhood() const {
     const std::string name = region->label.empty()
                                  ? fmt::format("the buffer at {:#x}", region->base)
                                  : fmt::format("buffer \"{}\"", region->label);
-    const uint64_t end = region->base + region->size;
-    if (address < region->base)
-        return fmt::format(", {} bytes before {} ({} bytes)", region->base - address, name,
-                           region->size);
-    if (address >= end)
-        return fmt::format(", {} bytes past {} ({} bytes)", address - end, name, region->size);
-    return fmt::format(", {} bytes into {} ({} bytes)", address - region->base, name, region->size);
+    return relative_to(address, name, region->base, region->size);
 }
 
 }  // namespace vnpu::runtime

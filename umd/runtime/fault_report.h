@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-// Turns the device's fault record into the user's terms: kernels and buffers.
+// Turns the device's fault record into the user's terms: kernels, source lines and buffers.
 #pragma once
 
 #include <memory>
 #include <span>
 #include <string>
 
+#include "fatbin/line_table.h"
 #include "runtime/error.h"
 #include "runtime/memory.h"
 #include "runtime/module.h"
@@ -25,12 +26,16 @@ private:
     std::string place() const;
     std::string particulars() const;
     std::string neighbourhood() const;
-    std::string assertion() const;
+    std::string trap_message() const;
+    void read_assertion();
+    void find_source();
 
     const vnpu_fault& fault_;
     Memory& memory_;
     const Module* module_ = nullptr;
     const Kernel* kernel_ = nullptr;
+    fatbin::SourceLine source_;  // without its folder
+    std::string condition_;      // of a failed assertion
 };
 
 }  // namespace vnpu::runtime

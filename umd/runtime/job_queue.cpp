@@ -151,6 +151,7 @@ void JobQueue::run_callback(const Job& job, uint64_t point) {
     }
     if (!error && faulted())
         error = context_->failure();
+    flush_output();
     job.callback(error ? vnpu_set_last_error(error->status(), error->what()) : VNPU_SUCCESS,
                  job.user_data);
 }
@@ -165,6 +166,7 @@ void JobQueue::close() {
     if (issuer_.joinable())
         issuer_.join();
     collect();
+    flush_output();
 
     std::optional<AtPoint<Error>> fault;
     if (const uint64_t first = queue_->first_failed())
@@ -296,6 +298,14 @@ std::optional<Error> JobQueue::failure(uint64_t point) {
     if (refusal_ && refusal_->point <= point)
         return refusal_->value;
     return std::nullopt;
+}
+
+void JobQueue::flush_output() {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Context> context = context_;
+    lock.unlock();
+    if (context)
+        context->kernel_output().flush();
 }
 
 bool JobQueue::issued(uint64_t point) {

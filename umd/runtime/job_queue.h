@@ -61,6 +61,7 @@ public:
     bool reached(uint64_t point) override;
     bool wait(uint64_t point, Clock::time_point deadline) override;
     std::optional<Error> failure(uint64_t point) override;
+    void flush_output() override;
     bool issued(uint64_t point) override;
     std::optional<hal::Fence> fence(uint64_t point) override;
 

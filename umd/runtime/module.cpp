@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/module.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "jit/files.h"
@@ -68,6 +69,7 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf,
     : context_(std::move(context)),
       lifetime_(lifetime),
       image_(fatbin::Image::from_elf(elf)),
+      elf_(elf.begin(), elf.end()),
       allocation_(
           context_->memory().allocate_vram(code_object_offset(image_) + code_object_size(elf))),
       base_(allocation_->reserve_address()) {
@@ -75,23 +77,47 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf,
     const std::vector<std::byte> contents = image_.relocated(base_);
     std::byte* mapping = allocation_->buffer().map();
     std::memcpy(mapping, contents.data(), contents.size());
+    connect_printf(mapping);
     for (const fatbin::Segment& segment : image_.segments())
         allocation_->bind(base_ + segment.offset, segment.offset, segment.size, access_to(segment));
     const uint64_t code_object = upload_code_object(mapping, elf);
     for (const fatbin::Kernel& kernel : image_.kernels())
         kernels_.push_back({context_.get(), &kernel, base_ + kernel.entry, code_object, nullptr});
 
-    // So that copies reach its variables.
+    // So that copies reach its variables. None is added until nothing more can fail.
+    std::vector<Region> regions;
     for (const fatbin::Segment& segment : image_.segments()) {
-        const uint64_t start = base_ + segment.offset;
-        context_->memory().add(
-            {.base = start,
-             .size = segment.size,
-             .kind = segment.writable ? VNPU_MEMORY_DEVICE : VNPU_MEMORY_CONSTANT,
-             .origin = Origin::module,
-             .writable_base = segment.writable ? start : 0,
-             .label = segment.executable ? "module code" : "module data"});
+        regions.push_back({.base = base_ + segment.offset,
+                           .size = segment.size,
+                           .kind = segment.writable ? VNPU_MEMORY_DEVICE : VNPU_MEMORY_CONSTANT,
+                           .origin = Origin::module,
+                           .writable_base = bind_for_copies(segment),
+                           .label = segment.executable ? "module code" : "module data"});
     }
+    for (Region& region : regions)
+        context_->memory().add(std::move(region));
+}
+
+void Module::connect_printf(std::byte* mapping) {
+    const fatbin::Global* pointer = image_.find_global(VNPU_PRINT_SYMBOL);
+    if (pointer && pointer->size == sizeof(uint64_t)) {
+        const uint64_t address = context_->kernel_output().buffer_address();
+        std::memcpy(mapping + pointer->offset, &address, sizeof address);
+    }
+}
+
+uint64_t Module::bind_for_copies(const fatbin::Segment& segment) {
+    if (segment.writable)
+        return base_ + segment.offset;
+    const auto is_inside = [&](const fatbin::Global& global) {
+        return global.offset - segment.offset < segment.size;
+    };
+    if (segment.executable || std::ranges::none_of(image_.globals(), is_inside))
+        return 0;
+    // Constant memory has a second view, whose address kernels are not given.
+    const uint64_t view = allocation_->reserve_address();
+    allocation_->bind(view, segment.offset, segment.size, hal::Access::read_write);
+    return view;
 }
 
 uint64_t Module::upload_code_object(std::byte* mapping, std::span<const std::byte> elf) {

@@ -49,6 +49,7 @@ public:
     jit::Origin origin() const { return origin_; }
     const std::string& compiler_log() const { return compiler_log_; }
     const fatbin::Image& image() const { return image_; }
+    std::span<const std::byte> elf() const { return elf_; }
     uint64_t base() const { return base_; }
     const std::vector<Kernel>& kernels() const { return kernels_; }
 
@@ -56,12 +57,18 @@ public:
     const Kernel& kernel(std::string_view name) const;
 
 private:
+    void connect_printf(std::byte* mapping);
+
+    // Where copies write the segment; 0 if they cannot.
+    uint64_t bind_for_copies(const fatbin::Segment& segment);
+
     // Gives a debugger the module's symbols. Returns the address of its vnpu_code_object.
     uint64_t upload_code_object(std::byte* mapping, std::span<const std::byte> elf);
 
     const std::shared_ptr<Context> context_;
     const Lifetime lifetime_;
     const fatbin::Image image_;
+    const std::vector<std::byte> elf_;  // for the line tables, which only a fault report reads
     std::shared_ptr<Allocation> allocation_;
     uint64_t base_ = 0;
     std::vector<Kernel> kernels_;

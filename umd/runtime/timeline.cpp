@@ -64,7 +64,10 @@ hal::UniqueFd own_descriptor(int fd) {
 bool Marker::synchronize(uint64_t timeout_ns) const {
     if (timeout_ns != 0)
         refuse_wait_in_callback();
-    if (!wait(deadline_after(timeout_ns)))
+    const bool done = wait(deadline_after(timeout_ns));
+    if (timeline)
+        timeline->flush_output();
+    if (!done)
         return false;
     if (const std::optional<Error> error = failure())
         throw Error(*error);

@@ -29,6 +29,9 @@ public:
     // For a point that is reached: why its work, or work that it depended on, failed.
     virtual std::optional<Error> failure(uint64_t point) = 0;
 
+    // Prints what its kernels have printed so far.
+    virtual void flush_output() {}
+
     // Whether the point is past every host callback and known to the driver.
     virtual bool issued(uint64_t point) = 0;
 

@@ -7,8 +7,8 @@
 
 /*
  * Causes may be added, so a reader must cope with one that it does not know. `detail` holds:
- *   ILLEGAL_INSTRUCTION                the instruction
- *   TRAP                               the instruction's first operand
+ *   ILLEGAL_INSTRUCTION, TRAP          the instruction, or its first operand
+ *   BARRIER                            a thread that has exited: x | y << 16 | z << 32
  *   BAD_DESCRIPTOR, UNSUPPORTED        the field's offset; `address` is the descriptor's
  *   TOO_MUCH_WORK, BAD_INDEX           the work or the index; `address` is the descriptor's
  *   BAD_COMMAND                        a vnpu_command_error

@@ -49,7 +49,8 @@ struct vnpu_specialization_record {
 VNPU_ASSERT_SIZE(struct vnpu_specialization_record, 16);
 
 /*
- * A failed VNPU_ASSERT traps with this detail. The fault's address is that of its message, a
- * string in the image. Smaller details are the kernel author's own.
+ * With these details of a trap, the fault's address is that of a string in the image: any text from
+ * fail(), or "file:line: condition" from an assertion. Smaller details are the kernel author's own.
  */
-#define VNPU_TRAP_ASSERT 0x80000000u
+#define VNPU_TRAP_MESSAGE 0x80000001u
+#define VNPU_TRAP_ASSERT  0x80000000u

@@ -13,7 +13,10 @@
 #include <vnpu/kernel/entry.h>
 #include <vnpu/kernel/math.h>
 #include <vnpu/kernel/memory.h>
+#include <vnpu/kernel/print.h>
 #include <vnpu/kernel/specialization.h>
 #include <vnpu/kernel/tensor.h>
 #include <vnpu/kernel/thread.h>
+#include <vnpu/kernel/tile_operations.h>
+#include <vnpu/kernel/tile_view.h>
 #include <vnpu/kernel/trap.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Shared memory, push constants, and the memory functions that the compiler calls.
+// Shared and constant memory, push constants, and the memory functions that the compiler calls.
 #pragma once
 
 #include <stddef.h>
@@ -12,6 +12,10 @@
 // Declares a variable that the threads of a block share. It starts with unspecified contents.
 // All threads of a block have the same tp, so to the compiler this is thread-local storage.
 #define VNPU_SHARED __attribute__((loader_uninitialized)) static __thread
+
+// Declares a global variable that the host writes, through vnpu_module_get_global and a copy, and
+// that kernels can only read. Do not make it const, or the compiler uses its initial value.
+#define VNPU_CONSTANT __attribute__((used, section(".data.rel.ro.vnpu_constant")))
 
 namespace vnpu::kernel {
 
@@ -47,13 +51,13 @@ inline const T& push_constants() {
 namespace detail {
 
 // Tiles load and store at any alignment, which the compiler does not assume.
-inline uint64_t load_word(const unsigned char* from) {
+[[gnu::always_inline]] inline uint64_t load_word(const unsigned char* from) {
     uint64_t word;
     asm volatile("ld %0, 0(%1)" : "=r"(word) : "r"(from) : "memory");
     return word;
 }
 
-inline void store_word(unsigned char* to, uint64_t word) {
+[[gnu::always_inline]] inline void store_word(unsigned char* to, uint64_t word) {
     asm volatile("sd %0, 0(%1)" : : "r"(word), "r"(to) : "memory");
 }
 

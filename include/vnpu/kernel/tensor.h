@@ -12,7 +12,7 @@ namespace vnpu::kernel {
 
 // Runs one tensor instruction to completion: `issue<VNPU_TENSOR_COPY>(copy)`.
 template <vnpu_tensor_op operation, typename Descriptor>
-inline void issue(const Descriptor& descriptor) {
+[[gnu::always_inline]] inline void issue(const Descriptor& descriptor) {
     static_assert(!__is_pointer(Descriptor), "pass the descriptor, not its address");
     asm volatile(".insn r %0, 0, %1, x0, %2, x0"
                  :

@@ -10,13 +10,19 @@
 namespace vnpu::kernel {
 
 // Faults the context. The host's report holds `detail` (below VNPU_TRAP_ASSERT) and `address`.
-[[noreturn]] inline void trap(uint32_t detail = 0, const void* address = nullptr) {
+[[noreturn, gnu::always_inline]] inline void trap(uint32_t detail = 0,
+                                                  const void* address = nullptr) {
     asm volatile(".insn r %0, 0, %1, x0, %2, %3"
                  :
                  : "i"(VNPU_OPCODE_CONTROL), "i"(VNPU_CONTROL_TRAP), "r"(uint64_t{detail}),
                    "r"(address)
                  : "memory");
     __builtin_unreachable();
+}
+
+// The same, with a string literal for the report.
+[[noreturn, gnu::always_inline]] inline void fail(const char* message) {
+    trap(VNPU_TRAP_MESSAGE, message);
 }
 
 }  // namespace vnpu::kernel
@@ -30,3 +36,9 @@ namespace vnpu::kernel {
          ? void()                                        \
          : ::vnpu::kernel::trap(VNPU_TRAP_ASSERT,        \
                                 __FILE_NAME__ ":" VNPU_DETAIL_STRING(__LINE__) ": " #__VA_ARGS__))
+
+#ifdef NDEBUG
+#define assert(...) void()
+#else
+#define assert VNPU_ASSERT
+#endif
