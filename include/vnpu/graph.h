@@ -7,6 +7,7 @@
 #define VNPU_GRAPH_H
 
 #include <vnpu/graph/builder.h>
+#include <vnpu/graph/custom_operator.h>
 #include <vnpu/graph/executable.h>
 #include <vnpu/graph/model.h>
 #include <vnpu/graph/tensor_file.h>

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <vnpu/graph/builder.hpp>
+#include <vnpu/graph/custom_operator.hpp>
 #include <vnpu/graph/executable.hpp>
 #include <vnpu/graph/host_tensor.hpp>
 #include <vnpu/graph/model.hpp>

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
 
 vnpu_add_test(vnpu-graph-tests HOST ENVIRONMENT VNPU_BACKEND=sim
-    SOURCES executable_test.cpp model_test.cpp passes_test.cpp
+    SOURCES custom_operator_test.cpp executable_test.cpp model_test.cpp passes_test.cpp
     LIBRARIES vnpu_graph)
+vnpu_add_kernels(vnpu-graph-tests custom_kernels SOURCES custom_kernels.cpp)
 add_dependencies(vnpu-graph-tests vnpu_sim)
 vnpu_add_test_run(vnpu-graph-tests GUEST ARGUMENTS ~[large])
 

@@ -4,10 +4,10 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # umd/onnx adds the importer to this library.
 add_library(vnpu_graph SHARED
-    api/executable_api.cpp api/model_api.cpp
+    api/custom_operator_api.cpp api/executable_api.cpp api/model_api.cpp
     calibration.cpp executable.cpp model.cpp model_file.cpp npy.cpp
     ir/builder.cpp ir/evaluate.cpp ir/geometry.cpp ir/graph.cpp ir/literal.cpp ir/operations.cpp
-    ir/shape.cpp ir/shape_rules.cpp
+    ir/custom.cpp ir/shape.cpp ir/shape_rules.cpp
     passes/activations.cpp passes/attention.cpp passes/epilogues.cpp passes/extents.cpp
     passes/normalizations.cpp passes/pack_weights.cpp passes/passes.cpp passes/quantization.cpp
     passes/redundancy.cpp passes/rewriter.cpp passes/simplify.cpp

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "graph/ir/builder.h"
+#include "graph/ir/custom.h"
 #include "graph/support/error.h"
 
 namespace vnpu::graph {
@@ -53,7 +54,7 @@ private:
         bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
     }
     void put_count(size_t count) { put(static_cast<uint32_t>(count)); }
-    void put_text(const std::string& text) {
+    void put_text(std::string_view text) {
         put_count(text.size());
         bytes_ += text;
     }
@@ -86,6 +87,19 @@ private:
             put_reference(value);
     }
 
+    void put_custom(const CustomCall& call) {
+        put_text(call.callee->domain);
+        put_text(call.callee->name);
+        put(call.opset);
+        put(call.result_count);
+        put_count(call.attributes.size());
+        for (const CustomAttribute& attribute : call.attributes) {
+            put_text(attribute.name);
+            put(attribute.kind);
+            put_text({attribute.bytes.data(), attribute.bytes.size()});
+        }
+    }
+
     void put_block(const Block& block) {
         put_count(block.parameters.size());
         for (const Value* parameter : block.parameters) {
@@ -101,6 +115,8 @@ private:
             put_count(node->bodies.size());
             for (const Block& body : node->bodies)
                 put_block(body);
+            if (node->custom)
+                put_custom(*node->custom);
             for (const Value* result : node->results)
                 define(result);
         }
@@ -189,6 +205,25 @@ private:
         return attributes;
     }
 
+    std::shared_ptr<const CustomCall> get_custom() {
+        const std::string domain = get_text();
+        const std::string name = get_text();
+        CustomCall call{CustomOperator::find(domain, name), get<int64_t>(), get_count()};
+        if (!call.callee)
+            unsupported("the custom operator {} is not registered", qualified_name(domain, name));
+        for (uint32_t count = get_count(); count > 0; --count) {
+            std::string attribute = get_text();
+            const auto kind = get<uint32_t>();
+            if (kind < VNPU_ATTRIBUTE_INT || kind > VNPU_ATTRIBUTE_FLOATS)
+                invalid("the attribute \"{}\" is of an unknown kind", attribute);
+            const std::string_view bytes = take(get_count());
+            call.attributes.push_back({std::move(attribute),
+                                       static_cast<vnpu_attribute_kind>(kind),
+                                       {bytes.begin(), bytes.end()}});
+        }
+        return std::make_shared<CustomCall>(std::move(call));
+    }
+
     Values get_node(size_t depth) {
         const auto op = get<uint32_t>();
         if (op >= op_count)
@@ -200,6 +235,8 @@ private:
         for (uint32_t count = get_count(); count > 0; --count)
             get_block(bodies.emplace_back(), depth + 1);
         builder_.set_origin(std::move(origin));
+        if (static_cast<Op>(op) == Op::custom)
+            return builder_.add_custom(get_custom(), std::move(operands));
         return builder_.add_node(static_cast<Op>(op), std::move(operands), attributes,
                                  std::move(bodies));
     }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "onnx/custom.h"
 #include "onnx/node_order.h"
 #include "onnx/operators.h"
 
@@ -267,9 +268,12 @@ private:
     }
 
     static std::string missing_operator(const proto::NodeProto& node) {
-        const std::string_view domain = plain_domain(node.domain());
-        return fmt::format("the operator {}{}{} is not supported", domain,
-                           domain.empty() ? "" : ".", node.op_type());
+        return fmt::format("the operator {} is not supported",
+                           qualified_name(plain_domain(node.domain()), node.op_type()));
+    }
+
+    static std::shared_ptr<const CustomOperator> find_custom(const proto::NodeProto& node) {
+        return CustomOperator::find(plain_domain(node.domain()), node.op_type());
     }
 
     // A node that was never imported may hide more problems in its bodies or its function.
@@ -290,7 +294,7 @@ private:
             for (const proto::NodeProto& inner : nodes) {
                 if (!examined_.insert(&inner).second)
                     continue;
-                if (!find_function(inner) &&
+                if (!find_function(inner) && !find_custom(inner) &&
                     !find_operator(plain_domain(inner.domain()), inner.op_type()))
                     problems_[missing_operator(inner)].push_back(describe_node(inner));
                 look_inside(inner);
@@ -333,7 +337,8 @@ private:
     void add_node(Builder& builder, const proto::NodeProto& node, Scope& scope) {
         const Operator* known = find_operator(plain_domain(node.domain()), node.op_type());
         const Function* function = find_function(node);
-        if (!known && !function) {
+        const std::shared_ptr<const CustomOperator> custom = find_custom(node);
+        if (!known && !function && !custom) {
             if (examined_.insert(&node).second)
                 unsupported("{}", missing_operator(node));
             throw Blocked();
@@ -344,7 +349,11 @@ private:
         AttributeList attributes = resolve_attributes(node, scope);
 
         Values outputs;
-        if (function) {
+        if (custom) {
+            const auto count = static_cast<uint32_t>(node.output_size());
+            outputs = import_custom(builder, {custom, opset_of(node, scope), count},
+                                    std::move(inputs), attributes);
+        } else if (function) {
             outputs = call_function(builder, *function, inputs, std::move(attributes), scope);
         } else {
             std::vector<bool> wanted;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/ir/builder.h"
 
+#include "graph/ir/custom.h"
 #include "graph/ir/evaluate.h"
 #include "graph/support/error.h"
 
@@ -80,6 +81,11 @@ void Builder::within(Block& block, const std::function<void()>& build) {
     build();
 }
 
+void Builder::check_size() const {
+    if (graph_.nodes.size() >= max_nodes || graph_.values.size() >= 4 * max_nodes)
+        fail(VNPU_ERROR_LIMIT_EXCEEDED, "the graph is past the limit of {} nodes", max_nodes);
+}
+
 Value* Builder::new_value(Facts facts) {
     Value& value = graph_.values.emplace_back(Value{std::move(facts)});
     value.id = static_cast<uint32_t>(graph_.values.size() - 1);
@@ -134,8 +140,7 @@ Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
     while (op != Op::loop && op != Op::concat && !operands.empty() && !operands.back())
         operands.pop_back();
     check_operands(op, operands, attributes, bodies.size());
-    if (graph_.nodes.size() >= max_nodes || graph_.values.size() >= 4 * max_nodes)
-        fail(VNPU_ERROR_LIMIT_EXCEEDED, "the graph is past the limit of {} nodes", max_nodes);
+    check_size();
 
     std::vector<Facts> results(info(op).results);
     if (op == Op::branch) {
@@ -150,12 +155,24 @@ Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
             return {constant(*results[0].literal)};
     }
 
+    return append({op, attributes, std::move(operands), {}, std::move(bodies), origin_},
+                  std::move(results));
+}
+
+Values Builder::add_custom(std::shared_ptr<const CustomCall> call, Values operands) {
+    check_size();
+    const std::vector<const Facts*> facts(operands.begin(), operands.end());
+    std::vector<Facts> results = call->infer(Operands(facts));
+    return append({Op::custom, {}, std::move(operands), {}, {}, origin_, std::move(call)},
+                  std::move(results));
+}
+
+Values Builder::append(Node added, std::vector<Facts> results) {
+    Node& node = graph_.nodes.emplace_back(std::move(added));
     const bool is_constant =
-        bodies.empty() && std::all_of(operands.begin(), operands.end(), [](const Value* operand) {
-            return !operand || operand->is_constant;
-        });
-    Node& node = graph_.nodes.emplace_back(
-        Node{op, attributes, std::move(operands), {}, std::move(bodies), origin_});
+        node.bodies.empty() &&
+        std::all_of(node.operands.begin(), node.operands.end(),
+                    [](const Value* operand) { return !operand || operand->is_constant; });
     for (Facts& facts : results) {
         Value* result = node.results.emplace_back(new_value(std::move(facts)));
         result->producer = &node;

@@ -36,6 +36,8 @@ public:
         return add_node(op, std::move(operands), attributes).front();
     }
 
+    Values add_custom(std::shared_ptr<const CustomCall> call, Values operands);
+
     // A test gives BOOL, a selection the type of its choices, and the rest that of `a`.
     Value* apply(uint32_t function, Value* a, Value* b = nullptr, Value* c = nullptr);
     Value* affine(Value* x, float scale, float offset);
@@ -70,7 +72,9 @@ public:
     Value* along_axis(Value* list, int64_t axis, int64_t rank);
 
 private:
+    void check_size() const;
     Value* new_value(Facts facts);
+    Values append(Node added, std::vector<Facts> results);
 
     Graph& graph_;
     Block* block_;

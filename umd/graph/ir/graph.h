@@ -25,6 +25,7 @@ struct Facts {
     std::shared_ptr<const Literal> literal;
 };
 
+struct CustomCall;
 struct Node;
 
 struct Value : Facts {
@@ -56,6 +57,7 @@ struct Node {
     std::vector<Value*> results;
     std::vector<Block> bodies;
     std::string origin;  // the source nodes, for messages
+    std::shared_ptr<const CustomCall> custom;
 };
 
 // An input or an output as the model declares it.

@@ -35,6 +35,7 @@ const OpInfo& info(Op op) {
         {"pack_filter", 1, 1, 1, 0, false},
         {"branch", 1, 1, 0, 0b1, false},
         {"loop", 0, 0, 0, 0b11, false},
+        {"custom", 0, 0, 0, 0, false},
     };
     static_assert(std::size(table) == op_count);
     return table[static_cast<uint32_t>(op)];

@@ -43,9 +43,10 @@ enum class Op : uint32_t {
     pack_filter,  // filter; type, window, count, flags
     branch,       // condition* -> the results of the first body if true, else of the second
     loop,         // limit*?, condition*?, carried... -> carried..., stacked...; one body, as ONNX's
+    custom,       // any?... -> any...; Node::custom, for an operator that the program registered
 };
 
-constexpr uint32_t op_count = static_cast<uint32_t>(Op::loop) + 1;
+constexpr uint32_t op_count = static_cast<uint32_t>(Op::custom) + 1;
 
 // The operands of matmul and convolution; all but the first two are optional. Unlike that of
 // vnpu_epilogue, the residual broadcasts in both directions.

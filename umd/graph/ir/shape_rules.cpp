@@ -435,6 +435,7 @@ Dims first_result_shape(Op op, const Attributes& attributes, const Operands& in)
         return in[0].shape;
     case Op::branch:
     case Op::loop:
+    case Op::custom:
         break;
     }
     fail(VNPU_ERROR_INTERNAL, "{} has no shape rule", info(op).name);

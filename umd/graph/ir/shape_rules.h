@@ -23,7 +23,7 @@ private:
     std::span<const Facts* const> facts_;
 };
 
-// Not for branches and loops, whose results come from their bodies.
+// Not for branches and loops, whose results come from their bodies, nor for custom operators.
 void infer(Op op, const Attributes& attributes, const Operands& operands, std::span<Facts> results);
 
 // The shape of a matmul or convolution before the residual is added.

@@ -46,7 +46,7 @@ public:
             substitute(node->operands);
             for (Block& body : node->bodies)
                 merged += merge(body);
-            if (!node->bodies.empty())
+            if (!node->bodies.empty() || node->custom)
                 continue;
             const auto [entry, is_new] = nodes_.emplace(key_of(*node), node);
             if (is_new) {

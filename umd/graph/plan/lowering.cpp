@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/plan/lowering.h"
 
+#include "graph/ir/custom.h"
 #include "graph/ir/geometry.h"
 #include "graph/support/error.h"
 
@@ -43,6 +44,8 @@ public:
             return view();
         if (node.op == Op::pack_matrix || node.op == Op::pack_filter)
             return pack();
+        if (node.op == Op::custom)
+            return custom();
         // An empty result needs no work, but a dynamic quantisation has a scale even then.
         if (results[0]->shape.contains(0) && node.op != Op::dynamic_quantize) {
             for (size_t index = 0; index < results.size(); ++index)
@@ -414,6 +417,33 @@ private:
                               .in = Argument(broadcast_to(in(0), out.shape)),
                               .cos = operand(1),
                               .sin = operand(2)});
+    }
+
+    void custom() const {
+        std::vector<vnpu_tensor> inputs, outputs;
+        for (size_t index = 0; index < results.size(); ++index)
+            outputs.push_back(dense_result(index).descriptor());
+        if (std::all_of(results.begin(), results.end(),
+                        [](const Tensor* each) { return each->shape.contains(0); }))
+            return;
+        std::vector<Tensor> copies;
+        for (const Tensor* given : operands) {
+            if (given && !is_dense(given->descriptor()))
+                given = &copies.emplace_back(emitter.dense_copy(*given));
+            vnpu_tensor& input = inputs.emplace_back();
+            // An axis of one element may have had any stride.
+            if (given) {
+                check(vnpu_tensor_init(&input, given->descriptor().data, given->type, given->rank(),
+                                       given->shape.begin()));
+            }
+        }
+        emitter.launch([&](vnpu_stream stream, vnpu_op_call* call) {
+            call->kernel = node.custom->callee->name.c_str();
+            call->launch_count = 1;
+            if (!(call->flags & VNPU_OP_PLAN_ONLY))
+                node.custom->launch(inputs, outputs, stream);
+            return VNPU_SUCCESS;
+        });
     }
 
     const Attributes& attributes_ = node.attributes;

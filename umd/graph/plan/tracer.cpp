@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/plan/tracer.h"
 
+#include "graph/ir/custom.h"
 #include "graph/ir/evaluate.h"
 #include "graph/support/error.h"
 
@@ -33,11 +34,13 @@ struct Tracer::Run {
                     run_branch(step);
                 else if (step.node->op == Op::loop)
                     run_loop(step);
+                else if (step.node->op == Op::custom)
+                    run_custom(*step.node);
                 else
                     run_node(*step.node);
             } catch (const Error& error) {
                 // A fault comes from work queued earlier, which may be any node's.
-                if (error.status() >= VNPU_ERROR_FAULT)
+                if (error.status() >= VNPU_ERROR_FAULT && error.status() != VNPU_ERROR_INTERNAL)
                     throw;
                 rethrow_in(step.node->origin, error);
             }
@@ -46,18 +49,34 @@ struct Tracer::Run {
         }
     }
 
-    void run_node(const Node& node) {
-        const OpInfo& about = info(node.op);
+    void collect_operands(const Node& node) {
         operands.clear();
         for (const Value* value : node.operands) {
             Tensor* operand = value ? &tracer.tensor(*value) : nullptr;
             if (operand && operand->packed && !takes_packed(node.op, operands.size()))
                 invalid("packed weights are used as an ordinary tensor");
-            if (operand && about.plans_with(operands.size()))
+            if (operand && info(node.op).plans_with(operands.size()))
                 emitter.to_cpu(*operand);
             operands.push_back(operand);
         }
         facts.assign(operands.begin(), operands.end());
+    }
+
+    void lower_on_device(const Node& node, std::span<Tensor* const> results) {
+        const OpInfo& about = info(node.op);
+        for (size_t index = 0; index < operands.size(); ++index) {
+            if (operands[index] && !about.plans_with(index))
+                emitter.to_device(*operands[index]);
+        }
+        const std::optional<TraceRange> range = trace(about.name, node.origin);
+        lower({node, Operands(facts), operands, results, emitter, destinations,
+               tracer.result_of_value_});
+        add_to_report(about.name, *results[0], node.origin);
+    }
+
+    void run_node(const Node& node) {
+        const OpInfo& about = info(node.op);
+        collect_operands(node);
         std::array<Facts, 3> inferred;
         infer(node.op, node.attributes, Operands(facts), inferred);
         evaluate(node.op, node.attributes, Operands(facts), inferred[0], Knowledge::complete);
@@ -67,16 +86,26 @@ struct Tracer::Run {
             results[index] = &tracer.tensors_[node.results[index]->id];
             *results[index] = {std::move(inferred[index])};
         }
-        if (results[0]->literal)
-            return;
-        for (size_t index = 0; index < operands.size(); ++index) {
-            if (operands[index] && !about.plans_with(index))
-                emitter.to_device(*operands[index]);
+        if (!results[0]->literal)
+            lower_on_device(node, std::span(results.data(), about.results));
+    }
+
+    void run_custom(const Node& node) {
+        collect_operands(node);
+        std::vector<Tensor*> results;
+        for (const Facts& actual : node.custom->infer(Operands(facts))) {
+            // The passes and the later nodes have relied on its first answer.
+            const Value& declared = *node.results[results.size()];
+            if (actual.type != declared.type || actual.shape.contains(dynamic) ||
+                !std::equal(actual.shape.begin(), actual.shape.end(), declared.shape.begin(),
+                            declared.shape.end(), may_equal)) {
+                invalid("the operator gave output {} as {} at load time, and now as {}",
+                        results.size(), describe(declared.type, declared.shape),
+                        describe(actual.type, actual.shape));
+            }
+            results.push_back(&(tracer.tensors_[declared.id] = {actual}));
         }
-        const std::optional<TraceRange> range = trace(about.name, node.origin);
-        lower({node, Operands(facts), operands, std::span(results.data(), about.results), emitter,
-               destinations, tracer.result_of_value_});
-        add_to_report(about.name, *results[0], node.origin);
+        lower_on_device(node, results);
     }
 
     // Names the node in a profile.
