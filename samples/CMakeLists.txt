@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 add_subdirectory(runtime)
+add_subdirectory(kernels)
 add_subdirectory(models)
 
 # standalone/ is a project of its own. This target gives its sources to clang-tidy and editors.

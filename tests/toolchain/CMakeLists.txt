@@ -30,7 +30,13 @@ foreach(generation 1 2)
                       VM_OPTIONS --devices 2 --device-opts gen=${generation},vram=256M)
 endforeach()
 
-vnpu_add_test(vnpu-kernel-language-tests GUEST SOURCES language_test.cpp LIBRARIES vnpu)
+vnpu_add_test(vnpu-kernel-language-tests GUEST
+    SOURCES language_test.cpp samples_test.cpp tile_view_test.cpp
+    LIBRARIES vnpu)
+add_dependencies(vnpu-kernel-language-tests vnpu_kernel_samples)
+target_compile_definitions(vnpu-kernel-language-tests PRIVATE
+                           PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+vnpu_add_kernels(vnpu-kernel-language-tests tile_kernels SOURCES kernels/tiles.cpp)
 vnpu_add_kernels(vnpu-kernel-language-tests optimised_kernels SOURCES kernels/language.cpp)
 vnpu_add_kernels(vnpu-kernel-language-tests debug_kernels SOURCES kernels/language.cpp
     OPTIONS -O0 -g)
