@@ -16,7 +16,7 @@ WITH_MODEL = folder=$$(scripts/fetch-model "$${MODEL:-$(1)}") && scripts/vnpu-vm
 TEST_PYTHON = python=$$($(DEV) python test) && PYTHONPATH=scripts "$$python"
 
 bench: all ## compare speed with ONNX Runtime on the host [ROWS=names] [BENCH_OPTIONS=options]
-	@$(DEV) targets vnpu-bench-worker vnpu-bench-peak vnpu-runtime-bench
+	@$(DEV) targets vnpu-bench-worker vnpu-bench-peak vnpu-bench-kernels vnpu-runtime-bench
 	@$(TEST_PYTHON) tests/bench/bench.py $(BENCH_OPTIONS) $(ROWS)
 
 test-models: all ## check the public models in the guest against ONNX Runtime [FILTER=tests]

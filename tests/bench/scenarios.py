@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import kernels
 import numpy as np
 from rows import FASHION_MNIST, ROWS
 
@@ -118,4 +119,6 @@ SCENARIOS: dict[str, Callable[[Setting], Figures]] = {
     "scaling": scaling,
     "priority": priority,
     "loading": loading,
+    "tutorial": kernels.tutorial,
+    "scalar": kernels.scalar,
 }
