@@ -39,8 +39,8 @@ def end_of_load(guest):
     return int(eventually(lambda: guest.run("cat /tmp/ended 2>/dev/null || true")))
 
 
-def plug(guest):
-    guest.qmp("device_add", driver="vnpu", id="extra", bus="spare")
+def plug(guest, **properties):
+    guest.qmp("device_add", driver="vnpu", id="extra", bus="spare", **properties)
     eventually(lambda: len(guest.nodes()) == 2)
 
 
@@ -81,11 +81,27 @@ def test_the_driver_recovers_from_a_fault_that_the_host_injects(guest, fault):
             re.search(r"resets:\s*(\d+)", guest.run("cat /sys/kernel/debug/accel/0*/state"))[1]
         )
 
-    guest.run(RUN_MODEL)
+    # A sleeping device has no firmware to crash.
+    control = "/sys/class/accel/accel0/device/power/control"
+    guest.run(f"echo on >{control}")
     before = resets()
     guest.qmp.inject(fault)
     eventually(lambda: resets() > before)
-    guest.run(RUN_MODEL)
+    guest.run(f"echo auto >{control}; {RUN_MODEL}")
+
+
+def test_the_driver_goes_on_alone_when_the_kernel_gives_up_on_a_pci_error(guest):
+    # The kernel does so if any function behind the port has no driver.
+    guest.qmp("device_add", driver="virtio-serial-pci", bus="spare", addr="0.1")
+    plug(guest, multifunction=True)
+    sibling = "$(basename $(realpath /sys/class/accel/accel1/device) .0).1"
+    unbind = f"echo {sibling} >/sys/bus/pci/drivers/virtio-pci/unbind"
+    eventually(lambda: guest.attempt(unbind)[0] == 0)
+
+    guest.qmp.inject("aer-fatal", device="extra")
+    eventually(lambda: "device recovery failed" in guest.run("dmesg"))
+    guest.run(f"VNPU_VISIBLE_DEVICES=1 {RUN_MODEL}")
+    unplug(guest)
 
 
 def test_a_client_goes_on_after_the_machine_has_slept(guest):
