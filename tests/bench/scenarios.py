@@ -6,10 +6,12 @@ Each gives figures: a `name`, `value` and `unit`, and perhaps a `peer` and its `
 
 import json
 import statistics
+import sys
 import time
 import timeit
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import kernels
@@ -113,6 +115,25 @@ def loading(setting: Setting) -> Figures:
     return [*figures, figure("its device memory", used / 1e6, "MB", "its file", weights / 1e6)]
 
 
+def bindings(setting: Setting) -> Figures:
+    """The ONNX Runtime provider, with no node left to the CPU, and vnpu.Model against vnpu-run."""
+    worker = Path(__file__).with_name("bindings_worker.py")
+    package = {"PYTHONPATH": str(setting.build / "lib/python3/dist-packages")}
+    figures: Figures = []
+    for name in ("resnet50", "minilm"):
+        command = [*setting.in_guest(sys.executable), worker, ROWS[name].model(setting.scratch)]
+        for input_name, values in ROWS[name].inputs().items():
+            np.save(setting.scratch / f"{input_name}.npy", values)
+            command.append(f"{input_name}={input_name}.npy")
+        medians = json.loads(output(command, cwd=setting.scratch, env=package))
+        peer = medians.pop("vnpu-run")
+        figures += [
+            figure(f"{name} through {way}", value, "ms", "vnpu-run", peer)
+            for way, value in medians.items()
+        ]
+    return figures
+
+
 SCENARIOS: dict[str, Callable[[Setting], Figures]] = {
     "idle": idle,
     "runtime": runtime,
@@ -121,4 +142,5 @@ SCENARIOS: dict[str, Callable[[Setting], Figures]] = {
     "loading": loading,
     "tutorial": kernels.tutorial,
     "scalar": kernels.scalar,
+    "bindings": bindings,
 }

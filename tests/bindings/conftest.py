@@ -22,8 +22,13 @@ def _in_process_device():
 
 
 @pytest.fixture(scope="session")
-def needs_provider():
-    if not onnxruntime_headers.find():
+def has_provider():
+    return onnxruntime_headers.find() is not None
+
+
+@pytest.fixture(scope="session")
+def needs_provider(has_provider):
+    if not has_provider:
         pytest.skip("the provider is not built without ONNX Runtime's headers")
 
 

@@ -23,12 +23,25 @@ bool is_known_operator(const Node& node) {
     return known.contains({node.domain, node.op_type});
 }
 
+// The importer takes such a node, but refuses the runs in which a dynamic extent is 1.
+bool squeezes_by_extent(const Node& node) {
+    if (node.op_type != "Squeeze" || !node.attributes.empty())
+        return false;
+    const Value* axes = node.inputs.size() > 1 ? node.inputs[1] : nullptr;
+    if (axes && axes->shape != std::vector<int64_t>{0})
+        return false;
+    const auto& shape = node.inputs.at(0)->shape;
+    return !shape || std::count(shape->begin(), shape->end(), VNPU_DYNAMIC_DIM) > 0;
+}
+
 // What can be seen in the node alone, and what the importer cannot know: the device's generation.
 std::string find_obstacle(const Node& node, const Device& device) {
     if (!node.obstacle.empty())
         return node.obstacle;
     if (!is_known_operator(node))
         return "the operator is not supported";
+    if (squeezes_by_extent(node))
+        return "its number of axes depends on the run";
     if (node.op_type == "MatMulNBits" && !device.has_extension(VNPU_EXTENSION_INT4_BLOCKS))
         return "4-bit weights need a device of generation 2";
     for (const auto* values : {&node.inputs, &node.outputs}) {
