@@ -31,13 +31,18 @@ def main() -> None:
     model, *files = sys.argv[1:]
     inputs = {name: np.load(file) for name, file in (pair.split("=") for pair in files)}
     session, direct = open_on_npu_alone(model), vnpu.Model(model)
-    ways = {"the provider": lambda: session.run(None, inputs), "vnpu.Model": lambda: direct.run(inputs)}
+    ways = {
+        "the provider": lambda: session.run(None, inputs),
+        "vnpu.Model": lambda: direct.run(inputs),
+    }
     command = ["vnpu-run", model, "--json", f"--repeat={RUNS_A_TURN}", "-o", "."]
     command += [word for pair in files for word in ("-i", pair)]
 
     medians: dict[str, list[float]] = {name: [] for name in ("vnpu-run", *ways)}
     for _ in range(TURNS):
-        medians["vnpu-run"].append(json.loads(subprocess.check_output(command))["latency_ms"]["p50"])
+        medians["vnpu-run"].append(
+            json.loads(subprocess.check_output(command))["latency_ms"]["p50"]
+        )
         expected = np.load(Path("output_0.npy"))
         for name, infer in ways.items():
             np.testing.assert_allclose(infer()[0], expected, 0, 1e-4 * np.abs(expected).max())

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
+import itertools
 import os
 import subprocess
 import sys
@@ -43,9 +44,12 @@ def kernels(tmp_path_factory):
 def model_file(tmp_path):
     """Takes what make_model takes."""
 
+    numbers = itertools.count()
+
     def write(*arguments, **options):
-        onnx.save(make_model(*arguments, **options), tmp_path / "model.onnx")
-        return tmp_path / "model.onnx"
+        path = tmp_path / f"{next(numbers)}.onnx"
+        onnx.save(make_model(*arguments, **options), path)
+        return path
 
     return write
 

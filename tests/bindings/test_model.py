@@ -128,6 +128,18 @@ def test_a_buffer_is_read_in_place_after_the_work_on_it(model, kernels):
         model.run({"x": vnpu.Buffer.from_array(X, device=vnpu.Context())})
 
 
+def test_models_outlive_a_fault_unless_given_a_context(model, model_file):
+    path = model_file("y = Gather(w, i)", {"i": [0]}, {"w": W})
+    shared, apart = vnpu.Model(path), vnpu.Model(path, device=vnpu.Context())
+    for gather in (shared, apart):
+        with pytest.raises(vnpu.FaultError, match="77"):
+            gather.run({"i": [77]})
+    assert_close(shared.run({"i": [2]})[0], W[2:3])
+    assert_close(model.run({"x": X})[0], X @ W)
+    with pytest.raises(vnpu.FaultError):
+        apart.run({"i": [2]})
+
+
 def test_threads_share_a_model(model):
     inputs = [noise(1 + n % 3, 6) + n for n in range(60)]
     with ThreadPoolExecutor(4) as pool:

@@ -3,8 +3,10 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from harness import array, assert_close, make_model, noise, reference
@@ -16,12 +18,13 @@ pytestmark = pytest.mark.usefixtures("needs_provider")
 X, W = noise(4, 40), noise(40, 40)
 
 
-def open_session(model, *, log_level=3, **provider_options):
+def open_session(model, *, log_level=3, on_npu=True, **provider_options):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = log_level
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-    options.add_provider_for_devices(vnpu.ort.register(), provider_options)
+    if on_npu:
+        options.add_provider_for_devices(vnpu.ort.register(), provider_options)
     return onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
 
 
@@ -149,6 +152,27 @@ def test_a_run_that_fails_says_why_and_the_session_goes_on():
     assert_close(session.run(None, {"x": X, "z": X})[0], 2 * X)
 
 
+def test_a_session_goes_on_after_a_fault():
+    body = "a = Gather(w, i) d = Det(a) y = Neg(d)"
+    model, good = make_model(body, {"i": [0, 1]}, {"w": noise(9, 2)}), {"i": array([3, 8])}
+    session = open_session(model)
+    with pytest.raises(Exception, match="77"):
+        session.run(None, {"i": array([0, 77])})
+    assert_close(session.run(None, good)[0], reference(model, good))
+
+
+def test_generation_1_is_not_given_bfloat16(new_process, model_file):
+    script = """
+        import sys, numpy, onnxruntime, vnpu.ort
+        vnpu.ort.register()
+        providers = [vnpu.ort.PROVIDER, "CPUExecutionProvider"]
+        session = onnxruntime.InferenceSession(sys.argv[1], None, providers, enable_fallback=False)
+        print(session.get_providers()[0], *session.run(None, {"x": numpy.float32([-257])}))
+    """
+    path = model_file("a = Neg(x) b = Cast<to=16>(a) y = Cast<to=6>(b)", {"x": [1.0]})
+    assert "VnpuExecutionProvider [256]" in new_process(script, path, VNPU_SIM_OPTIONS="gen=1")
+
+
 def test_the_plugin_can_be_unregistered_and_registered_again(new_process, model_file):
     script = """
         import sys, numpy, onnxruntime, vnpu.ort
@@ -172,3 +196,39 @@ def test_without_an_npu_the_plugin_loads_and_says_what_is_missing(new_process):
     printed = new_process(script, vnpu.ort.library_path(), VNPU_VISIBLE_DEVICES="")
     assert "VNPU_VISIBLE_DEVICES" in printed
     assert printed.endswith("['CPUExecutionProvider']\n")
+
+
+def run_node_test(folder, *, on_npu):
+    """Returns the session if it gives the expected outputs."""
+
+    def load(side):
+        files = folder.glob(f"test_data_set_0/{side}_*.pb")
+        ordered = sorted(files, key=lambda file: (len(file.name), file.name))
+        return [onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in ordered]
+
+    try:
+        session = open_session(onnx.load(folder / "model.onnx"), log_level=4, on_npu=on_npu)
+        inputs = dict(
+            zip((value.name for value in session.get_inputs()), load("input"), strict=True)
+        )
+        for actual, expected in zip(session.run(None, inputs), load("output"), strict=True):
+            if expected.dtype.kind == "f":
+                np.testing.assert_allclose(actual, expected, 1e-3, 1e-7, strict=True)
+            else:
+                np.testing.assert_array_equal(actual, expected, strict=True)
+    except Exception:
+        return None
+    return session
+
+
+@pytest.mark.slow
+def test_no_node_test_that_onnx_runtime_passes_fails_with_the_provider():
+    broken, used_npu = [], 0
+    for folder in (Path(onnx.__file__).parent / "backend/test/data/node").iterdir():
+        if session := run_node_test(folder, on_npu=True):
+            used_npu += bool(groups_on_npu(session))
+        elif run_node_test(folder, on_npu=False):
+            broken.append(folder.name)
+    print(f"{used_npu} pass with nodes on the NPU")
+    assert broken == []
+    assert used_npu >= 1399

@@ -100,6 +100,23 @@ def test_structures_flags_null_and_variables_reach_a_kernel(kernels):
     assert y.read() == -103.5
 
 
+def test_a_source_is_compiled_with_its_flags_and_constants(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    source = """#include <vnpu/kernel/kernel.h>
+        #warning look here
+        VNPU_SPECIALIZATION_CONSTANT(int32_t, factor, 1);
+        VNPU_KERNEL(answer, int32_t* y) { *y = BASE * factor; }"""
+    module = vnpu.Module.compile(
+        source, flags=["-DBASE=6"], specializations={"factor": np.int32(7)}
+    )
+    y = vnpu.Buffer((), np.int32)
+    module.kernel("answer").launch(y)
+    assert y.read() == 42
+    assert "look here" in module.log
+    with pytest.raises(vnpu.CompilationError, match=r"mine\.cpp:4:.*BASE"):
+        vnpu.Module.compile(source, name="mine.cpp")
+
+
 def test_wrong_arguments_are_refused(module):
     scale, values = module.kernel("scale"), vnpu.Buffer(1, device=module.context)
     for arguments, error, message in [

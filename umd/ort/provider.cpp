@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "provider.h"
 
-#include <mutex>
-
 #include "placement.h"
 #include "translation.h"
 
@@ -54,9 +52,10 @@ std::vector<std::string> names_of(const std::vector<Ort::ConstValueInfo>& values
 class Partition : public OrtNodeComputeInfo {
 public:
     Partition(const Graph& graph, Ort::ConstNode fused, const vnpu_model_options& options,
-              const Context& context)
+              Provider& provider)
         : OrtNodeComputeInfo{.ort_version_supported = api_version},
-          stream_(Stream::get_default(context)) {
+          provider_(provider),
+          model_(translate(graph, names_of(fused.GetOutputs()), options)) {
         CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
             *state = nullptr;
             return nullptr;
@@ -66,9 +65,8 @@ public:
             return to_status([&] { static_cast<Partition*>(self)->run(Ort::KernelContext(call)); });
         };
 
-        const Model model = translate(graph, names_of(fused.GetOutputs()), options);
         const std::vector<std::string> arguments = names_of(fused.GetInputs());
-        for (const vnpu_value_info& input : model.inputs()) {
+        for (const vnpu_value_info& input : model_.inputs()) {
             const auto found = std::find(arguments.begin(), arguments.end(), input.name);
             if (found == arguments.end()) {
                 throw Error(VNPU_ERROR_INTERNAL,
@@ -76,16 +74,26 @@ public:
             }
             argument_of_input_.push_back(found - arguments.begin());
         }
-        executable_ = Executable(model, context);
+        prepare();
     }
 
 private:
+    void prepare() {
+        std::shared_ptr<const Context> context = provider_.working_context();
+        if (context == context_ && executable_.get())
+            return;
+        executable_.reset();
+        context_ = std::move(context);
+        executable_ = Executable(model_, *context_);
+    }
+
     void run(Ort::KernelContext call) {
         // Threads may run one session at once, but an executable has one set of inputs and outputs.
         const std::lock_guard lock(mutex_);
+        prepare();
         for (uint32_t index = 0; index < argument_of_input_.size(); ++index)
             executable_.set_input(index, view_of(call.GetInput(argument_of_input_[index])));
-        executable_.run(stream_);
+        executable_.run(Stream::get_default(*context_));
         for (uint32_t index = 0; index < call.GetOutputCount(); ++index) {
             const vnpu_tensor result = executable_.output(index);
             Ort::UnownedValue output = call.GetOutput(index, result.shape, result.rank);
@@ -94,7 +102,9 @@ private:
         }
     }
 
-    Stream stream_;
+    Provider& provider_;
+    Model model_;
+    std::shared_ptr<const Context> context_;
     Executable executable_;
     std::vector<size_t> argument_of_input_;
     std::mutex mutex_;
@@ -106,7 +116,7 @@ Provider::Provider(Device device, const OrtSessionOptions& options, const OrtLog
     : OrtEp{.ort_version_supported = api_version},
       logger_(logger),
       options_(read_options(options, device)),
-      context_(device) {
+      device_(device) {
     GetName = [](const OrtEp*) noexcept { return provider_name; };
     GetCapability = [](OrtEp* self, const OrtGraph* graph,
                        OrtEpGraphSupportInfo* support) noexcept {
@@ -124,9 +134,16 @@ Provider::Provider(Device device, const OrtSessionOptions& options, const OrtLog
     };
 }
 
+std::shared_ptr<const Context> Provider::working_context() {
+    const std::lock_guard lock(mutex_);
+    if (!context_ || context_->fault().kind != VNPU_FAULT_KIND_NONE)
+        context_ = std::make_shared<const Context>(device_);
+    return context_;
+}
+
 void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) const {
     const Graph graph(original);
-    const Placement placement = place(graph, context_.device());
+    const Placement placement = place(graph, device_);
     for (const auto& [node, reason] : placement.refused) {
         log(logger_, ORT_LOGGING_LEVEL_INFO,
             node->op_type + " \"" + node->name + "\" does not run on the NPU: " + reason);
@@ -145,11 +162,11 @@ void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) c
 }
 
 void Provider::compile(std::span<const OrtGraph* const> graphs, const OrtNode* const* fused_nodes,
-                       OrtNodeComputeInfo** results) const {
+                       OrtNodeComputeInfo** results) {
     std::vector<std::unique_ptr<Partition>> partitions;
     for (size_t index = 0; index < graphs.size(); ++index) {
         partitions.push_back(std::make_unique<Partition>(
-            Graph(graphs[index]), Ort::ConstNode(fused_nodes[index]), options_, context_));
+            Graph(graphs[index]), Ort::ConstNode(fused_nodes[index]), options_, *this));
     }
     for (size_t index = 0; index < graphs.size(); ++index)
         results[index] = partitions[index].release();

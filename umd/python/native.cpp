@@ -189,19 +189,41 @@ py::dict list_kernels(const PyModule& module) {
     return kernels;
 }
 
+using NamedBytes = std::map<std::string, std::string>;
+
+std::vector<Specialization> specializations(const NamedBytes& constants) {
+    std::vector<Specialization> values;
+    values.reserve(constants.size());
+    for (const auto& [name, bytes] : constants)
+        values.emplace_back(name, bytes.data(), bytes.size());
+    return values;
+}
+
+auto load_file(const PyContext& owner, const std::string& path, const NamedBytes& constants) {
+    return create_in(owner, [&] {
+        return Module::load_file(owner.object, path.c_str(), specializations(constants));
+    });
+}
+
+auto load_image(const PyContext& owner, const std::string& image, const NamedBytes& constants) {
+    return create_in(owner, [&] {
+        return Module(owner.object, image.data(), image.size(), specializations(constants));
+    });
+}
+
+auto compile(const PyContext& owner, const std::string& source, const std::string& name,
+             const std::vector<std::string>& flags, const NamedBytes& constants) {
+    return create_in(owner, [&] {
+        return Module::compile(owner.object, source, {name, flags, specializations(constants)});
+    });
+}
+
 void bind_modules(py::module_& module) {
     py::class_<PyModule>(module, "Module")
-        .def_static("load_file",
-                    [](const PyContext& owner, const std::string& path) {
-                        return create_in(
-                            owner, [&] { return Module::load_file(owner.object, path.c_str()); });
-                    })
-        .def_static("load_image",
-                    [](const PyContext& owner, const std::string& image) {
-                        return create_in(owner, [&] {
-                            return Module(owner.object, image.data(), image.size());
-                        });
-                    })
+        .def_static("load_file", &load_file)
+        .def_static("load_image", &load_image)
+        .def_static("compile", &compile)
+        .def("log", [](const PyModule& self) { return text(self.object.properties().log); })
         .def("kernels", &list_kernels)
         .def("variable", [](const PyModule& self, const std::string& name) {
             void* address = nullptr;

@@ -8,6 +8,7 @@ from vnpu import _native
 from vnpu._buffer import Buffer
 from vnpu._context import Context, Device, default_context, devices
 from vnpu._errors import (
+    CompilationError,
     Error,
     FaultError,
     InvalidArgumentError,
@@ -24,6 +25,7 @@ __version__ = _native.version
 
 __all__ = [
     "Buffer",
+    "CompilationError",
     "Context",
     "Device",
     "Error",

@@ -31,8 +31,12 @@ class UnsupportedError(Error):
     """The NPU lacks an operator, a type or a feature."""
 
 
+class CompilationError(Error):
+    """Tile code does not compile, or there is no compiler. The message has the diagnostics."""
+
+
 class NoDeviceError(Error):
-    """The hardware, the driver or the permission to use them is missing."""
+    """The hardware or the driver is missing."""
 
 
 class OutOfMemoryError(Error, MemoryError):
@@ -49,6 +53,8 @@ _CLASSES = {
     "INVALID_FORMAT": InvalidArgumentError,
     "NOT_FOUND": NotFoundError,
     "UNSUPPORTED": UnsupportedError,
+    "COMPILATION": CompilationError,
+    "NO_COMPILER": CompilationError,
     "NO_DEVICE": NoDeviceError,
     "OUT_OF_HOST_MEMORY": OutOfMemoryError,
     "OUT_OF_DEVICE_MEMORY": OutOfMemoryError,

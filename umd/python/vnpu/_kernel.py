@@ -2,7 +2,7 @@
 """Modules of tile code, and launching their kernels."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,7 +14,7 @@ from vnpu._errors import InvalidArgumentError, Path, encoded_path, look_up, unsi
 from vnpu._stream import Stream, queue_for
 
 Extents = int | Sequence[int]
-Argument = Buffer | np.generic | bool | bytes | None
+Value = np.generic | bool | bytes
 
 
 def _three(what: str, extents: Extents) -> list[int]:
@@ -25,16 +25,65 @@ def _three(what: str, extents: Extents) -> list[int]:
     return numbers + [1] * (3 - len(numbers))
 
 
-class Module:
-    """A fat binary from vnpu-cc, loaded into a context."""
+def _bytes_of(value: object, what: str) -> bytes:
+    if isinstance(value, bytes):
+        return value
+    if isinstance(value, np.generic | bool):
+        return np.asarray(value, element_type(np.asarray(value).dtype)).tobytes()
+    # A fat binary records the sizes of parameters, but not whether they are integers.
+    advice = (
+        "copy it to the device with vnpu.Buffer.from_array"
+        if isinstance(value, np.ndarray)
+        else "give a number the kernel's type for it, as in numpy.uint32(7) or numpy.float32(0.5)"
+    )
+    raise TypeError(f"{what} is of type {type(value).__name__}; {advice}")
 
-    def __init__(self, binary: Path | bytes, *, device: Place = 0) -> None:
+
+def _constants(values: Mapping[str, Value] | None) -> dict[str, bytes]:
+    return {name: _bytes_of(value, f"constant {name!r}") for name, value in (values or {}).items()}
+
+
+class Module:
+    """Tile code, loaded into a context. `specializations` sets its specialisation constants."""
+
+    def __init__(
+        self,
+        binary: Path | bytes,
+        *,
+        specializations: Mapping[str, Value] | None = None,
+        device: Place = 0,
+    ) -> None:
         """`binary` is the path of a .vnpubin file, or its contents."""
         self.context = context_of(device)
+        owner, constants = self.context._native, _constants(specializations)
         if isinstance(binary, bytes):
-            self._native = _native.Module.load_image(self.context._native, binary)
+            self._native = _native.Module.load_image(owner, binary, constants)
         else:
-            self._native = _native.Module.load_file(self.context._native, encoded_path(binary))
+            self._native = _native.Module.load_file(owner, encoded_path(binary), constants)
+
+    @staticmethod
+    def compile(
+        source: str,
+        *,
+        name: str = "source.cpp",
+        flags: Sequence[str] = (),
+        specializations: Mapping[str, Value] | None = None,
+        device: Place = 0,
+    ) -> "Module":
+        """Compiles C++ in the kernel language. Diagnostics and fault reports call it `name`."""
+        if isinstance(flags, str):
+            raise TypeError(f"flags must be a list, such as {flags.split()}")
+        module = Module.__new__(Module)
+        module.context = context_of(device)
+        module._native = _native.Module.compile(
+            module.context._native, source, name, list(flags), _constants(specializations)
+        )
+        return module
+
+    @property
+    def log(self) -> str:
+        """The compiler's warnings."""
+        return self._native.log()
 
     @property
     def kernel_names(self) -> list[str]:
@@ -63,7 +112,7 @@ class Kernel:
 
     def launch(
         self,
-        *arguments: Argument,
+        *arguments: Buffer | Value | None,
         grid: Extents = 1,
         block: Extents = 1,
         shared_size: int = 0,
@@ -93,16 +142,4 @@ class Kernel:
         if isinstance(value, Buffer):
             self._module.context._check_owns(value.context, f"argument {index}")
             return value.address.to_bytes(8, "little")
-        if isinstance(value, bytes):
-            return value
-        if isinstance(value, np.generic | bool):
-            return np.asarray(value, element_type(np.asarray(value).dtype)).tobytes()
-        # A fat binary records the sizes of parameters, but not whether they are integers.
-        advice = (
-            "copy it to the device with vnpu.Buffer.from_array"
-            if isinstance(value, np.ndarray)
-            else "give a number its parameter's type, as in numpy.uint32(7) or numpy.float32(0.5)"
-        )
-        raise TypeError(
-            f"argument {index} of kernel {self.name!r} is of type {type(value).__name__}; {advice}"
-        )
+        return _bytes_of(value, f"argument {index} of kernel {self.name!r}")

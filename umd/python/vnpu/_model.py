@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from vnpu import _native
 from vnpu._arrays import Array, dense, describe, from_bfloat16, to_bfloat16
 from vnpu._buffer import Buffer
-from vnpu._context import Place, context_of
+from vnpu._context import Context, Place, context_of
 from vnpu._errors import InvalidArgumentError, Path, choose, encoded_path, look_up
 from vnpu._stream import Stream
 
@@ -48,10 +48,9 @@ class Model:
         self.outputs = tuple(ValueInfo(*fields) for fields in self._model.outputs())
         self._input_indices = {value.name: index for index, value in enumerate(self.inputs)}
         self._output_indices = {value.name: index for index, value in enumerate(self.outputs)}
-        self.context = context_of(device)
-        self._stream = Stream(self.context)
-        self._executable = _native.Executable(self.context._native, self._model)
+        self._place = device
         self._lock = threading.Lock()
+        self._compile(context_of(device))
 
     def run(
         self, inputs: Mapping[str, ArrayLike | Buffer], outputs: Sequence[str] | None = None
@@ -70,9 +69,12 @@ class Model:
         )
         # A mapping may make its values on demand, and buffers must last until the run ends.
         given = dict(inputs)
-        if any(isinstance(values, Buffer) for values in given.values()):
-            self.context.synchronize()
         with self._lock:
+            # One bad index ends the default context, which must not be the end of its models.
+            if self.context.failed and not isinstance(self._place, Context):
+                self._compile(context_of(self._place))
+            if any(isinstance(values, Buffer) for values in given.values()):
+                self.context.synchronize()
             for index, declared in enumerate(self.inputs):
                 if declared.name in given:
                     self._give(index, given[declared.name])
@@ -91,6 +93,13 @@ class Model:
     def explain(self) -> str:
         """Describes the passes' work and the nodes, for people to read."""
         return self._model.explain()
+
+    def _compile(self, context: Context) -> None:
+        # The weights may not fit on the device twice.
+        vars(self).pop("_executable", None)
+        self._stream = Stream(context)
+        self._executable = _native.Executable(context._native, self._model)
+        self.context = context
 
     def _give(self, index: int, values: ArrayLike | Buffer) -> None:
         declared = self.inputs[index]
