@@ -28,7 +28,7 @@ def classify(folder: Path, count: int) -> None:
     for start in range(0, len(images), BATCH):
         pixels = images[start : start + BATCH] / np.float32(255)
         (scores,) = model.run({model.inputs[0].name: pixels})
-        correct += np.count_nonzero(scores.argmax(axis=1) == labels[start : start + BATCH])
+        correct += int(np.sum(scores.argmax(axis=1) == labels[start : start + BATCH]))
     print(f"{correct} of {len(images)} right, on {model.context.device.name}")
 
 
