@@ -139,3 +139,23 @@ TEST_CASE_METHOD(Loader, "a wrong description of a module gets its cause") {
         CHECK_THAT(refusal(desc),
                    StartsWith("VNPU_ERROR_INVALID_ARGUMENT") && ContainsSubstring(cause));
 }
+
+TEST_CASE_METHOD(Loader, "specialised code reads constant memory, prints, and faults by line",
+                 "[slow]") {
+    const Module module =
+        Module::compile(context, R"(#include <vnpu/kernel/kernel.h>
+        VNPU_SPECIALIZATION_CONSTANT(uint32_t, factor, 1);
+        VNPU_CONSTANT uint32_t addend = 0;
+        using namespace vnpu::kernel;
+        VNPU_KERNEL(compute, uint32_t* out, uint32_t x) {
+            atomic_store(&out[0], x * factor + addend + printf("%s", ""));
+            out[1] = VNPU_GENERATION;
+        })",
+                        {.name = "mine.cpp", .specializations = {{"factor", 2u}}});
+    const uint32_t five = 5;
+    context.copy(module.global("addend"), &five, sizeof five);
+    CHECK(compute(module, 10) == 25);
+
+    stream.launch(module.kernel("compute"), {.grid = {1}}, static_cast<uint32_t*>(nullptr), 0u);
+    CHECK_THROWS_WITH(stream.synchronize(), ContainsSubstring("(mine.cpp:6)"));
+}
