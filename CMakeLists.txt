@@ -23,7 +23,7 @@ if(VNPU_BUILD_TESTS)
     include(scripts/cmake/testing.cmake)
     foreach(directory
             device/cpu device/datapath device/core device/pci firmware toolchain ioctl
-            runtime ops graph bindings system models bench)
+            runtime ops graph bindings system tools models bench)
         add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
     endforeach()
 endif()

@@ -56,7 +56,7 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
     ours = [
         path
         for path in files
-        if path.suffix in _C_FAMILY and not _under(path, _KERNEL_STYLE + _QEMU_STYLE)
+        if path.suffix in (*_C_FAMILY, ".js") and not _under(path, _KERNEL_STYLE + _QEMU_STYLE)
     ]
     if ours:
         yield _tool("clang-format", [host.llvm("clang-format"), "--dry-run", "-Werror", *ours])

@@ -17,6 +17,7 @@ from typing import Any
 import kernels
 import numpy as np
 from rows import FASHION_MNIST, ROWS
+from tracing import tracing
 
 from devkit.process import output
 from guest import Guest, Setting
@@ -143,4 +144,5 @@ SCENARIOS: dict[str, Callable[[Setting], Figures]] = {
     "tutorial": kernels.tutorial,
     "scalar": kernels.scalar,
     "bindings": bindings,
+    "tracing": tracing,
 }

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBDRM REQUIRED IMPORTED_TARGET libdrm)
+pkg_check_modules(LIBDRM REQUIRED IMPORTED_TARGET GLOBAL libdrm)
 
 add_library(vnpu_hal STATIC
-    backend.cpp drm/backend.cpp drm/context.cpp drm/file.cpp drm/queue.cpp drm/sync.cpp)
+    backend.cpp drm/backend.cpp drm/context.cpp drm/file.cpp drm/queue.cpp drm/sync.cpp
+    drm/sysfs.cpp)
 target_include_directories(vnpu_hal PUBLIC ${PROJECT_SOURCE_DIR}/umd)
 target_link_libraries(vnpu_hal PRIVATE vnpu_headers PkgConfig::LIBDRM fmt::fmt ${CMAKE_DL_LIBS})
 

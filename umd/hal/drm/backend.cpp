@@ -1,52 +1,22 @@
 // SPDX-License-Identifier: MIT
-// Finding and querying devices. libdrm does not list accel nodes, so this reads sysfs.
+// Finding and querying devices.
 #include "hal/drm/backend.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <glob.h>
 
-#include <cstdlib>
-#include <cstring>
 #include <mutex>
 
 #include "hal/drm/context.h"
-#include "vnpu/hw/registers.h"
+#include "hal/drm/sysfs.h"
 
 namespace vnpu::hal::drm {
 namespace {
 
-// The last components of the paths that match, sorted.
-std::vector<std::string> matching_names(const std::string& pattern) {
-    glob_t found{};
-    std::vector<std::string> names;
-    if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; ++i)
-            names.emplace_back(std::strrchr(found.gl_pathv[i], '/') + 1);
-    }
-    globfree(&found);
-    return names;
-}
-
-std::string sysfs_path(const std::string& pci_address, const char* entry) {
-    return fmt::format("/sys/bus/pci/devices/{}/{}", pci_address, entry);
-}
-
-unsigned long read_pci_id(const std::string& pci_address, const char* entry) {
-    const UniqueFd file(open(sysfs_path(pci_address, entry).c_str(), O_RDONLY | O_CLOEXEC));
-    char text[16] = {};
-    return file && read(file.get(), text, sizeof text - 1) > 0 ? std::strtoul(text, nullptr, 16)
-                                                               : 0;
-}
-
 std::string explain_absence() {
     if (access("/sys/bus", F_OK) != 0)
         return "cannot look for vnpu devices: sysfs is not mounted on /sys";
-    for (const std::string& address : matching_names("/sys/bus/pci/devices/*")) {
-        if (read_pci_id(address, "vendor") != VNPU_PCI_VENDOR_ID ||
-            read_pci_id(address, "device") != VNPU_PCI_DEVICE_ID)
-            continue;
-        if (access("/sys/module/" DRM_VNPU_DRIVER_NAME, F_OK) != 0) {
+    for (const std::string& address : present_devices()) {
+        if (!is_module_loaded()) {
             return fmt::format(
                 "the vnpu device at {} has no driver: the kernel module is not "
                 "loaded; run `modprobe vnpu`",
@@ -61,12 +31,11 @@ std::string explain_absence() {
            "`vnpu-vm -- COMMAND`";
 }
 
-// The node may have another number after the driver was bound again.
 std::string node_of(const std::string& pci_address) {
-    const std::vector<std::string> nodes = matching_names(sysfs_path(pci_address, "accel/accel*"));
-    if (nodes.empty())
+    const std::optional<std::string> node = find_node(pci_address);
+    if (!node)
         fail(ENODEV, "open the device at " + pci_address);
-    return "/dev/accel/" + nodes.front();
+    return *node;
 }
 
 class DrmDevice final : public Device {
@@ -150,8 +119,7 @@ private:
 class DrmBackend final : public Backend {
 public:
     std::vector<std::string> enumerate() override {
-        std::vector<std::string> addresses =
-            matching_names("/sys/bus/pci/drivers/" DRM_VNPU_DRIVER_NAME "/*:*");
+        std::vector<std::string> addresses = bound_devices();
         if (addresses.empty())
             throw Error(ErrorKind::no_device, explain_absence());
         return addresses;

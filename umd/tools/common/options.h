@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+namespace vnpu::tools {
+
+// For getopt_long's 'h', 'v' for --version, and an option that it has already complained of.
+[[noreturn]] inline void answer_common_option(int letter, const char* program, const char* usage) {
+    if (letter == 'h')
+        fmt::print("{}", usage);
+    else if (letter == 'v')
+        fmt::print("{} {}\n", program, VNPU_VERSION_TEXT);
+    else
+        throw std::runtime_error("see --help");
+    std::exit(0);
+}
+
+}  // namespace vnpu::tools
