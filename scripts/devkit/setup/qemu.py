@@ -20,7 +20,7 @@ SERIES = "10.0"
 _OTHERWISE = f"pass QEMU_SRC=<an unpacked release of QEMU {SERIES}>"
 # Debian's tarball has no Python wheels and no firmware blobs; these make it build without them.
 _DEBIAN_PATCHES = ("disable-pycotap.patch", "skip-unpack-edk2-blobs.patch")
-_DEVICES = ("PCIE_PORT", "VIRTIO_PCI", "VIRTIO_9P", "VIRTIO_SERIAL", "VNPU")
+_DEVICES: tuple[str, ...] = ("PCIE_PORT", "VIRTIO_PCI", "VIRTIO_9P", "VIRTIO_SERIAL", "VNPU")
 # vnpu-vm uses none of these, but disk images expect them.
 _DEVICES += ("VGA_PCI", "VIRTIO_BLK", "VIRTIO_NET", "VIRTIO_RNG", "VIRTIO_SCSI")
 _OPTIONS = (
