@@ -32,11 +32,11 @@ void add(Row& row, const Profile& profile, const Event& event) {
         row.tile_available_ns += record.active_ns * profile.devices[event.device].tiles;
 }
 
-std::vector<Row> sorted(Rows rows, const Profile& profile) {
+std::vector<Row> sorted(const Rows& rows, const Profile& profile) {
     std::vector<Row> result;
     result.reserve(rows.size());
-    for (auto& [name, row] : rows)
-        result.emplace_back(std::move(row)).name = profile.strings[name];
+    for (const auto& [name, row] : rows)
+        result.emplace_back(row).name = profile.strings[name];
     std::ranges::stable_sort(result, std::greater{}, &Row::time_ns);
     return result;
 }
@@ -132,8 +132,8 @@ Summary summarize(const Profile& profile) {
                 add(calls[event.name], profile, event);
         }
     }
-    return {sorted(std::move(kernels), profile), sorted(std::move(nodes), profile),
-            sorted(std::move(copies), profile), sorted(std::move(calls), profile)};
+    return {sorted(kernels, profile), sorted(nodes, profile), sorted(copies, profile),
+            sorted(calls, profile)};
 }
 
 std::string to_text(const Summary& summary, size_t top) {

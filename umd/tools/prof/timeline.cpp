@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 namespace vnpu::prof {
 namespace {
@@ -16,7 +17,10 @@ struct TrackKey {
     uint64_t number;  // of the thread, stream or tile
     uint32_t kind;
 
-    auto operator<=>(const TrackKey&) const = default;
+    bool operator<(const TrackKey& other) const {
+        return std::tie(group, is_stream, number, kind) <
+               std::tie(other.group, other.is_stream, other.number, other.kind);
+    }
 };
 
 class TrackKeys {
