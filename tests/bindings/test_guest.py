@@ -53,7 +53,7 @@ def folder(tmp_path_factory):
 def printed(folder, kernels, has_provider):
     onnx.save(SPLIT, folder / "split.onnx")
     np.save(folder / "x.npy", INPUTS["x"])
-    vm = [ROOT / "scripts/vnpu-vm", "--timeout=900", "--devices=2", "--"]
+    vm = [ROOT / "scripts/vnpu-vm", "--timeout=900", "--cpus=1", "--devices=2", "--"]
     arguments = [ROOT / "samples/python", kernels, "yes" if has_provider else ""]
     return subprocess.check_output(
         [*vm, sys.executable, "-c", SCRIPT, *arguments],

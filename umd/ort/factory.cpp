@@ -48,7 +48,7 @@ public:
             return to_status([&] {
                 const Device device =
                     static_cast<Factory*>(self)->choose({devices, count}, session_logger);
-                *provider = new Provider(device, *options, session_logger);
+                *provider = std::make_unique<Provider>(device, *options, session_logger).release();
             });
         };
         ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
@@ -127,7 +127,7 @@ extern "C" VNPU_API OrtStatus* CreateEpFactories(const char* /*registered_name*/
     return to_status([&] {
         *count = 0;
         if (limit > 0) {
-            factories[0] = new Factory(logger);
+            factories[0] = std::make_unique<Factory>(logger).release();
             *count = 1;
         }
     });

@@ -34,10 +34,9 @@ auto create_in(const PyContext& owner, Create create) {
     return std::make_unique<Owned<decltype(object)>>(owner.context, std::move(object));
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature
 void raise_in_python(std::exception_ptr exception) {
     try {
-        std::rethrow_exception(exception);
+        std::rethrow_exception(std::move(exception));
     } catch (const Error& error) {
         const py::object make = py::module_::import("vnpu._errors").attr("from_status");
         const py::object raised = make(vnpu_status_name(error.status()), text(error.what()));
