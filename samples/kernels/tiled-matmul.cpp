@@ -10,7 +10,7 @@
 
 int main(int argc, char** argv) try {
     handle_options(argc, argv, "Multiplies matrices in tiles, with a fused bias and ReLU.");
-    constexpr uint32_t m = 300, n = 270, k = 40;
+    constexpr uint32_t m = 600, n = 135, k = 40;
 
     const vnpu::Context context = vnpu::Context::get_default();
     const vnpu::Module module(context, dense_fatbin, dense_fatbin_size);
@@ -28,7 +28,7 @@ int main(int argc, char** argv) try {
     };
     const auto x = matrix(m, k), w = matrix(k, n), bias = matrix(1, n), y = matrix(m, n);
 
-    const vnpu_dim3 grid{(n + tile_size - 1) / tile_size, (m + tile_size - 1) / tile_size};
+    const vnpu_dim3 grid{(n + tile_columns - 1) / tile_columns, (m + tile_rows - 1) / tile_rows};
     stream.launch(module.kernel("dense"), {.grid = grid}, y.data(), x.data(), w.data(), bias.data(),
                   m, n, k);
     stream.synchronize();

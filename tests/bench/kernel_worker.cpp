@@ -58,7 +58,7 @@ public:
 
 private:
     void tutorial() const {
-        stream_.launch(module_.kernel("dense"), {.grid = {size / tile_size, size / tile_size}},
+        stream_.launch(module_.kernel("dense"), {.grid = {size / tile_columns, size / tile_rows}},
                        y_.data(), x_.data(), w_.data(), bias_.data(), size, size, size);
     }
 

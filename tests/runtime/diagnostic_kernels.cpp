@@ -80,7 +80,7 @@ VNPU_KERNEL(write_table) {
 VNPU_KERNEL(print_formats, const char* unterminated, const char* null) {
     printf("%d %i %u %ld %lu %hhd %hu %#x %08X %o|", -5, 6, 4000000000u, INT64_MIN, UINT64_MAX,
            int8_t{-3}, uint16_t{65535}, 255, 0xbeef, 8);
-    printf("%f %.2e %g %+6.1f %a %f|", 1.5f, 12345.678, 0.1, 2.25, 1.0, infinity);
+    printf("%f %.2e %g %+6.1f %a %f|", 1.5f, 12345.678, 0.1, 2.25, 1.0, __builtin_inf());
     printf("%s %-6s| %6.2s %.*s %*d %c %s %p 100%%\n", "größe", "left", "right", 3, unterminated,
            -4, 7, 'z', null, reinterpret_cast<void*>(0x1234));
 }

@@ -129,7 +129,7 @@ constexpr vnpu_format packed_format_of() {
 
 template <typename... Elements>
 inline constexpr uint64_t element_cost =
-    ((format_of<Elements>() == VNPU_FORMAT_F64) || ...) ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
+    (0 + ... + (format_of<Elements>() == VNPU_FORMAT_F64)) > 0 ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
 
 [[gnu::always_inline]] inline void require(bool condition, const char* problem) {
     if (!condition) [[unlikely]] {
