@@ -20,12 +20,14 @@ using jit::Command;
 using Files = std::vector<std::string>;
 
 // Both the build tree and an installation have bin/ and include/vnpu side by side.
-fs::path sdk_include_directory() {
+std::string sdk_include_flag() {
     const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
     const fs::path headers = prefix / "include" / "vnpu";
     if (!fs::exists(headers / "kernel"))
         throw std::runtime_error(fmt::format("the kernel headers are not in {}", headers.string()));
-    return fs::canonical(headers).parent_path();
+    const fs::path directory = fs::canonical(headers).parent_path();
+    // In /usr/include, the host's C library must not hide the compiler's freestanding headers.
+    return (fs::exists(directory / "stdint.h") ? "-idirafter" : "-I") + directory.string();
 }
 
 volatile std::sig_atomic_t pending_signal = 0;
@@ -195,10 +197,10 @@ private:
                 command.push_back(flag);
         }
         command.insert(command.end(), flags.begin(), flags.end());
-        command.insert(command.end(), {"-I" + sdk_include_directory().string(),
-                                       "-ffile-prefix-map=" + scratch_.file("") + "=",
-                                       options_.dependencies.system_headers ? "-MD" : "-MMD", "-MF",
-                                       rule, "-MT", "output", paths_[index], "-o", output});
+        command.insert(command.end(),
+                       {sdk_include_flag(), "-ffile-prefix-map=" + scratch_.file("") + "=",
+                        options_.dependencies.system_headers ? "-MD" : "-MMD", "-MF", rule, "-MT",
+                        "output", paths_[index], "-o", output});
         run(command);
         for (const std::string& file : jit::prerequisites_of(jit::read_file(rule))) {
             if (!file.starts_with(scratch_.file("")))
