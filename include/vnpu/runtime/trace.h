@@ -53,7 +53,7 @@ typedef struct vnpu_trace_record {
 } vnpu_trace_record;
 
 /*
- * Runs on one thread of the runtime, about 20 times a second. The records and their strings last
+ * Runs on one thread of the runtime, about five times a second. The records and their strings last
  * until it returns. Calls that it makes are not traced; they must not wait for the device, and
  * cannot subscribe, unsubscribe or flush.
  */

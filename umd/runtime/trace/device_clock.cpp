@@ -37,8 +37,10 @@ void DeviceClock::refresh(uint64_t max_age_ns) {
     try {
         const hal::Times sample = read_both(device_);
         // A device that was replaced has a new clock.
-        if (!samples_.empty() && sample.device_ns <= samples_.back().device_ns)
+        if (!samples_.empty() && sample.device_ns <= samples_.back().device_ns) {
             samples_.clear();
+            latest_ = {};
+        }
         samples_.push_back(sample);
     } catch (const hal::Error&) {
         return;  // the device is lost, which its jobs will say
@@ -51,16 +53,20 @@ uint64_t DeviceClock::to_host(uint64_t device_ns) {
     const std::lock_guard lock(mutex_);
     if (samples_.empty())
         return device_ns;
-    const auto is_earlier = [&](const hal::Times& sample) { return sample.device_ns <= device_ns; };
-    const auto after = std::partition_point(samples_.begin(), samples_.end(), is_earlier);
-    if (after == samples_.begin() || after == samples_.end()) {
-        const hal::Times& nearest = after == samples_.end() ? samples_.back() : *after;
-        return nearest.host_ns + (device_ns - nearest.device_ns);
+    if (device_ns - latest_.start.device_ns >= latest_.device_length) {
+        const auto after =
+            std::ranges::upper_bound(samples_, device_ns, {}, &hal::Times::device_ns);
+        if (after == samples_.begin() || after == samples_.end()) {
+            const hal::Times& nearest = after == samples_.end() ? samples_.back() : *after;
+            return nearest.host_ns + (device_ns - nearest.device_ns);
+        }
+        const hal::Times& before = after[-1];
+        const uint64_t length = after->device_ns - before.device_ns;
+        const __uint128_t host_length = after->host_ns - before.host_ns;
+        latest_ = {before, length, static_cast<uint64_t>((host_length << 32) / length)};
     }
-    const hal::Times& before = after[-1];
-    const auto scaled =
-        __uint128_t{device_ns - before.device_ns} * (after->host_ns - before.host_ns);
-    return before.host_ns + static_cast<uint64_t>(scaled / (after->device_ns - before.device_ns));
+    const __uint128_t elapsed = device_ns - latest_.start.device_ns;
+    return latest_.start.host_ns + static_cast<uint64_t>(elapsed * latest_.rate >> 32);
 }
 
 }  // namespace vnpu::runtime::trace

@@ -23,9 +23,17 @@ public:
     uint64_t to_host(uint64_t device_ns);
 
 private:
+    // Between two samples. Most times fall where the one before did.
+    struct Segment {
+        hal::Times start;
+        uint64_t device_length;
+        uint64_t rate;  // host time over device time, with 32 bits of fraction
+    };
+
     hal::Device& device_;
     std::mutex mutex_;
     std::deque<hal::Times> samples_;
+    Segment latest_{};
 };
 
 }  // namespace vnpu::runtime::trace

@@ -11,7 +11,7 @@
 namespace vnpu::runtime::trace {
 namespace {
 
-constexpr uint64_t max_clock_age_ns = 200'000'000;
+constexpr uint64_t max_clock_age_ns = 500'000'000;
 
 template <typename T>
 T load(const std::byte* bytes) {

@@ -8,7 +8,8 @@
 namespace vnpu::runtime::trace {
 namespace {
 
-constexpr std::chrono::milliseconds delivery_period{50};
+// Each wake-up of an emulated CPU takes a host core from the device.
+constexpr std::chrono::milliseconds delivery_period{200};
 constexpr uint64_t max_clock_age_ns = 10'000'000;
 
 // Past this, a caller waits for the subscribers to catch up.
