@@ -1,18 +1,46 @@
 // SPDX-License-Identifier: MIT
-// Each allocation of each ioctl fails in turn.
+// Each allocation of each ioctl, and of probe, fails in turn.
 #include <unistd.h>
 
 #include <list>
+#include <set>
+#include <sstream>
 
 #include "ioctl/support/test.h"
 
 namespace vnpu::ioctl_test {
 namespace {
 
+// Where a function of the kernel or of a module starts and ends.
+std::pair<uint64_t, uint64_t> extent_of(const std::string& function) {
+    std::istringstream lines(read_file("/proc/kallsyms"));
+    std::set<uint64_t> addresses;
+    uint64_t start = 0;
+    for (std::string line; std::getline(lines, line);) {
+        // "ADDRESS TYPE NAME", then a tab if it is a module's.
+        size_t digits = 0;
+        const uint64_t address = std::stoull(line, &digits, 16);
+        addresses.insert(address);
+        if (std::string_view(line).substr(0, line.find('\t')).substr(digits + 3) == function) {
+            start = address;
+        }
+    }
+    const auto next = addresses.upper_bound(start);
+    expect(start != 0 && next != addresses.end(), function + " in /proc/kallsyms");
+    return {start, *next};
+}
+
+// Which allocations may fail, by the functions on their call stack.
+struct Scope {
+    const char* within = nullptr;
+    // DMA-API debugging switches itself off when it cannot record a mapping.
+    const char* except = "add_dma_entry";
+};
+
 // Drives the kernel's fault injection for the calling thread.
 class AllocationFailures {
 public:
-    AllocationFailures() {
+    explicit AllocationFailures(const Scope& scope = {}) {
         if (!exists(control_path)) {
             SKIP("needs vnpu-vm --debug-kernel");
         }
@@ -20,7 +48,11 @@ public:
         for (const char* name : {"failslab/verbose", "failslab/ignore-gfp-wait",
                                  "fail_page_alloc/verbose", "fail_page_alloc/ignore-gfp-wait",
                                  "fail_page_alloc/min-order", "fail_usercopy/verbose"}) {
-            settings_.emplace_back(std::string("/sys/kernel/debug/") + name, "0");
+            set(name, 0);
+        }
+        filter("reject", scope.except);
+        if (scope.within != nullptr) {
+            filter("require", scope.within);
         }
     }
 
@@ -50,6 +82,18 @@ public:
 
 private:
     static constexpr const char* control_path = "/proc/thread-self/fail-nth";
+
+    void set(const std::string& name, uint64_t value) {
+        settings_.emplace_back("/sys/kernel/debug/" + name, std::to_string(value));
+    }
+
+    void filter(const std::string& rule, const std::string& function) {
+        const auto [start, end] = extent_of(function);
+        for (const char* source : {"failslab/", "fail_page_alloc/", "fail_usercopy/"}) {
+            set(source + rule + "-start", start);
+            set(source + rule + "-end", end);
+        }
+    }
 
     void arm(int nth) const {
         const std::string text = std::to_string(nth);
@@ -204,6 +248,60 @@ DRIVER_TEST("a submit whose allocation fails leaves no job behind",
                      });
     gate.open();
     CHECK(context.wait({context.queue(), jobs}) == 0);
+}
+
+DRIVER_TEST("asking about objects and destroying them survive each failed allocation",
+            "[allocation][debug-kernel][scenario]") {
+    const AllocationFailures failures;
+    Context context;
+    const uint32_t handle = context.create_bo(page, in_vram);
+    const auto check = [&](const auto& arguments) {
+        failures.in_turn([&] { return context.attempt(arguments); });
+    };
+    uint64_t answer[64];
+    check(drm_vnpu_query{
+        .type = DRM_VNPU_QUERY_TIME, .size = sizeof(answer), .pointer = pointer_to(answer)});
+    check(drm_vnpu_set_param{.param = DRM_VNPU_PARAM_KEEP_AWAKE, .value = 1});
+    check(drm_vnpu_bo_info{handle});
+    check(drm_vnpu_bo_label{handle});
+    check(drm_vnpu_vm_state{
+        .vm_id = context.vm(), .fault_size = sizeof(answer), .fault = pointer_to(answer)});
+    check(drm_vnpu_queue_state{context.queue()});
+    check(drm_vnpu_queue_wait{context.queue(), 0, context.submit({}).number, INT64_MAX});
+
+    const auto check_destroy = [&](const auto& create) {
+        auto arguments = create();
+        failures.in_turn([&] { return context.attempt(arguments); },
+                         [&](bool destroyed) {
+                             // The object is gone already if only the answer was lost.
+                             const Errno again = destroyed ? Errno{} : context.attempt(arguments);
+                             CHECK((again == 0 || again == ENOENT));
+                             arguments = create();
+                         });
+    };
+    check_destroy([&] { return drm_gem_close{context.create_bo(page, in_system)}; });
+    check_destroy([&] { return drm_vnpu_vm_destroy{context.create_vm()}; });
+    check_destroy([&] { return drm_vnpu_queue_destroy{context.create_queue()}; });
+}
+
+DRIVER_TEST("probe survives each failed allocation of its DRM device",
+            "[allocation][debug-kernel][scenario][slow]") {
+    // If drm_sysfs_minor_alloc() fails, Linux 6.12 puts its error pointer as if it were a device.
+    const AllocationFailures failures({"__devm_drm_dev_alloc", "drm_sysfs_minor_alloc"});
+    device.unbind();
+    failures.in_turn(
+        [&] {
+            // The kernel's own layers turn a failed allocation into all kinds of error.
+            return device.attempt_bind() == 0 ? Errno{} : Errno{ENOMEM};
+        },
+        [&](bool succeeded) {
+            REQUIRE(device.is_bound() == succeeded);
+            if (succeeded) {
+                // The driver core carries on without a node that it could not make.
+                CHECK((!exists(device.node()) || Context().computes_correctly()));
+                device.unbind();
+            }
+        });
 }
 
 }  // namespace vnpu::ioctl_test

@@ -2,6 +2,7 @@
 // A hundred rounds of everything that sets up and tears down, with the kernel's memory counted.
 #include <unistd.h>
 
+#include <filesystem>
 #include <map>
 #include <sstream>
 
@@ -39,6 +40,13 @@ int64_t count_objects(const std::string& cache) {
     return number_after(answer, "");
 }
 
+// The IOMMU layer keeps hundreds of freed bus addresses for each CPU. Their cache may be listed
+// under the name of another that it was merged with.
+bool holds_bus_addresses(const std::string& cache) {
+    std::error_code if_missing;
+    return std::filesystem::equivalent(cache, "/sys/kernel/slab/iommu_iova", if_missing);
+}
+
 void count_slab_objects(Census& census) {
     std::istringstream lines(read_file("/proc/slabinfo"));
     for (std::string line; std::getline(lines, line);) {
@@ -46,7 +54,8 @@ void count_slab_objects(Census& census) {
         int64_t at_most = 0;
         // The caches of the debugging aids follow their own rhythm.
         if (std::istringstream(line) >> name >> at_most && at_most > 0 &&
-            !name.starts_with("kmemleak") && !name.starts_with("debug_objects")) {
+            !name.starts_with("kmemleak") && !name.starts_with("debug_objects") &&
+            !holds_bus_addresses("/sys/kernel/slab/" + name)) {
             census[name] = count_objects("/sys/kernel/slab/" + name);
         }
     }

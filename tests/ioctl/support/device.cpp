@@ -176,10 +176,6 @@ std::string KernelLog::reports() {
     std::istringstream lines(text());
     std::string found;
     for (std::string line; std::getline(lines, line);) {
-        // An injected failure can hit DMA-API debugging's own allocation. That is not the driver's.
-        if (contains(line, "DMA-API: cacheline tracking ENOMEM")) {
-            continue;
-        }
         for (const char* mark : {"WARNING:", "BUG:", "Oops", "UBSAN:", "INFO: task",
                                  "DMA-API:", "DMAR: [DMA", "usage count underflow"}) {
             if (contains(line, mark)) {
