@@ -77,6 +77,8 @@ Command Toolchain::link(std::span<const std::string> inputs, const std::string& 
         "--no-dependent-libraries",
         // By default a dropped function's DWARF claims address 0, where there is live code.
         "-zdead-reloc-in-nonalloc=.debug_*=0xffffffffffffffff",
+        // These hold offsets from such addresses, in fields too short for that value.
+        "-zdead-reloc-in-nonalloc=.debug_*lists=0",
         // The host reads and writes global variables, so the optimiser must not think it sees all.
         "--mllvm=-enable-lto-internalization=false",
         // Functions in IR carry the instruction set, but assembly outside functions does not.
