@@ -56,10 +56,9 @@ bool has_integer_form(uint32_t function) {
 
 bool is_exact(uint32_t function) {
     return only_chooses(function) ||
-           is_one_of(function,
-                     {VNPU_FN_CLAMP, VNPU_FN_NEG, VNPU_FN_FLOOR, VNPU_FN_CEIL, VNPU_FN_ROUND,
-                      VNPU_FN_ROUNDED_SUM,
-                      VNPU_FN_THRESHOLDED_RELU, VNPU_FN_IS_INF, VNPU_FN_FMOD, VNPU_FN_QUANTIZE});
+           is_one_of(function, {VNPU_FN_CLAMP, VNPU_FN_NEG, VNPU_FN_FLOOR, VNPU_FN_CEIL,
+                                VNPU_FN_ROUND, VNPU_FN_ROUNDED_SUM, VNPU_FN_THRESHOLDED_RELU,
+                                VNPU_FN_IS_INF, VNPU_FN_FMOD, VNPU_FN_QUANTIZE});
 }
 
 uint64_t power(Wide base, Wide exponent) {

@@ -103,8 +103,8 @@ Values dropout(Call& call) {
         return {x, call.expand(call.scalar(call.opset() < 10 ? x->type : VNPU_TYPE_BOOL, 1),
                                call.shape(x))};
     }
-    ratio = ratio ? call.cast(call.reshape(ratio, {}), VNPU_TYPE_F64)
-                  : call.scalar(VNPU_TYPE_F64, 0.5);
+    ratio =
+        ratio ? call.cast(call.reshape(ratio, {}), VNPU_TYPE_F64) : call.scalar(VNPU_TYPE_F64, 0.5);
     ratio = call.apply(VNPU_FN_SELECT, call.reshape(training, {}), ratio,
                        call.scalar(VNPU_TYPE_F64, 0));
     Value* mask = call.apply(VNPU_FN_GREATER_EQUAL, seeded_uniforms(call, x->shape), ratio);
