@@ -68,8 +68,9 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
         # Some sources include headers that the build generates.
         build.targets(["all" if whole_tree else "build.ninja"])
         tidy = Tidy()
-        for path in units:
-            yield f"clang-tidy {path}", functools.partial(tidy.check, host.ROOT / path)
+        for batch in tidy.batches([host.ROOT / path for path in units]):
+            folder = batch[0].parent.relative_to(host.ROOT)
+            yield f"clang-tidy in {folder}", functools.partial(tidy.check, batch)
 
 
 def _abi_checks(files: list[Path]) -> Iterator[Check]:
@@ -150,5 +151,5 @@ def check(paths: list[str]) -> bool:
                 say(f"{done} of {len(checks)} checks made")
     finally:
         pool.shutdown(cancel_futures=True)
-    say(f"lint failed: {', '.join(sorted(failed))}" if failed else "lint is clean")
+    say(f"lint failed: {', '.join(sorted(set(failed)))}" if failed else "lint is clean")
     return not failed
