@@ -10,16 +10,18 @@ import onnx
 import pytest
 from harness import make_model, succeed
 
-import vnpu
 from devkit import build
 from devkit.setup import onnxruntime_headers
+from devkit.vm.parts import PYTHON_PACKAGES
+
+sys.path.insert(0, str(PYTHON_PACKAGES))
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _in_process_device():
     build.targets(["vnpu_sim"])
     os.environ["VNPU_BACKEND"] = "sim"
-    os.environ["PYTHONPATH"] = str(Path(vnpu.__file__).parents[1])
+    os.environ["PYTHONPATH"] = str(PYTHON_PACKAGES)
 
 
 @pytest.fixture(scope="session")

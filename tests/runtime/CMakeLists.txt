@@ -6,7 +6,7 @@ target_include_directories(vnpu_runtime_test_kernels INTERFACE
                            ${CMAKE_CURRENT_BINARY_DIR}/runtime_test_kernels.embedded)
 
 # One suite for both back ends. [driver] marks what sim lacks: sharing, power and recovery.
-vnpu_add_test(vnpu-runtime-tests SANITIZED
+vnpu_add_test(vnpu-runtime-tests ASAN TSAN
     ARGUMENTS "~[driver]" ENVIRONMENT VNPU_BACKEND=sim VNPU_SIM_OPTIONS=devices=2,vram=256M
     SOURCES command_lists.cpp copies.cpp dependency_graphs.cpp devices.cpp diagnostics.cpp driver.cpp
             faults.cpp launches.cpp memory.cpp samples.cpp streams.cpp support.cpp tracing.cpp

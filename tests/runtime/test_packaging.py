@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "scripts"))
 from devkit import abi  # noqa: E402
+from devkit.host import BUILD  # noqa: E402
 
 PROGRAM = """
 #include <stdio.h>
@@ -31,7 +32,7 @@ def run(*command, **environment):
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
-    run("cmake", "--install", ROOT / "build", "--component=libraries", "--prefix", folder / "first")
+    run("cmake", "--install", BUILD, "--component=libraries", "--prefix", folder / "first")
     return (folder / "first").rename(folder / "moved")
 
 

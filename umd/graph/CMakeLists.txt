@@ -15,6 +15,7 @@ add_library(vnpu_graph SHARED
     plan/tensor.cpp plan/tracer.cpp
     support/file.cpp)
 target_include_directories(vnpu_graph PRIVATE ${PROJECT_SOURCE_DIR}/umd)
-target_link_libraries(vnpu_graph PUBLIC vnpu_headers vnpu vnpu_ops PRIVATE fmt::fmt ${XXHASH_LIBRARY})
+target_link_libraries(vnpu_graph PUBLIC vnpu_headers vnpu vnpu_ops
+                                 PRIVATE vnpu_posix fmt::fmt ${XXHASH_LIBRARY})
 vnpu_public_library(vnpu_graph DESCRIPTION "ONNX and graph compiler for the vnpu NPU"
                     REQUIRES vnpu vnpu-ops)

@@ -30,7 +30,7 @@ public:
     virtual void set_label(const char* label) = 0;
 
     // A dma-buf, if the buffer was created shareable.
-    virtual UniqueFd export_dma_buf() = 0;
+    virtual posix::UniqueFd export_dma_buf() = 0;
 };
 
 // Thread-safe. Its buffers, queues and timelines keep it alive. Addresses and sizes are multiples
@@ -57,7 +57,7 @@ public:
 
     // A sync_file as point 1 of a timeline. Like the next call, it needs DeviceInfo::has_fences.
     virtual std::shared_ptr<Timeline> import_fence(int fd) = 0;
-    virtual UniqueFd export_completed_fence() = 0;
+    virtual posix::UniqueFd export_completed_fence() = 0;
 
     // What ended the context, once one of its queues has failed.
     virtual std::optional<vnpu_fault> fault() = 0;

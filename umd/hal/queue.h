@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "hal/unique_fd.h"
+#include "posix/unique_fd.h"
 
 namespace vnpu::hal {
 
@@ -30,7 +30,7 @@ public:
     virtual uint64_t first_failed() = 0;
 
     // A sync_file for `point`. Needs DeviceInfo::has_fences.
-    virtual UniqueFd export_fence(uint64_t point) = 0;
+    virtual posix::UniqueFd export_fence(uint64_t point) = 0;
 };
 
 struct Fence {

@@ -12,7 +12,7 @@ configure_file(config.h.in generated/jit/config.h @ONLY)
 # How clang and lld are run, by vnpu-cc and by the JIT alike.
 add_library(vnpu_toolchain STATIC files.cpp process.cpp toolchain.cpp)
 target_include_directories(vnpu_toolchain PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(vnpu_toolchain PUBLIC vnpu_fatbin fmt::fmt)
+target_link_libraries(vnpu_toolchain PUBLIC vnpu_fatbin vnpu_posix fmt::fmt)
 
 # The JIT carries the kernel headers, so that it needs no SDK and always matches the runtime.
 set(include ${PROJECT_SOURCE_DIR}/include)

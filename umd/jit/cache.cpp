@@ -14,6 +14,7 @@
 #include "fatbin/image.h"
 #include "jit/error.h"
 #include "jit/files.h"
+#include "posix/atomic_file.h"
 
 namespace vnpu::jit {
 namespace {
@@ -194,7 +195,7 @@ void Cache::evict() const {
             continue;
         if (suffix->empty())
             files.push_back(std::move(file));
-        else if (suffix->starts_with(partial_suffix) &&
+        else if (suffix->starts_with(posix::AtomicFile::partial_suffix) &&
                  fs::file_time_type::clock::now() - file.used > abandoned_after)
             fs::remove(file.path, gone);
     }
@@ -213,7 +214,7 @@ void Cache::evict() const {
 Cache::Claim Cache::claim(const Digest& key, std::chrono::seconds patience) const {
     if (capacity_ == 0)
         return Claim();
-    hal::UniqueFd file(
+    posix::UniqueFd file(
         open((folder_ / "vnpu-jit.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
     struct flock byte = {
         .l_type = F_WRLCK, .l_start = std::stol(key.text().substr(0, 7), nullptr, 16), .l_len = 1};

@@ -11,8 +11,8 @@
 #include <optional>
 #include <vector>
 
-#include "hal/unique_fd.h"
 #include "jit/digest.h"
+#include "posix/unique_fd.h"
 
 namespace vnpu::jit {
 
@@ -28,11 +28,11 @@ public:
     // Held while compiling, so that others who want the same entry wait instead of compiling too.
     class Claim {
     public:
-        explicit Claim(hal::UniqueFd file = {}) : file_(std::move(file)) {}
+        explicit Claim(posix::UniqueFd file = {}) : file_(std::move(file)) {}
         ~Claim();
 
     private:
-        hal::UniqueFd file_;
+        posix::UniqueFd file_;
     };
 
     // Where, and as large as, the environment says. Throws BadRequest.

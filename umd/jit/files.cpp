@@ -6,10 +6,9 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <random>
 #include <system_error>
 
-#include "hal/unique_fd.h"
+#include "posix/atomic_file.h"
 
 namespace vnpu::jit {
 namespace {
@@ -22,38 +21,22 @@ constexpr size_t max_file_size = size_t{1} << 30;
     throw std::system_error(error, std::generic_category(), action + path.string());
 }
 
-// Returns 0 or an errno value.
-int write_in_place(const fs::path& path, const char* mode, std::string_view contents) {
-    std::FILE* file = std::fopen(path.c_str(), mode);
+void write_in_place(const fs::path& path, std::string_view contents) {
+    std::FILE* file = std::fopen(path.c_str(), "wbe");
     if (file == nullptr)
-        return errno;
+        fail(errno, "cannot write ", path);
     const bool written =
         contents.empty() || std::fwrite(contents.data(), contents.size(), 1, file) == 1;
-    const int error = written ? 0 : errno;
-    return std::fclose(file) == 0 ? error : errno;
-}
-
-int write_and_rename(const fs::path& path, std::string_view contents) {
-    std::error_code unreachable;
-    const fs::path target = fs::weakly_canonical(path, unreachable);
-    if (unreachable)
-        return unreachable.value();
-    // Not the process ID, which threads share, and so may guests that share a folder.
-    const std::string partial =
-        target.string().append(partial_suffix) + std::to_string(std::random_device()());
-    int error = write_in_place(partial, "wbxe", contents);
-    if (error == 0 && std::rename(partial.c_str(), target.c_str()) != 0)
-        error = errno;
-    if (error != 0 && error != EEXIST)
-        unlink(partial.c_str());
-    return error;
+    const int error = errno;
+    if (std::fclose(file) != 0 || !written)
+        fail(written ? errno : error, "cannot write ", path);
 }
 
 }  // namespace
 
 std::string read_file(const fs::path& path) {
     constexpr size_t step = 64 << 10;
-    const hal::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    const posix::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file)
         fail(errno, "cannot read ", path);
     std::string contents;
@@ -73,10 +56,11 @@ std::string read_file(const fs::path& path) {
 
 void write_file(const fs::path& path, std::string_view contents) {
     std::error_code absent;
-    const int error = fs::is_other(path, absent) ? write_in_place(path, "wbe", contents)
-                                                 : write_and_rename(path, contents);
-    if (error != 0)
-        fail(error, "cannot write ", path);
+    if (fs::is_other(path, absent))
+        return write_in_place(path, contents);
+    posix::AtomicFile file(path);
+    file.write_at(0, contents);
+    file.commit();
 }
 
 TemporaryDirectory::TemporaryDirectory() {
@@ -96,8 +80,7 @@ TemporaryDirectory::~TemporaryDirectory() {
 std::string TemporaryDirectory::write(const std::string& name, std::string_view contents) const {
     const fs::path path = path_ / name;
     fs::create_directories(path.parent_path());
-    if (const int error = write_in_place(path, "wbe", contents))
-        fail(error, "cannot write ", path);
+    write_in_place(path, contents);
     return path;
 }
 

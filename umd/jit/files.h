@@ -24,9 +24,6 @@ std::string read_file(const std::filesystem::path& path);
 // Leaves the old file or the new one, never a part. A device such as /dev/null is written in place.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
-// What write_file puts after a file's name, and before a random number, until it is complete.
-inline constexpr std::string_view partial_suffix = ".partial-";
-
 class TemporaryDirectory {
 public:
     TemporaryDirectory();

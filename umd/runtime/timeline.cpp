@@ -53,10 +53,10 @@ Clock::time_point deadline_after(uint64_t timeout_ns) {
     return Clock::now() + std::chrono::nanoseconds(timeout_ns);
 }
 
-hal::UniqueFd own_descriptor(int fd) {
+posix::UniqueFd own_descriptor(int fd) {
     if (fd < 0)
         fail(VNPU_ERROR_LIMIT_EXCEEDED, "cannot make a descriptor: {}", std::strerror(errno));
-    return hal::UniqueFd(fd);
+    return posix::UniqueFd(fd);
 }
 
 }  // namespace
@@ -74,16 +74,16 @@ bool Marker::synchronize(uint64_t timeout_ns) const {
     return true;
 }
 
-hal::UniqueFd Marker::poll_fd(bool has_fences) const {
+posix::UniqueFd Marker::poll_fd(bool has_fences) const {
     if (has_fences && issued()) {
         if (const std::optional<hal::Fence> pending = fence())
             return pending->timeline->export_fence(pending->point);
     }
     const bool done = reached();
-    hal::UniqueFd result = own_descriptor(eventfd(done, EFD_CLOEXEC));
+    posix::UniqueFd result = own_descriptor(eventfd(done, EFD_CLOEXEC));
     if (!done) {
         // The caller may close its descriptor at any time.
-        const auto writer = std::make_shared<hal::UniqueFd>(
+        const auto writer = std::make_shared<posix::UniqueFd>(
             own_descriptor(fcntl(result.get(), F_DUPFD_CLOEXEC, 0)));
         start_thread([marker = *this, writer] {
             marker.wait();

@@ -60,7 +60,7 @@ struct Marker {
     bool synchronize(uint64_t timeout_ns = VNPU_WAIT_FOREVER) const;
 
     // A descriptor that becomes readable once the point is reached.
-    hal::UniqueFd poll_fd(bool has_fences) const;
+    posix::UniqueFd poll_fd(bool has_fences) const;
 };
 
 Marker failed_marker(const Error& error);

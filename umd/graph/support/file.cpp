@@ -7,7 +7,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <vector>
 
@@ -21,6 +20,22 @@ constexpr size_t buffer_size = size_t{1} << 20;
 int64_t modification_time(const struct stat& status) {
     return static_cast<int64_t>(static_cast<uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
                                 status.st_mtim.tv_nsec);
+}
+
+template <typename Action>
+auto reporting_io_errors(const Action& action) {
+    try {
+        return action();
+    } catch (const std::system_error& error) {
+        throw Error(VNPU_ERROR_IO, error.what());
+    }
+}
+
+posix::AtomicFile start_writing(const std::string& path) {
+    std::error_code absent;
+    if (std::filesystem::is_other(path, absent))
+        fail(VNPU_ERROR_IO, "cannot write {}: it exists and is not a regular file", path);
+    return reporting_io_errors([&] { return posix::AtomicFile(path); });
 }
 
 class RunningChecksum {
@@ -118,24 +133,7 @@ void InputFile::check_same(uint64_t size, int64_t modified_ns) const {
         fail(VNPU_ERROR_IO, "{} changed after the model was loaded; load it again", path_);
 }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-    struct stat status {};
-    if (stat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
-        fail(VNPU_ERROR_IO, "cannot write {}: it exists and is not a regular file", path_);
-    static std::atomic<unsigned> serial;
-    do {
-        temporary_ = fmt::format("{}.{}-{}.tmp", path_, getpid(), serial++);
-        descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    } while (descriptor_ < 0 && errno == EEXIST);
-    if (descriptor_ < 0)
-        report_failure();
-}
-
-OutputFile::~OutputFile() {
-    close(descriptor_);
-    if (!temporary_.empty())
-        unlink(temporary_.c_str());
-}
+OutputFile::OutputFile(const std::string& path) : file_(start_writing(path)) {}
 
 void OutputFile::append(const void* data, size_t size) {
     overwrite(size_, data, size);
@@ -143,23 +141,11 @@ void OutputFile::append(const void* data, size_t size) {
 }
 
 void OutputFile::overwrite(uint64_t offset, const void* data, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t count = pwrite(descriptor_, static_cast<const char*>(data) + done,
-                                     size - done, static_cast<off_t>(offset + done));
-        if (count < 0 && errno != EINTR)
-            report_failure();
-        done += std::max<ssize_t>(count, 0);
-    }
+    reporting_io_errors([&] { file_.write_at(offset, {static_cast<const char*>(data), size}); });
 }
 
 void OutputFile::commit() {
-    if (fsync(descriptor_) != 0 || rename(temporary_.c_str(), path_.c_str()) != 0)
-        report_failure();
-    temporary_.clear();
-}
-
-void OutputFile::report_failure() const {
-    fail(VNPU_ERROR_IO, "cannot write {}: {}", path_, std::strerror(errno));
+    reporting_io_errors([&] { file_.commit(); });
 }
 
 uint64_t checksum(const void* data, size_t size) {

@@ -10,6 +10,8 @@
 #include <span>
 #include <string>
 
+#include "posix/atomic_file.h"
+
 namespace vnpu::graph {
 
 class InputFile {
@@ -43,10 +45,7 @@ private:
 // Appears under its name, complete, when it is committed; otherwise not at all.
 class OutputFile {
 public:
-    explicit OutputFile(std::string path);
-    OutputFile(const OutputFile&) = delete;
-    OutputFile& operator=(const OutputFile&) = delete;
-    ~OutputFile();
+    explicit OutputFile(const std::string& path);
 
     uint64_t size() const { return size_; }
     void append(const void* data, size_t size);
@@ -54,11 +53,7 @@ public:
     void commit();
 
 private:
-    [[noreturn]] void report_failure() const;
-
-    std::string path_;
-    std::string temporary_;
-    int descriptor_ = -1;
+    posix::AtomicFile file_;
     uint64_t size_ = 0;
 };
 

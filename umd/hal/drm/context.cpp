@@ -29,13 +29,13 @@ public:
     uint64_t size() const override { return size_; }
 
     // An imported buffer is mapped by its exporter.
-    void map_through(UniqueFd dma_buf) { dma_buf_ = std::move(dma_buf); }
+    void map_through(posix::UniqueFd dma_buf) { dma_buf_ = std::move(dma_buf); }
 
     std::byte* map() override {
         drm_vnpu_bo_mmap_offset request{.handle = handle_};
         if (!dma_buf_)
             context_->file().ioctl(DRM_IOCTL_VNPU_BO_MMAP_OFFSET, &request, "map a buffer");
-        const UniqueFd dma_buf = std::move(dma_buf_);
+        const posix::UniqueFd dma_buf = std::move(dma_buf_);
         const int fd = dma_buf ? dma_buf.get() : context_->file().fd();
         const bool writable = !dma_buf || (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
         void* data = mmap(reserve(), size_, writable ? PROT_READ | PROT_WRITE : PROT_READ,
@@ -51,10 +51,10 @@ public:
         context_->file().ioctl(DRM_IOCTL_VNPU_BO_LABEL, &request, "label a buffer");
     }
 
-    UniqueFd export_dma_buf() override {
+    posix::UniqueFd export_dma_buf() override {
         drm_prime_handle request{.handle = handle_, .flags = DRM_CLOEXEC | DRM_RDWR};
         context_->file().ioctl(DRM_IOCTL_PRIME_HANDLE_TO_FD, &request, "export a buffer");
-        return UniqueFd(request.fd);
+        return posix::UniqueFd(request.fd);
     }
 
 private:
@@ -74,7 +74,7 @@ private:
     const std::shared_ptr<DrmContext> context_;
     const uint32_t handle_;
     const uint64_t size_;
-    UniqueFd dma_buf_;
+    posix::UniqueFd dma_buf_;
     void* reservation_ = nullptr;
     uint64_t reservation_size_ = 0;
 };
@@ -155,7 +155,7 @@ std::unique_ptr<Buffer> DrmContext::pin_memory(uint64_t pointer, uint64_t size, 
 }
 
 std::unique_ptr<Buffer> DrmContext::import_dma_buf(int fd, Access access) {
-    UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    posix::UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
     if (!copy)
         fail(errno, "import a dma-buf");
 
@@ -229,7 +229,7 @@ std::shared_ptr<Timeline> DrmContext::import_fence(int fd) {
     return import_sync_file(fd);
 }
 
-UniqueFd DrmContext::export_completed_fence() {
+posix::UniqueFd DrmContext::export_completed_fence() {
     return Syncobj(file_, DRM_SYNCOBJ_CREATE_SIGNALED).export_sync_file();
 }
 

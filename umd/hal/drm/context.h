@@ -24,7 +24,7 @@ public:
     void unbind(uint64_t address, uint64_t size) noexcept override;
     std::shared_ptr<Queue> create_queue(Priority priority, uint64_t time_limit_ns) override;
     std::shared_ptr<Timeline> import_fence(int fd) override;
-    UniqueFd export_completed_fence() override;
+    posix::UniqueFd export_completed_fence() override;
     std::optional<vnpu_fault> fault() override;
     uint64_t driver_calls() const override { return file_.calls(); }
 

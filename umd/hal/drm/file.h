@@ -6,7 +6,7 @@
 #include <string>
 
 #include "hal/error.h"
-#include "hal/unique_fd.h"
+#include "posix/unique_fd.h"
 #include "uapi/drm/vnpu_accel.h"
 
 namespace vnpu::hal::drm {
@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    UniqueFd fd_;
+    posix::UniqueFd fd_;
     std::atomic<uint64_t> calls_ = 0;
 };
 

@@ -111,7 +111,7 @@ public:
         return job;
     }
 
-    UniqueFd export_fence(uint64_t point) override { return timeline_.export_point(point); }
+    posix::UniqueFd export_fence(uint64_t point) override { return timeline_.export_point(point); }
 
 private:
     void destroy() {

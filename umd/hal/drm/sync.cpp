@@ -11,8 +11,8 @@
 namespace vnpu::hal::drm {
 namespace {
 
-UniqueFd duplicate(int fd) {
-    UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+posix::UniqueFd duplicate(int fd) {
+    posix::UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
     if (!copy)
         fail(errno, "take a sync_file");
     return copy;
@@ -28,7 +28,7 @@ public:
 
     uint64_t completed() override { return status() != 0; }
     uint64_t first_failed() override { return status() < 0; }
-    UniqueFd export_fence(uint64_t) override { return duplicate(fd_.get()); }
+    posix::UniqueFd export_fence(uint64_t) override { return duplicate(fd_.get()); }
 
     bool wait(uint64_t, Clock::time_point deadline) override {
         pollfd request{.fd = fd_.get(), .events = POLLIN};
@@ -50,7 +50,7 @@ private:
         return info.status;
     }
 
-    const UniqueFd fd_;
+    const posix::UniqueFd fd_;
 };
 
 }  // namespace
@@ -66,32 +66,32 @@ Syncobj::~Syncobj() {
     file_.try_ioctl(DRM_IOCTL_SYNCOBJ_DESTROY, &request);
 }
 
-void Syncobj::import_sync_file(const UniqueFd& sync_file) {
+void Syncobj::import_sync_file(const posix::UniqueFd& sync_file) {
     drm_syncobj_handle request{.handle = handle_,
                                .flags = DRM_SYNCOBJ_FD_TO_HANDLE_FLAGS_IMPORT_SYNC_FILE,
                                .fd = sync_file.get()};
     file_.ioctl(DRM_IOCTL_SYNCOBJ_FD_TO_HANDLE, &request, "import a sync_file");
 }
 
-UniqueFd Syncobj::export_sync_file() const {
+posix::UniqueFd Syncobj::export_sync_file() const {
     drm_syncobj_handle request{.handle = handle_,
                                .flags = DRM_SYNCOBJ_HANDLE_TO_FD_FLAGS_EXPORT_SYNC_FILE};
     file_.ioctl(DRM_IOCTL_SYNCOBJ_HANDLE_TO_FD, &request, "export a sync_file");
-    return UniqueFd(request.fd);
+    return posix::UniqueFd(request.fd);
 }
 
-UniqueFd Syncobj::export_point(uint64_t point) const {
+posix::UniqueFd Syncobj::export_point(uint64_t point) const {
     const Syncobj binary(file_);
     drm_syncobj_transfer transfer{
         .src_handle = handle_, .dst_handle = binary.handle(), .src_point = point};
     file_.ioctl(DRM_IOCTL_SYNCOBJ_TRANSFER, &transfer, "export a sync_file");
-    const UniqueFd chain = binary.export_sync_file();
+    const posix::UniqueFd chain = binary.export_sync_file();
 
     // A timeline's link hides the error of the fence inside it. Merging unwraps the link.
     sync_merge_data merge{.name = "vnpu", .fd2 = chain.get()};
     if (drmIoctl(chain.get(), SYNC_IOC_MERGE, &merge) != 0)
         fail(errno, "export a sync_file");
-    return UniqueFd(merge.fence);
+    return posix::UniqueFd(merge.fence);
 }
 
 std::shared_ptr<Timeline> import_sync_file(int fd) {

@@ -18,11 +18,11 @@ public:
     uint32_t handle() const { return handle_; }
 
     // These two are for a binary syncobj.
-    void import_sync_file(const UniqueFd& sync_file);
-    UniqueFd export_sync_file() const;
+    void import_sync_file(const posix::UniqueFd& sync_file);
+    posix::UniqueFd export_sync_file() const;
 
     // Unless it has already signalled, the file will carry the fence's error.
-    UniqueFd export_point(uint64_t point) const;
+    posix::UniqueFd export_point(uint64_t point) const;
 
 private:
     File& file_;

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "hal/unique_fd.h"
+#include "posix/unique_fd.h"
 #include "uapi/drm/vnpu_accel.h"
 #include "vnpu/hw/registers.h"
 
@@ -28,7 +28,7 @@ std::vector<std::string> matching_names(const std::string& pattern) {
 }
 
 unsigned long read_pci_id(const std::string& pci_address, const char* entry) {
-    const UniqueFd file(open(sysfs_path(pci_address, entry).c_str(), O_RDONLY | O_CLOEXEC));
+    const posix::UniqueFd file(open(sysfs_path(pci_address, entry).c_str(), O_RDONLY | O_CLOEXEC));
     char text[16] = {};
     return file && read(file.get(), text, sizeof text - 1) > 0 ? std::strtoul(text, nullptr, 16)
                                                                : 0;

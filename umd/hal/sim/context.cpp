@@ -40,7 +40,7 @@ public:
     uint64_t size() const override { return size_; }
     std::byte* map() override { return data_; }
     void set_label(const char*) override {}
-    hal::UniqueFd export_dma_buf() override { refuse_sharing(); }
+    posix::UniqueFd export_dma_buf() override { refuse_sharing(); }
 
     // For AddressSpace::map().
     virtual uint64_t target() const { return reinterpret_cast<uint64_t>(data_); }
@@ -113,7 +113,7 @@ public:
 
     std::unique_ptr<hal::Buffer> import_dma_buf(int, hal::Access) override { refuse_sharing(); }
     std::shared_ptr<hal::Timeline> import_fence(int) override { refuse_sharing(); }
-    hal::UniqueFd export_completed_fence() override { refuse_sharing(); }
+    posix::UniqueFd export_completed_fence() override { refuse_sharing(); }
 
     void bind(uint64_t address, hal::Buffer& buffer, uint64_t offset, uint64_t size,
               hal::Access access) override {
@@ -200,7 +200,7 @@ public:
         return job;
     }
 
-    hal::UniqueFd export_fence(uint64_t) override { refuse_sharing(); }
+    posix::UniqueFd export_fence(uint64_t) override { refuse_sharing(); }
 
 private:
     std::shared_ptr<SimContext> context_;

@@ -148,8 +148,8 @@ vnpu_status vnpu_event_export(vnpu_event event, int* fd) {
         if (!marker.issued())
             refuse_wait_in_callback();
         const std::optional<hal::Fence> pending = marker.fence();
-        hal::UniqueFd file = pending ? pending->timeline->export_fence(pending->point)
-                                     : source->context().hal()->export_completed_fence();
+        posix::UniqueFd file = pending ? pending->timeline->export_fence(pending->point)
+                                       : source->context().hal()->export_completed_fence();
         // The file of work that is already over does not say how it ended.
         marker.synchronize(0);
         *fd = file.release();

@@ -19,7 +19,7 @@ namespace {
 class FileWriter {
 public:
     explicit FileWriter(const char* folder) : path_(fmt::format("{}/{}-XXXXXX", folder, getpid())) {
-        file_ = hal::UniqueFd(mkostemp(path_.data(), O_CLOEXEC));
+        file_ = posix::UniqueFd(mkostemp(path_.data(), O_CLOEXEC));
         if (!file_)
             fail(VNPU_ERROR_IO, "cannot create a file in {}: {}", folder, std::strerror(errno));
         FileHeader header{.entry_size = sizeof(FileEntry),
@@ -76,7 +76,7 @@ private:
     }
 
     std::string path_;
-    hal::UniqueFd file_;
+    posix::UniqueFd file_;
     std::string bytes_;
     std::shared_ptr<Device> device_;  // of the latest record that had one
     const std::shared_ptr<Subscription> subscription_ = std::make_shared<Subscription>(

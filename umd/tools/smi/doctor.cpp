@@ -178,7 +178,7 @@ Finding explain_refusal(const std::string& node) {
 }
 
 Finding check_access(const std::string& address, const std::string& node) {
-    if (const hal::UniqueFd file(open(node.c_str(), O_RDWR | O_CLOEXEC)); file)
+    if (const posix::UniqueFd file(open(node.c_str(), O_RDWR | O_CLOEXEC)); file)
         return {"permissions", node + " can be opened"};
     const int code = errno;
     if (code == EACCES || code == EPERM)

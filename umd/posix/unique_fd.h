@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace vnpu::hal {
+namespace vnpu::posix {
 
 class UniqueFd {
 public:
@@ -29,4 +29,4 @@ private:
     int fd_ = -1;
 };
 
-}  // namespace vnpu::hal
+}  // namespace vnpu::posix

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "posix/unique_fd.h"
+
+namespace vnpu::posix {
+
+// Replaces a file all at once: until commit() returns, a kill or a full disk leaves the old one.
+// A symbolic link is followed, and the old file's permissions are kept. Failures throw
+// std::system_error, naming the file.
+class AtomicFile {
+public:
+    // Where the file system has no nameless files, a draft has this and a number after its name.
+    static constexpr std::string_view partial_suffix = ".partial-";
+
+    explicit AtomicFile(std::filesystem::path path);
+    ~AtomicFile();
+    AtomicFile(const AtomicFile&) = delete;
+    AtomicFile& operator=(const AtomicFile&) = delete;
+
+    void write_at(uint64_t offset, std::string_view bytes);
+    void commit();
+
+private:
+    [[noreturn]] void fail(int error) const;
+    void follow_links();
+    void open_draft();
+    std::filesystem::path unused_name() const;
+
+    std::filesystem::path path_;
+    std::filesystem::path target_;
+    std::filesystem::path draft_name_;  // empty while the draft has none
+    UniqueFd draft_;
+};
+
+}  // namespace vnpu::posix
