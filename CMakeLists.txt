@@ -11,7 +11,7 @@ include(scripts/cmake/libraries.cmake)
 # Bottom layer first.
 foreach(directory
         qemu-device/cpu qemu-device/datapath qemu-device/core firmware
-        umd/fatbin umd/jit umd/tools/cc umd/tools/objdump
+        umd/posix umd/fatbin umd/jit umd/tools/cc umd/tools/objdump
         umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools
         umd/python umd/ort samples scripts/guest)
     add_subdirectory(${directory})
@@ -23,7 +23,7 @@ if(VNPU_BUILD_TESTS)
     include(scripts/cmake/testing.cmake)
     foreach(directory
             device/cpu device/datapath device/core device/pci firmware toolchain ioctl
-            runtime ops graph bindings system tools models bench)
+            runtime ops graph bindings system tools models bench fuzz soak coverage)
         add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
     endforeach()
 endif()

@@ -8,7 +8,7 @@ export DESTDIR PREFIX
 DEV := scripts/dev
 
 .PHONY: all run test test-list test-ioctl test-debug test-headers lint abi-baseline vm kmod clean help
-.PHONY: install uninstall deb test-packages
+.PHONY: install uninstall deb test-packages fuzz exercise soak coverage
 .NOTPARALLEL:
 
 all: ## build everything but the tests; programs land in build/bin
@@ -43,6 +43,22 @@ test-headers: ## build the driver for the oldest and the newest Linux 6.12 that 
 
 test-packages: ## try the packages and a clone on fresh Debian systems, as root [FILTER=tests]
 	@$(DEV) test-packages
+
+fuzz: ## fuzz the device and the file readers, each for a time [SECONDS=60] [TARGETS=names]
+	@$(DEV) fuzz --seconds $(or $(SECONDS),60) $(TARGETS)
+
+exercise: ## make random ioctls from several threads, on the debug kernel [SECONDS=60] [SEED=n]
+	@VNPU_EXERCISE_SECONDS=$(or $(SECONDS),60) VNPU_EXERCISE_SEED=$(or $(SEED),$$$$) \
+		$(MAKE) --no-print-directory test-debug FILTER='[exerciser]'
+
+soak: ## check results in 16 processes amid kills, faults and resets [SECONDS=1800] [SEED=n]
+	@$(DEV) build && $(DEV) targets vnpu-soak-client
+	@python=$$($(DEV) python test) && PYTHONPATH=scripts:tests/graph:tests/support:tests/system \
+		"$$python" tests/soak/soak.py $(addprefix --seconds=,$(SECONDS)) \
+		$(addprefix --seed=,$(SEED)) --vm-options="$$VM_OPTIONS"
+
+coverage: ## run the tests and report the lines that they reach [RUNS=names]
+	@$(DEV) coverage $(RUNS)
 
 lint: ## check format, style and types [PATHS=files and folders]
 	@$(DEV) lint $(PATHS)

@@ -45,10 +45,9 @@ add_custom_command(
     BYPRODUCTS firmware.elf payload.bin
     COMMAND ${link} -o firmware.elf
     COMMAND ${link} --oformat=binary -o payload.bin
-    COMMAND vnpu_make_firmware_image payload.bin ${image}
+    COMMAND vnpu_make_firmware_image payload.bin ${image}.partial
+    COMMAND ${CMAKE_COMMAND} -E rename ${image}.partial ${image}
     DEPENDS ${objects} ${script} vnpu_make_firmware_image
     COMMENT "Linking firmware vnpu/vnpu.bin"
     VERBATIM)
 add_custom_target(vnpu_firmware ALL DEPENDS ${image})
-
-include(${PROJECT_SOURCE_DIR}/umd/hal/sim/board.cmake)

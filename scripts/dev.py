@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from devkit import abi, build, deb, host, install, lint, suite
+from devkit import abi, build, coverage, deb, fuzz, host, install, lint, suite
 from devkit.process import Error, run, say
 from devkit.setup import apt, packages
 
@@ -33,6 +33,12 @@ def try_packages() -> None:
     run([python, *pytest], cwd=host.ROOT)
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number")
+    return int(text)
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="scripts/dev", description=__doc__)
     verbs = top.add_subparsers(dest="verb", required=True)
@@ -47,6 +53,10 @@ def parser() -> argparse.ArgumentParser:
     test = verbs.add_parser("test")
     test.add_argument("runs", nargs="*", help="parts of the names of the runs to make")
     test.add_argument("--list", action="store_true", help="name the runs and stop")
+    verbs.add_parser("coverage").add_argument("runs", nargs="*")
+    fuzzing = verbs.add_parser("fuzz")
+    fuzzing.add_argument("targets", nargs="*")
+    fuzzing.add_argument("--seconds", type=positive, required=True)
     return top
 
 
@@ -80,6 +90,10 @@ def dispatch(chosen: argparse.Namespace) -> bool:
         case "python":
             apt.install(packages.to_build() + packages.to_run())
             print(packages.python_environment(chosen.environment) / "python")
+        case "coverage":
+            return coverage.measure(chosen.runs)
+        case "fuzz":
+            return fuzz.fuzz(chosen.targets, chosen.seconds)
         case "lint":
             return lint.check(chosen.paths)
         case "test" if chosen.list:

@@ -10,18 +10,22 @@
 
 namespace vnpu::core {
 
-// Starts as zeros, and costs the host only the pages that are touched.
+// Starts as zeros, and costs the host only the pages that are touched. The size is whole pages.
+// Inaccessible memory lies on both sides, so that an overrun cannot reach the host's data.
 class LocalMemory {
 public:
     explicit LocalMemory(uint64_t size) : size_(size) {
-        void* data =
-            mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (data == MAP_FAILED) {
+        void* all = mmap(nullptr, size + 2 * guard, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (all == MAP_FAILED) {
             throw std::bad_alloc();
         }
-        data_ = static_cast<std::byte*>(data);
+        data_ = static_cast<std::byte*>(all) + guard;
+        if (mprotect(data_, size, PROT_READ | PROT_WRITE) != 0) {
+            unmap();
+            throw std::bad_alloc();
+        }
     }
-    ~LocalMemory() { munmap(data_, size_); }
+    ~LocalMemory() { unmap(); }
     LocalMemory(const LocalMemory&) = delete;
     LocalMemory& operator=(const LocalMemory&) = delete;
 
@@ -33,6 +37,10 @@ public:
     }
 
 private:
+    static constexpr uint64_t guard = 64 << 10;  // the largest page of any host
+
+    void unmap() { munmap(data_ - guard, size_ + 2 * guard); }
+
     uint64_t size_;
     std::byte* data_ = nullptr;
 };

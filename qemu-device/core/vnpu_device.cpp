@@ -112,6 +112,10 @@ void vnpu_device_run_worker(vnpu_device* device, unsigned index) {
     device->pool.run_worker(index);
 }
 
+void vnpu_device_step(vnpu_device* device) {
+    device->pool.step();
+}
+
 void vnpu_device_shut_down(vnpu_device* device) {
     device->pool.shut_down();
 }

@@ -91,6 +91,12 @@ struct vnpu_device* vnpu_device_create(const struct vnpu_device_config* config,
 /* The body of worker thread `index`, for each index below `workers`. Returns after a shutdown. */
 void vnpu_device_run_worker(struct vnpu_device* device, unsigned index);
 
+/*
+ * For a host that runs no workers, to make the device repeatable: runs one slice as worker 0, if
+ * one is ready. map_dma must then never defer.
+ */
+void vnpu_device_step(struct vnpu_device* device);
+
 /* Tells the workers to return. Join them, then destroy the device. */
 void vnpu_device_shut_down(struct vnpu_device* device);
 void vnpu_device_destroy(struct vnpu_device* device);

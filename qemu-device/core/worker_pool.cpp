@@ -50,16 +50,29 @@ void WorkerPool::run_worker(unsigned index) {
             idle();
             continue;
         }
-        Slice slice{index, now};
-        run_slice_(task, slice);
-        leave(task);
-        woken = slice.woken;
-        worker.previous = task;
-        if (task != control_task) {
-            worker.turn = task;
-        }
+        woken = run(worker, task, now);
     }
     --busy_workers_;
+}
+
+void WorkerPool::step() {
+    const uint64_t now = host_.now();
+    fire_deadlines(now);
+    if (const unsigned task = claim(stepper_, 0); task != no_task) {
+        ready_ |= run(stepper_, task, now);
+    }
+}
+
+// Returns the tasks that the slice woke.
+TaskSet WorkerPool::run(Worker& worker, unsigned task, uint64_t now) {
+    Slice slice{worker.index, now};
+    run_slice_(task, slice);
+    leave(task);
+    worker.previous = task;
+    if (task != control_task) {
+        worker.turn = task;
+    }
+    return slice.woken;
 }
 
 void WorkerPool::shut_down() {

@@ -48,6 +48,9 @@ public:
     void run_worker(unsigned index);
     void shut_down();
 
+    // In place of workers: runs one slice, if one is ready.
+    void step();
+
     // From outside a slice.
     void wake(unsigned task);
 
@@ -76,6 +79,7 @@ private:
 
     static unsigned choose(const Worker& worker, TaskSet candidates, TaskSet woken);
     unsigned claim(const Worker& worker, TaskSet woken);
+    TaskSet run(Worker& worker, unsigned task, uint64_t now);
     void leave(unsigned task);
     bool has_work() const;
     void wake_a_sleeper();
@@ -86,6 +90,7 @@ private:
 
     const Host& host_;
     const RunSlice run_slice_;
+    Worker stepper_{0};
 
     alignas(64) std::atomic<TaskSet> ready_{0};
     std::atomic<unsigned> holds_{0};

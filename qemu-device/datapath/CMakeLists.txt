@@ -24,6 +24,12 @@ function(vnpu_add_simd_path path)
     target_link_libraries(vnpu_simd_${path} PRIVATE vnpu_headers)
     target_compile_definitions(vnpu_simd_${path} PRIVATE VNPU_SIMD_PATH=${path})
     target_compile_options(vnpu_simd_${path} PRIVATE ${datapath_options} ${ARGN})
+    if(VNPU_SANITIZE OR VNPU_COVERAGE)
+        target_compile_definitions(vnpu_simd_${path} PRIVATE VNPU_INSTRUMENTED)
+        # In these loops, traced comparisons and atomic counters cost too much for what they tell.
+        target_compile_options(vnpu_simd_${path} PRIVATE
+            $<IF:$<BOOL:${VNPU_COVERAGE}>,-fprofile-update=single,-fno-sanitize-coverage=trace-cmp>)
+    endif()
     target_sources(vnpu_datapath PRIVATE $<TARGET_OBJECTS:vnpu_simd_${path}>)
 endfunction()
 

@@ -2,6 +2,7 @@
 # Compiler settings and output folders for all host and guest programs.
 
 set(VNPU_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+option(VNPU_COVERAGE "Count the lines that run" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -23,6 +24,12 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werr
 if(VNPU_SANITIZE)
     add_compile_options(-fsanitize=${VNPU_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
     add_link_options(-fsanitize=${VNPU_SANITIZE})
+endif()
+if(VNPU_COVERAGE)
+    # Most counts are differences of others, so a lost update would pass for a line that ran.
+    add_compile_options(-fprofile-instr-generate=/dev/null -fcoverage-mapping -fprofile-update=atomic
+                        "SHELL:-mllvm -runtime-counter-relocation" -O1)
+    add_link_options(-fprofile-instr-generate)
 endif()
 
 find_package(Threads REQUIRED)

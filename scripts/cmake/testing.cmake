@@ -9,28 +9,21 @@ add_custom_target(tests)
 set(VNPU_TEST_RUNS ${PROJECT_BINARY_DIR}/test-runs.tsv)
 file(WRITE ${VNPU_TEST_RUNS} "")
 
-# vnpu_add_test_run(<program> [HOST] [GUEST] [SANITIZED] [LABEL <word>] [ARGUMENTS <word>...]
+# vnpu_add_test_run(<program> [HOST] [GUEST] [ASAN] [TSAN] [LABEL <word>] [ARGUMENTS <word>...]
 #                   [ENVIRONMENT <name=value>...] [VM_OPTIONS <option>...])
 #
 # Runs a Catch2 program from the top of the checkout: on the host, in the guest, or on the host
-# under ASan with UBSan and again under TSan. LABEL tells runs in the same place apart. Guest runs
+# under ASan with UBSan or under TSan. LABEL tells runs in the same place apart. Guest runs
 # with the same options for vnpu-vm share a boot, so each must leave the driver loaded.
 function(vnpu_add_test_run program)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "HOST;GUEST;SANITIZED" "LABEL"
+    cmake_parse_arguments(PARSE_ARGV 1 arg "HOST;GUEST;ASAN;TSAN" "LABEL"
                           "ARGUMENTS;ENVIRONMENT;VM_OPTIONS")
-    set(places)
-    if(arg_HOST)
-        list(APPEND places host)
-    endif()
-    if(arg_GUEST)
-        list(APPEND places guest)
-    endif()
-    if(arg_SANITIZED)
-        list(APPEND places asan tsan)
-    endif()
-    foreach(place IN LISTS places)
-        file(APPEND ${VNPU_TEST_RUNS} "${place}\t${program}\t${arg_LABEL}\t${arg_ARGUMENTS}\t"
-                                      "${arg_ENVIRONMENT}\t${arg_VM_OPTIONS}\n")
+    foreach(flag HOST GUEST ASAN TSAN)
+        if(arg_${flag})
+            string(TOLOWER ${flag} place)
+            file(APPEND ${VNPU_TEST_RUNS} "${place}\t${program}\t${arg_LABEL}\t${arg_ARGUMENTS}\t"
+                                          "${arg_ENVIRONMENT}\t${arg_VM_OPTIONS}\n")
+        endif()
     endforeach()
 endfunction()
 
@@ -38,7 +31,7 @@ endfunction()
 #
 # Builds the Catch2 program build/tests/<name>, and adds its first runs.
 function(vnpu_add_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "HOST;GUEST;SANITIZED" "LABEL"
+    cmake_parse_arguments(PARSE_ARGV 1 arg "HOST;GUEST;ASAN;TSAN" "LABEL"
                           "ARGUMENTS;ENVIRONMENT;VM_OPTIONS;SOURCES;LIBRARIES")
     add_executable(${name} ${arg_SOURCES})
     target_link_libraries(${name} PRIVATE vnpu_headers Catch2::Catch2WithMain ${arg_LIBRARIES})
@@ -49,7 +42,7 @@ function(vnpu_add_test name)
     add_dependencies(tests ${name})
 
     set(places)
-    foreach(place HOST GUEST SANITIZED)
+    foreach(place HOST GUEST ASAN TSAN)
         if(arg_${place})
             list(APPEND places ${place})
         endif()

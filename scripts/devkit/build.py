@@ -10,12 +10,14 @@ from devkit.process import output, run, say
 from devkit.setup import apt, debug_kernel, kernel, onnxruntime_headers, packages, qemu
 from devkit.vm import parts
 
+# By the name of their folder in build/. The fuzzers share ASan's, so it has their counters.
+SANITIZERS = {"asan": "address,undefined,fuzzer-no-link", "tsan": "thread"}
 _MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
 
 
 def configure(folder: Path = host.BUILD, *, with_tests: bool = False, sanitize: str = "") -> None:
     apt.install(packages.to_build())
-    settings = {"VNPU_SANITIZE": sanitize}
+    settings = {"VNPU_SANITIZE": sanitize, "VNPU_COVERAGE": str(host.MEASURES_COVERAGE)}
     settings["ONNXRUNTIME_HEADERS"] = str(onnxruntime_headers.find() or "")
     if with_tests:
         settings["VNPU_BUILD_TESTS"] = "ON"
@@ -60,12 +62,13 @@ def driver(*, debug: bool = False) -> None:
     """Builds the module for the guest's kernel, and records both for vnpu-vm."""
     apt.install(packages.to_build())
     guest = debug_kernel.build() if debug else kernel.chosen()
+    counters = ["GCOV_PROFILE=y"] if debug and host.MEASURES_COVERAGE else []
     parts.Parts(
         kernel=guest.image,
         kernel_release=kernel.release_of(guest.headers),
         kernel_symbols=guest.headers / "vmlinux",
         kernel_modules=guest.modules,
-        driver=kmod.build(guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod")),
+        driver=kmod.build(guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod"), *counters),
         busybox=packages.busybox(),
     ).save(debug_kernel=debug)
 

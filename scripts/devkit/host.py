@@ -12,7 +12,10 @@ from devkit.process import Error
 ROOT = Path(__file__).resolve().parents[2]
 # In an installation, PREFIX/lib/vnpu stands in for both the checkout and its build folder.
 IS_INSTALLED = (ROOT / "VERSION").exists()
-BUILD = ROOT if IS_INSTALLED else ROOT / "build"
+# `make coverage` says so by naming a folder for the counters, and has a build of its own.
+MEASURES_COVERAGE = "VNPU_PROFILES" in os.environ
+COVERAGE_BUILD = ROOT / "build/coverage"
+BUILD = ROOT if IS_INSTALLED else COVERAGE_BUILD if MEASURES_COVERAGE else ROOT / "build"
 # The folder with bin/ and lib/.
 PREFIX = ROOT.parents[1] if IS_INSTALLED else BUILD
 

@@ -14,7 +14,6 @@ from devkit import build, host
 from devkit.process import Command, Error, dies_with_us
 from devkit.setup import apt, packages
 
-_SANITIZERS = {"asan": "address,undefined", "tsan": "thread"}
 _SECONDS_A_RUN = 1800
 _OUTCOMES = ("passed", "failed", "skipped")
 _NOTHING_SELECTED_BY_PYTEST = 5
@@ -42,8 +41,12 @@ class Run:
         return ":".join(filter(None, (self.place, self.program, self.label)))
 
     @property
+    def is_sanitized(self) -> bool:
+        return self.place in build.SANITIZERS
+
+    @property
     def build_folder(self) -> Path:
-        return host.BUILD / self.place if self.place in _SANITIZERS else host.BUILD
+        return host.BUILD / self.place if self.is_sanitized else host.BUILD
 
     def command(self, selection: str) -> list[str]:
         if self.place == "python":
@@ -119,6 +122,8 @@ def _run_in_guest(runs: list[Run], options: list[str], selection: str, tally: Ta
         f"echo {_END_OF_RUN} $?"
         for run in runs
     )
+    if host.MEASURES_COVERAGE:
+        script += "\ntests/coverage/keep-profiles build/coverage/profiles"
     if "--debug-kernel" in options:
         script += _LEAK_CHECK
     vm = [str(host.ROOT / "scripts/vnpu-vm"), f"--timeout={_SECONDS_A_RUN * len(runs)}", *options]
@@ -132,7 +137,7 @@ def _run_in_guest(runs: list[Run], options: list[str], selection: str, tally: Ta
         tally.add(title, "", succeeded=False)
 
 
-def _listed_runs(names: list[str]) -> list[Run]:
+def listed_runs(names: list[str]) -> list[Run]:
     build.configure(with_tests=True)
     build.targets(["build.ninja"])
     runs = []
@@ -159,12 +164,12 @@ def _build_for(runs: list[Run]) -> None:
         if run.place != "python":
             programs.setdefault(run.build_folder, set()).add(run.program)
     for folder, names in programs.items():
-        build.configure(folder, with_tests=True, sanitize=_SANITIZERS.get(folder.name, ""))
+        build.configure(folder, with_tests=True, sanitize=build.SANITIZERS.get(folder.name, ""))
         build.targets(sorted(names), folder)
 
 
 def list_runs() -> None:
-    print("\n".join(run.name for run in _listed_runs([])))
+    print("\n".join(run.name for run in listed_runs([])))
 
 
 def test(names: list[str]) -> bool:
@@ -172,7 +177,7 @@ def test(names: list[str]) -> bool:
     selection = os.environ.get("FILTER", "")
     vm_options = shlex.split(os.environ.get("VM_OPTIONS", ""))
     apt.install(packages.to_build() + packages.to_test())
-    runs = _listed_runs(names)
+    runs = listed_runs(names)
     _build_for(runs)
 
     tally = Tally()

@@ -35,12 +35,14 @@ struct Scope {
     const char* within = nullptr;
     // DMA-API debugging switches itself off when it cannot record a mapping.
     const char* except = "add_dma_entry";
+    // Whether the caller does without what it cannot allocate.
+    bool is_optional = false;
 };
 
 // Drives the kernel's fault injection for the calling thread.
 class AllocationFailures {
 public:
-    explicit AllocationFailures(const Scope& scope = {}) {
+    explicit AllocationFailures(const Scope& scope = {}) : is_optional_(scope.is_optional) {
         if (!exists(control_path)) {
             SKIP("needs vnpu-vm --debug-kernel");
         }
@@ -71,7 +73,7 @@ public:
                 expect_success(error,
                                "the attempt with allocation " + std::to_string(nth) + " failing");
             }
-            failures += error != 0 ? 1 : 0;
+            failures += error != 0 || (is_optional_ && was_injected) ? 1 : 0;
             afterwards(error == 0);
             if (!was_injected) {
                 break;
@@ -109,6 +111,7 @@ private:
         return was_injected;
     }
 
+    bool is_optional_;
     Fd control_;
     std::list<Setting> settings_;
 };
@@ -284,10 +287,26 @@ DRIVER_TEST("asking about objects and destroying them survive each failed alloca
     check_destroy([&] { return drm_vnpu_queue_destroy{context.create_queue()}; });
 }
 
-DRIVER_TEST("probe survives each failed allocation of its DRM device",
-            "[allocation][debug-kernel][scenario][slow]") {
-    // If drm_sysfs_minor_alloc() fails, Linux 6.12 puts its error pointer as if it were a device.
-    const AllocationFailures failures({"__devm_drm_dev_alloc", "drm_sysfs_minor_alloc"});
+DRIVER_TEST("probe survives each failed allocation", "[allocation][debug-kernel][scenario][slow]") {
+    // Every call of probe's that allocates. The kernel's filter can spare one function at a time.
+    const Scope stage = GENERATE(values<Scope>({
+        // If this fails, Linux 6.12 puts its error pointer as if it were a device.
+        {"__devm_drm_dev_alloc", "drm_sysfs_minor_alloc"},
+        {"alloc_workqueue"},
+        {"__drmm_add_action"},
+        {"vnpu_coredump_init"},
+        {"vnpu_hw_init"},
+        {"vnpu_vram_init"},
+        {"vnpu_sysmem_init"},
+        {"vnpu_fw_init"},
+        // Linux goes on without these files, and then warns that it cannot remove them.
+        {"pci_request_irq", "register_irq_proc"},
+        {"vnpu_hwmon_init"},
+        {"drm_dev_register"},
+        {.within = "vnpu_debugfs_init", .is_optional = true},
+    }));
+    INFO("within " << stage.within);
+    const AllocationFailures failures(stage);
     device.unbind();
     failures.in_turn(
         [&] {

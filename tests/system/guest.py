@@ -1,10 +1,15 @@
 # SPDX-License-Identifier: MIT
 """Ways to run vnpu-vm from a test."""
 
+import os
+import re
+import shlex
+import shutil
 import socket
 import subprocess
+from pathlib import Path
 
-from devkit.host import ROOT
+from devkit.host import MEASURES_COVERAGE, ROOT
 from qmp import Qmp
 
 MODEL = ROOT / "samples/models/fashion-mnist.onnx"
@@ -23,6 +28,7 @@ class Guest:
     """A machine that takes one shell command after another, so that tests can share its boot."""
 
     def __init__(self, folder, *options):
+        self._folder = folder
         self._process = subprocess.Popen(
             vm_command("--qmp=qmp", *options, "--", "sh", "-c", "echo ready; exec sh"),
             cwd=folder,
@@ -39,6 +45,10 @@ class Guest:
         return self
 
     def __exit__(self, *_exception):
+        if MEASURES_COVERAGE and self._process.poll() is None:
+            self.run(shlex.join([str(ROOT / "tests/coverage/keep-profiles"), str(self._folder)]))
+            for kept in self._folder.glob("guest-*"):
+                shutil.move(kept, os.environ["VNPU_PROFILES"])
         self._process.stdin.close()
         # Any warning of the kernel shows here.
         assert self._process.wait() == 0
@@ -62,6 +72,10 @@ class Guest:
         status, text = self.attempt(command)
         assert status == 0, f"{command!r} failed:\n{text}"
         return text
+
+    def qemu_pid(self):
+        thread = self.qmp("query-cpus-fast")[0]["thread-id"]
+        return int(re.search(r"Tgid:\s*(\d+)", Path(f"/proc/{thread}/status").read_text())[1])
 
     def nodes(self):
         return self.run("ls /dev/accel 2>/dev/null || true").split()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from devkit.host import ROOT
+from devkit.host import BUILD, ROOT
 from guest import Guest, run_vm, vm_command
 from qmp import eventually
 
@@ -57,7 +57,7 @@ def test_what_is_written_to_tmp_stays_in_the_guest(guest):
 
 def test_the_guest_has_its_device_tools_and_file_systems_but_no_network(guest):
     assert guest.nodes() == ["accel0"]
-    assert guest.run("command -v vnpu-run") == f"{ROOT}/build/bin/vnpu-run\n"
+    assert guest.run("command -v vnpu-run") == f"{BUILD}/bin/vnpu-run\n"
     assert {"sysfs", "debugfs", "tracefs"} <= set(guest.run("cat /proc/mounts").split())
     assert guest.run("ls /sys/class/net").split() == ["lo"]
 

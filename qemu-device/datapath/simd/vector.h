@@ -12,8 +12,14 @@
 #include <arm_neon.h>
 #endif
 
-#define VNPU_INLINE   [[gnu::always_inline]] inline
+#define VNPU_INLINE [[gnu::always_inline]] inline
+
+// Unrolled, a sanitizer's checks and coverage counters take minutes to compile.
+#ifdef VNPU_INSTRUMENTED
+#define VNPU_UNROLLED
+#else
 #define VNPU_UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 namespace vnpu::datapath::VNPU_SIMD_PATH {
 
