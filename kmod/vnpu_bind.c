@@ -14,7 +14,6 @@
 #include <drm/drm_file.h>
 
 #include "vnpu_bo.h"
-#include "vnpu_client.h"
 #include "vnpu_uaccess.h"
 #include "vnpu_vm.h"
 

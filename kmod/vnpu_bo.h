@@ -28,7 +28,7 @@ struct vnpu_extent {
  * @placement: Which kind it is.
  * @flags: A mask of &enum drm_vnpu_bo_flags.
  * @label: Its name in debugfs. Under memory.bos_lock.
- * @link: In memory.bos, once it is complete.
+ * @link: In memory.bos, from vnpu_bo_attach() on.
  * @owner: The client that it is charged to, or NULL.
  * @vm_resv: If it is private, the object whose reservation it shares.
  * @extents: Its memory as the device sees it, in order.
@@ -80,6 +80,10 @@ static inline void vnpu_bo_put(struct vnpu_bo *bo)
 }
 
 /* vnpu_bo.c */
+struct vnpu_bo *vnpu_bo_alloc(struct vnpu_device *vdev, u64 size,
+			      enum drm_vnpu_placement placement, u32 flags);
+int vnpu_bo_charge(struct vnpu_bo *bo, struct vnpu_client *client);
+int vnpu_bo_attach(struct vnpu_bo *bo, bool clear);
 struct vnpu_bo *vnpu_bo_create_kernel(struct vnpu_device *vdev, size_t size, const char *label);
 struct vnpu_bo *vnpu_bo_create_save_area(struct vnpu_client *client);
 struct vnpu_bo *vnpu_bo_lookup(struct drm_file *file, u32 handle);
@@ -89,6 +93,7 @@ const struct vnpu_extent *vnpu_bo_find_extent(const struct vnpu_bo *bo, u64 offs
 void vnpu_bos_unmap_dma(struct vnpu_device *vdev);
 struct drm_gem_object *vnpu_bo_import(struct drm_device *drm, struct dma_buf *dma_buf);
 
+/* vnpu_bo_ioctl.c */
 int vnpu_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int vnpu_bo_userptr_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int vnpu_bo_info_ioctl(struct drm_device *drm, void *data, struct drm_file *file);

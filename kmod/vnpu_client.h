@@ -4,27 +4,15 @@
 
 #include <linux/kref.h>
 #include <linux/sched.h>
-#include <linux/xarray.h>
 
 #include "vnpu_device.h"
+#include "vnpu_ids.h"
 
 struct drm_printer;
 
 /* No one client can take all of the device's. */
 #define VNPU_CLIENT_MAX_VMS	64
 #define VNPU_CLIENT_MAX_QUEUES	128
-
-/**
- * struct vnpu_ids - A client's objects of one kind.
- * @objects: By id. An id is reserved first, and filled once its object is complete.
- * @next: Where the search for a free id starts, so that a stale one finds nothing.
- * @count: Ids in use or reserved.
- */
-struct vnpu_ids {
-	struct xarray objects;
-	u32 next;
-	atomic_t count;
-};
 
 /**
  * struct vnpu_client - An open file.
@@ -70,10 +58,5 @@ int vnpu_set_param_ioctl(struct drm_device *drm, void *data, struct drm_file *fi
 
 int vnpu_client_charge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size);
 void vnpu_client_uncharge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size);
-
-int vnpu_ids_reserve(struct vnpu_ids *ids, unsigned int limit, u32 *id);
-void vnpu_ids_unreserve(struct vnpu_ids *ids, u32 id);
-void vnpu_ids_publish(struct vnpu_ids *ids, u32 id, void *object);
-void *vnpu_ids_take(struct vnpu_ids *ids, u32 id);
 
 #endif

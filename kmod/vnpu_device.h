@@ -24,7 +24,8 @@
  * From the outermost in:
  *
  * 1. clients_lock, a queue's submit_lock, an address space's lock and
- *    fw.space_lock: each guards its own object.
+ *    fw.space_lock: each guards its own object. memory.bos_lock and
+ *    memory.vram_lock, for the lists of buffers and of free VRAM, nest inside.
  * 2. control_lock: the mailbox, and starting and stopping the firmware.
  *    Recovery runs under it, so its holders never allocate memory, wait for a
  *    fence or take a power reference.

@@ -28,12 +28,14 @@
  * @entries: What the device reads.
  * @dma: Where it finds them.
  * @children: The table that each entry points to, if any. NULL at level 0.
+ * @cost: What @entries and @children take of the budget for system memory.
  * @link: In &vnpu_change.dropped.
  */
 struct vnpu_table {
 	u64 *entries;
 	dma_addr_t dma;
 	struct vnpu_table **children;
+	size_t cost;
 	struct list_head link;
 };
 
@@ -55,26 +57,28 @@ static void vnpu_table_free(struct vnpu_space *space, struct vnpu_table *table)
 		dma_free_coherent(space->vdev->drm.dev, VNPU_TABLE_SIZE, table->entries,
 				  table->dma);
 	kfree(table->children);
+	vnpu_sysmem_unreserve(space->vdev, table->cost);
 	kfree(table);
-	vnpu_sysmem_unreserve(space->vdev, VNPU_TABLE_SIZE);
 	space->table_count--;
 }
 
 static struct vnpu_table *vnpu_table_alloc(struct vnpu_space *space, unsigned int level)
 {
 	struct vnpu_table *table = kzalloc(sizeof(*table), GFP_KERNEL_ACCOUNT);
+	size_t cost = VNPU_TABLE_SIZE + (level ? VNPU_TABLE_ENTRIES * sizeof(*table->children) : 0);
 
-	if (!table || vnpu_sysmem_reserve(space->vdev, VNPU_TABLE_SIZE)) {
+	if (!table || vnpu_sysmem_reserve(space->vdev, cost)) {
 		kfree(table);
 		return NULL;
 	}
+	table->cost = cost;
 	space->table_count++;
 
 	table->entries = dma_alloc_coherent(space->vdev->drm.dev, VNPU_TABLE_SIZE, &table->dma,
 					    GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 	if (level)
 		table->children = kcalloc(VNPU_TABLE_ENTRIES, sizeof(*table->children),
-					  GFP_KERNEL_ACCOUNT);
+					  GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
 	if (!table->entries || (level && !table->children)) {
 		vnpu_table_free(space, table);
 		return NULL;

@@ -8,7 +8,6 @@
 #include <drm/drm_file.h>
 #include <drm/drm_syncobj.h>
 
-#include "vnpu_client.h"
 #include "vnpu_job.h"
 #include "vnpu_params.h"
 #include "vnpu_pm.h"

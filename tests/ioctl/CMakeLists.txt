@@ -4,8 +4,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBDRM REQUIRED IMPORTED_TARGET libdrm)
 
 vnpu_add_test(vnpu-ioctl-tests GUEST LABEL full VM_OPTIONS --devices 2
-    SOURCES support/client.cpp support/context.cpp support/device.cpp support/launch.cpp
-            support/posix.cpp support/process.cpp support/test.cpp
+    SOURCES support/client.cpp support/context.cpp support/device.cpp support/kernel_log.cpp
+            support/launch.cpp support/posix.cpp support/process.cpp support/test.cpp
             query_test.cpp buffer_test.cpp userptr_test.cpp sharing_test.cpp address_space_test.cpp
             queue_test.cpp submit_test.cpp compatibility_test.cpp fault_test.cpp scheduling_test.cpp
             isolation_test.cpp observability_test.cpp power_test.cpp recovery_test.cpp

@@ -219,6 +219,22 @@ DRIVER_TEST("all devices together leave a quarter of RAM to the rest of the syst
     CHECK(second.attempt(drm_vnpu_bo_create{page, in_system}) == 0);
 }
 
+DRIVER_TEST("sparse mappings are charged for their tables and the driver's index of them",
+            "[bind][limit]") {
+    constexpr uint64_t mappings = 64;
+    Context context;
+    const uint32_t handle = context.create_bo(page, in_vram);
+    const auto used = [&] {
+        return number_after(read_file(device.debugfs("state")), "system memory used:");
+    };
+    const int64_t before = used();
+    for (uint64_t index = 0; index < mappings; ++index) {
+        context.bind(map_op(handle, (uint64_t{1} << 45) + (index << 30), page));
+    }
+    // Each needs a table of level 0, and one of level 1 with its index.
+    CHECK(static_cast<uint64_t>(used() - before) >= mappings * 3 * page);
+}
+
 DRIVER_TEST("full VRAM gives ENOMEM, and running clients go on", "[buffer][limit]") {
     Context bystander;
     const Client hog;

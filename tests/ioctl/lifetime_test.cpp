@@ -60,10 +60,10 @@ DRIVER_TEST("an id is visible only once its object is complete", "[lifetime][sce
                           const std::function<Errno(uint32_t)>& use_and_destroy) {
         std::atomic<int> destroyed = 0;
         auto creator = std::async(std::launch::async, [&] {
-            const int64_t deadline = deadline_after(patience);
-            while (destroyed < 50 && now_ns() < deadline) {
-                const int before = destroyed;
+            for (int before = -1; destroyed < 50 && destroyed != before;) {
+                before = destroyed;
                 newest = create();
+                const int64_t deadline = deadline_after(patience);
                 while (destroyed == before && now_ns() < deadline) {
                     std::this_thread::yield();
                 }

@@ -62,9 +62,9 @@ uint64_t Context::bind(uint32_t handle, uint64_t size, uint32_t flags) {
     return address;
 }
 
-Buffer Context::allocate(uint64_t size, uint32_t placement, uint32_t bind_flags) {
+Buffer Context::allocate(uint64_t size, uint32_t placement) {
     const uint32_t handle = create_bo(size, placement);
-    return {mmap(handle, size), handle, bind(handle, size, bind_flags)};
+    return {mmap(handle, size), handle, bind(handle, size)};
 }
 
 drm_vnpu_submit Context::prepare(const Commands& commands) {

@@ -74,7 +74,7 @@ public:
     void bind(const drm_vnpu_bind_op& op) const;
     // Maps at a fresh address, aligned for large pages and followed by a hole.
     uint64_t bind(uint32_t handle, uint64_t size, uint32_t flags = 0);
-    Buffer allocate(uint64_t size, uint32_t placement = in_system, uint32_t bind_flags = 0);
+    Buffer allocate(uint64_t size, uint32_t placement = in_system);
     Gate gate() { return Gate(allocate(page)); }
 
     // Puts the commands in device memory, and returns the arguments that would submit them.

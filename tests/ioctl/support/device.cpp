@@ -125,8 +125,7 @@ bool Device::is_asleep() const {
     return read_file(sysfs("power/runtime_status")) == "suspended\n";
 }
 
-Autosuspend::Autosuspend(Duration delay)
-    : delay_(Device::first().sysfs("power/autosuspend_delay_ms"), std::to_string(delay / 1ms)) {}
+Autosuspend::Autosuspend() : delay_(Device::first().sysfs("power/autosuspend_delay_ms"), "0") {}
 
 std::string module_parameter(const std::string& name) {
     return "/sys/module/vnpu/parameters/" + name;
@@ -151,40 +150,6 @@ void load_module() {
     const Fd module(path.substr(0, path.find('\n')), O_RDONLY);
     const Errno error = Errno::of(syscall(SYS_finit_module, module.get(), "", 0));
     expect_success(error, "loading the module");
-}
-
-KernelLog::KernelLog() : file_("/dev/kmsg", O_RDONLY | O_NONBLOCK) {
-    lseek(file_.get(), 0, SEEK_END);
-}
-
-const std::string& KernelLog::text() {
-    char record[2 * page];
-    for (;;) {
-        const ssize_t size = read(file_.get(), record, sizeof(record) - 1);
-        // EPIPE: the ring has overwritten some records.
-        if (size < 0 && errno != EPIPE) {
-            return text_;
-        }
-        if (size > 0) {
-            record[size] = '\0';
-            text_ += std::strchr(record, ';') + 1;
-        }
-    }
-}
-
-std::string KernelLog::reports() {
-    std::istringstream lines(text());
-    std::string found;
-    for (std::string line; std::getline(lines, line);) {
-        for (const char* mark : {"WARNING:", "BUG:", "Oops", "UBSAN:", "INFO: task",
-                                 "DMA-API:", "DMAR: [DMA", "usage count underflow"}) {
-            if (contains(line, mark)) {
-                found += line + "\n";
-                break;
-            }
-        }
-    }
-    return found;
 }
 
 }  // namespace vnpu::ioctl_test

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What root can do to a device and its driver through sysfs, debugfs and the kernel log.
+// What root can do to a device and its driver through sysfs and debugfs.
 #pragma once
 
 #include <cstddef>
@@ -47,10 +47,10 @@ private:
     std::string port_;  // the sysfs directory of the bridge above
 };
 
-// Lets the device fall asleep as soon as it has been idle for `delay`.
+// Lets the device fall asleep as soon as it is idle.
 class Autosuspend {
 public:
-    explicit Autosuspend(Duration delay = 0ms);
+    Autosuspend();
 
 private:
     Setting delay_;
@@ -61,19 +61,5 @@ Errno attempt_unload_module();
 // Waits for the references that closed files still hold.
 void unload_module();
 void load_module();
-
-// What the kernel logs from construction on.
-class KernelLog {
-public:
-    KernelLog();
-
-    const std::string& text();
-    // The lines that start a warning, an oops, or a report of a sanitizer or the IOMMU.
-    std::string reports();
-
-private:
-    Fd file_;
-    std::string text_;
-};
 
 }  // namespace vnpu::ioctl_test

@@ -11,7 +11,7 @@
 
 namespace vnpu::ioctl_test {
 
-// Users without any capability. They may open the device and nothing else.
+// The last two have no capability. They may open the device and nothing else.
 enum class User : uid_t { root = 0, first = 60001, second = 60002 };
 
 // Runs `body` in a forked process. It checks with expect(), as Catch2's macros do not reach back.

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "ioctl/support/context.h"
+#include "ioctl/support/kernel_log.h"
 #include "ioctl/support/process.h"
 
 // A test case with `device` and `log` in scope, and DriverTest's checks after it.
