@@ -24,7 +24,7 @@ public:
     void take_doorbells();
     void collect(vnpu_engine engine, uint64_t now);
 
-    // Gives each ready queue a turn, and each engine work. Returns when to call again.
+    // Gives a few ready queues a turn, and each engine work. Returns when to call again.
     uint64_t run(uint64_t now);
 
     bool has_ready_queues() const { return ready_.first() != nullptr; }

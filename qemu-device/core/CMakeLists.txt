@@ -10,10 +10,10 @@ add_library(vnpu_device SHARED
     debug/code_objects.cpp
     debug/gdb_packets.cpp
     debug/gdb_stub.cpp
-    debug/run_control.cpp
     debug/target.cpp
     engine.cpp
     mmu.cpp
+    run_control.cpp
     system_memory.cpp
     thermal.cpp
     tile.cpp

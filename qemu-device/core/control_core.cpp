@@ -2,7 +2,7 @@
 #include "core/control_core.h"
 
 #include "core/riscv.h"
-#include "vnpu/hw/firmware.h"
+#include "vnpu/hw/registers.h"
 
 namespace vnpu::core {
 namespace {

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "core/atomics.h"
-#include "core/debug/run_control.h"
 #include "core/host.h"
 #include "core/local_memory.h"
 #include "core/mmu.h"
+#include "core/run_control.h"
 #include "core/signals.h"
 #include "core/system_memory.h"
 #include "core/thermal.h"

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/compute_engine.h"
-#include "vnpu/hw/firmware.h"
 #include "vnpu/hw/page_table.h"
+#include "vnpu/hw/registers.h"
 
 namespace vnpu::core {
 namespace {

@@ -6,3 +6,7 @@ add_library(vnpu_cpu STATIC
 target_include_directories(vnpu_cpu PUBLIC ${PROJECT_SOURCE_DIR}/qemu-device)
 # host_float.h relies on every operation being rounded as it is written.
 target_compile_options(vnpu_cpu PRIVATE -ffp-contract=off -fno-math-errno)
+if(VNPU_SANITIZE)
+    # Tracing the comparisons of each emulated instruction would take half of a fuzzer's time.
+    target_compile_options(vnpu_cpu PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()

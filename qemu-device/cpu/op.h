@@ -78,6 +78,7 @@ struct Op {
     uint8_t rs1;
     uint8_t rs2;
     // Loads and stores: the WindowCache slot that served them last. Floating point: rounding mode.
+    // CSRs: funct3.
     uint8_t extra;
 };
 

@@ -40,9 +40,6 @@ public:
     int64_t columns() const { return axes_[kColumns].count; }
     int64_t column_stride(size_t operand) const { return axes_[kColumns].strides[operand]; }
 
-    // Whether some operand is contiguous down the rows rather than along them.
-    bool transposes() const;
-
     // Chooses tiles of about this many elements.
     void limit_tiles(int64_t elements);
     int64_t tile_size() const { return tile_rows_ * tile_columns_; }
@@ -64,6 +61,9 @@ public:
     }
 
 private:
+    // Whether some operand is contiguous down the rows rather than along them.
+    bool transposes() const;
+
     static constexpr size_t kColumns = VNPU_TENSOR_MAX_RANK - 1;
     static constexpr size_t kRows = VNPU_TENSOR_MAX_RANK - 2;
 

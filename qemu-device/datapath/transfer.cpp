@@ -75,7 +75,8 @@ void cast_row(void* out, uint32_t out_format, const void* in, uint32_t in_format
 }
 
 // Rounding to odd first makes a second, coarser rounding come out as a single one would.
-float round_to_odd(double value) {
+template <class Exact>
+float round_to_odd(Exact value) {
     const auto nearest = static_cast<float>(value);
     auto bits = std::bit_cast<uint32_t>(nearest);
     if (nearest != value && !std::isnan(value)) {
@@ -84,16 +85,27 @@ float round_to_odd(double value) {
     return std::bit_cast<float>(bits);
 }
 
+// `Exact` holds every value of `Wide`, the type of `wide_format`.
+template <class Wide, class Exact>
+void load_rounded_to_odd(const Kernels& kernels, float* floats, uint32_t wide_format,
+                         const HostPlane& in, int64_t count) {
+    Wide values[kChunk];
+    transfer(kernels, {values, wide_format}, in, 1, count);
+    std::transform(values, values + count, floats, round_to_odd<Exact>);
+}
+
 // One of the formats is a 16-bit float, and the other is not F32.
 void convert_through_f32(const Kernels& kernels, const HostPlane& out, const HostPlane& in,
                          int64_t count) {
     float floats[kChunk];
     if (kHalves.contains(in.format)) {
         transfer(kernels, {floats, VNPU_FORMAT_F32}, in, 1, count);
+    } else if (in.format == VNPU_FORMAT_I64) {
+        load_rounded_to_odd<int64_t, long double>(kernels, floats, in.format, in, count);
+    } else if (in.format == VNPU_FORMAT_U64) {
+        load_rounded_to_odd<uint64_t, long double>(kernels, floats, in.format, in, count);
     } else {
-        double doubles[kChunk];
-        transfer(kernels, {doubles, VNPU_FORMAT_F64}, in, 1, count);
-        std::transform(doubles, doubles + count, floats, round_to_odd);
+        load_rounded_to_odd<double, double>(kernels, floats, VNPU_FORMAT_F64, in, count);
     }
     transfer(kernels, out, {floats, VNPU_FORMAT_F32}, 1, count);
 }

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "datapath/pack.h"
+#include "datapath/packed.h"
 
 namespace vnpu::datapath {
 

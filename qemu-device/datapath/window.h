@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The sliding window of CONV, DEPTHWISE and POOL, taken apart into runs of pixels and their taps.
+// The sliding window of CONV, DEPTHWISE, POOL and WINOGRAD_IN, as runs of pixels and their taps.
 #pragma once
 
 #include <array>

@@ -3,8 +3,6 @@
 
 find_package(Catch2 3 REQUIRED)
 
-add_custom_target(tests)
-
 # One run a line, for scripts/devkit/suite.py.
 set(VNPU_TEST_RUNS ${PROJECT_BINARY_DIR}/test-runs.tsv)
 file(WRITE ${VNPU_TEST_RUNS} "")
@@ -39,7 +37,6 @@ function(vnpu_add_test name)
     # Optimising Catch2's macros takes longer than the tests gain from it.
     target_compile_options(${name} PRIVATE -O0)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-    add_dependencies(tests ${name})
 
     set(places)
     foreach(place HOST GUEST ASAN TSAN)

@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from devkit import build, host
+from devkit import build, cache, host
 from devkit.process import Error, attempt, output, say
 from devkit.setup import apt, packages
 
@@ -107,7 +107,5 @@ def record_baselines() -> None:
     apt.install(packages.to_build() + packages.to_lint())
     build_libraries(list(LIBRARIES))
     for library in LIBRARIES:
-        partial = library.baseline.with_suffix(".partial")
-        partial.write_text(describe(library))
-        partial.replace(library.baseline)
+        cache.update_file(library.baseline, describe(library).encode())
         say(f"recorded {library.baseline.relative_to(host.ROOT)}")

@@ -17,6 +17,11 @@ _MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
 
 def configure(folder: Path = host.BUILD, *, with_tests: bool = False, sanitize: str = "") -> None:
     apt.install(packages.to_build())
+    with cache.locked(folder / "ninja"):
+        _configure(folder, with_tests, sanitize)
+
+
+def _configure(folder: Path, with_tests: bool, sanitize: str) -> None:
     settings = {"VNPU_SANITIZE": sanitize, "VNPU_COVERAGE": str(host.MEASURES_COVERAGE)}
     settings["ONNXRUNTIME_HEADERS"] = str(onnxruntime_headers.find() or "")
     if with_tests:

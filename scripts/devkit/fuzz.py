@@ -37,7 +37,8 @@ def _samples() -> Path:
         draft = folder.with_suffix(".partial")
         python = packages.python_environment("test") / "python"
         tests = [f"tests/graph/{name}" for name in _TESTS_THAT_WRITE_SAMPLES]
-        options = ["-pno:cacheprovider", "-mnot slow", f"--basetemp={draft}"]
+        # One small file expands to a million nodes, which under ASan would pass for a hang.
+        options = ["-pno:cacheprovider", "-mnot slow", "-knot expansion", f"--basetemp={draft}"]
         output([python, "-m", "pytest", *options, *tests], cwd=host.ROOT)
         draft.rename(folder)
     return folder
@@ -79,9 +80,9 @@ def _fuzz(name: str, largest_input: str, seconds: int) -> bool:
         print(f"{name}: no finding in {seconds} s; {done[1]} inputs, {done[2]} edges", flush=True)
         return True
     print(f"{name}: FAILED; the report is in {log.relative_to(host.ROOT)}", flush=True)
-    if finding := re.search(r"Test unit written to (.+)", text):
+    if inputs := re.findall(r"Test unit written to (.+)", text):
         settings = f"VNPU_BACKEND=sim VNPU_FUZZ_TARGET={name}"
-        print(f"  {settings} {_FUZZER.relative_to(host.ROOT)} {finding[1]}", flush=True)
+        print(f"  {settings} {_FUZZER.relative_to(host.ROOT)} {inputs[-1]}", flush=True)
     return False
 
 

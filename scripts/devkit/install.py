@@ -110,8 +110,9 @@ def _copy(source: Path, target: Path) -> None:
         cache.update_file(target, source.read_bytes(), source.stat().st_mode & 0o777)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    target.unlink(missing_ok=True)
-    target.symlink_to(source.readlink())
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    draft.symlink_to(source.readlink())
+    draft.replace(target)
 
 
 def install() -> None:

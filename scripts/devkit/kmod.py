@@ -33,7 +33,7 @@ def _kbuild(headers: Path, folder: Path) -> Iterator[tuple[list[str], Path]]:
         mirror = folder / "src"
         # Time stamps cannot tell Kbuild that its objects came from other headers.
         built_with = mirror / ".headers"
-        if built_with.exists() and built_with.read_text() != str(headers):
+        if mirror.exists() and not (built_with.exists() and built_with.read_text() == str(headers)):
             shutil.rmtree(mirror)
         cache.update_file(built_with, bytes(headers))
         links = {mirror / path.name: path for path in (host.ROOT / "kmod").iterdir()}

@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from devkit import build, host
+from devkit import build, cache, host
 from devkit.process import Command, Error, dies_with_us
 from devkit.setup import apt, packages
 
@@ -141,7 +141,10 @@ def listed_runs(names: list[str]) -> list[Run]:
     build.configure(with_tests=True)
     build.targets(["build.ninja"])
     runs = []
-    for line in (host.BUILD / "test-runs.tsv").read_text().splitlines():
+    # CMake writes the list a line at a time.
+    with cache.locked(host.BUILD / "ninja"):
+        lines = (host.BUILD / "test-runs.tsv").read_text().splitlines()
+    for line in lines:
         place, program, label, *lists = line.split("\t")
         runs.append(
             Run(place, program, label, *(text.split(";") if text else [] for text in lists))

@@ -74,6 +74,11 @@ def test_bfloat16_is_given_as_itself_or_as_float32(model_file):
         np.testing.assert_array_equal(y, narrow.astype(np.float32), strict=True)
 
 
+def test_a_list_of_large_and_small_integers_is_not_rounded(model_file):
+    model = vnpu.Model(model_file("y = Identity(x)", {"x": np.zeros(2, np.uint64)}))
+    assert model.run({"x": [2**63 + 1, 1]})[0].tolist() == [2**63 + 1, 1]
+
+
 def test_numbers_that_the_type_cannot_hold_are_refused(model_file):
     model = vnpu.Model(model_file("y = Identity(x)", {"x": np.zeros(1, np.uint8)}))
     assert model.run({"x": [255]})[0] == 255

@@ -67,6 +67,7 @@ def test_rows_are_views():
         (lambda: vnpu.Buffer(2).write([1, 2, 3]), ValueError, r"source is float32\[3\]"),
         (lambda: vnpu.Buffer(2).array, ValueError, "cannot touch device memory"),
         (lambda: vnpu.Buffer(2, object), TypeError, "cannot hold"),
+        (lambda: vnpu.Context(time_limit=np.inf), ValueError, "positive and finite"),
         (lambda: vnpu.Buffer(-2), ValueError, "extent is -2"),
         (lambda: vnpu.Buffer((1 << 40, 1 << 40)), ValueError, "size in bytes"),
         (lambda: vnpu.Buffer(1 << 36), MemoryError, "no room"),

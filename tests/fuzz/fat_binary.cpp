@@ -6,7 +6,7 @@
 #include "fatbin/image.h"
 #include "fatbin/line_table.h"
 #include "fuzz/target.h"
-#include "jit/files.h"
+#include "posix/files.h"
 
 namespace vnpu::fuzz {
 namespace {
@@ -55,7 +55,7 @@ void check(const fatbin::Image& image, std::span<const std::byte> elf) {
 bool run_file(std::string_view input) {
     const std::string file = with_right_checksum(std::string(input));
     try {
-        const std::vector<fatbin::Section> sections = fatbin::parse(jit::bytes_of(file));
+        const std::vector<fatbin::Section> sections = fatbin::parse(posix::bytes_of(file));
         // An allocation of its own lets ASan see a read past the section.
         const std::span<const std::byte> code = fatbin::select_code(sections, 2).data;
         const std::vector<std::byte> elf(code.begin(), code.end());
@@ -69,7 +69,7 @@ bool run_file(std::string_view input) {
 std::vector<std::string> files(size_t wanted) {
     std::vector<std::string> all;
     for (const char* path : {VNPU_FAT_BINARIES}) {
-        all.push_back(jit::read_file(path));
+        all.push_back(posix::read_file(path));
     }
     return spread(all, wanted);
 }

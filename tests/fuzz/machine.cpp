@@ -3,8 +3,8 @@
 
 #include "fatbin/image.h"
 #include "fuzz/target.h"
-#include "jit/files.h"
 #include "machine_kernels.vnpubin.h"
+#include "posix/files.h"
 #include "support/commands.h"
 #include "vnpu/hw/injection.h"
 #include "vnpu/hw/page_table.h"
@@ -34,7 +34,7 @@ Machine::Machine(unsigned generation) : SteppedDevice(generation) {
 
 const std::string& Machine::real_firmware() {
     static const std::string payload =
-        jit::read_file(VNPU_FIRMWARE_IMAGE).substr(sizeof(vnpu_fw_image_header));
+        posix::read_file(VNPU_FIRMWARE_IMAGE).substr(sizeof(vnpu_fw_image_header));
     return payload;
 }
 

@@ -6,7 +6,7 @@
 #include <vnpu/graph.hpp>
 
 #include "fuzz/target.h"
-#include "jit/files.h"
+#include "posix/files.h"
 
 namespace vnpu::fuzz {
 namespace {
@@ -16,8 +16,8 @@ namespace fs = std::filesystem;
 constexpr size_t largest_input = 16 << 10;
 constexpr int64_t most_input_elements = 1 << 16;
 
-const jit::TemporaryDirectory& folder() {
-    static const jit::TemporaryDirectory made;
+const posix::TemporaryDirectory& folder() {
+    static const posix::TemporaryDirectory made;
     return made;
 }
 
@@ -157,7 +157,7 @@ std::vector<fs::path> samples(std::string_view extension, size_t wanted) {
 std::vector<std::string> onnx_files(size_t wanted) {
     std::vector<std::string> all;
     for (const fs::path& path : samples(".onnx", wanted)) {
-        all.push_back(jit::read_file(path));
+        all.push_back(posix::read_file(path));
     }
     return all;
 }
@@ -166,7 +166,7 @@ std::vector<std::string> compiled_files(size_t wanted) {
     std::vector<std::string> all;
     for (const fs::path& path : samples(".onnx", wanted)) {
         if (unless_refused([&] { return Model(path).save(folder().file("saved.vnpu")), true; })) {
-            all.push_back(jit::read_file(folder().file("saved.vnpu")));
+            all.push_back(posix::read_file(folder().file("saved.vnpu")));
         }
     }
     return all;
@@ -175,12 +175,12 @@ std::vector<std::string> compiled_files(size_t wanted) {
 std::vector<std::string> tensor_files(size_t wanted) {
     std::vector<std::string> all;
     for (const fs::path& path : samples(".npy", wanted / 3)) {
-        all.push_back(jit::read_file(path));
+        all.push_back(posix::read_file(path));
     }
     for (const fs::path& path : samples(".pb", wanted / 3)) {
-        all.push_back(jit::read_file(path));
+        all.push_back(posix::read_file(path));
         if (run_tensor_file(all.back())) {
-            all.push_back(jit::read_file(folder().file("saved.npy")));
+            all.push_back(posix::read_file(folder().file("saved.npy")));
         }
     }
     return all;

@@ -3,7 +3,7 @@
 #include <catch2/generators/catch_generators_range.hpp>
 
 #include "fuzz/target.h"
-#include "jit/files.h"
+#include "posix/files.h"
 
 using namespace vnpu;
 
@@ -23,7 +23,7 @@ TEST_CASE("the inputs that once broke a promise keep it") {
         REQUIRE(target != targets.end());
         for (const auto& file : std::filesystem::directory_iterator(folder)) {
             CAPTURE(file.path());
-            CHECK_NOTHROW((*target)->run(jit::read_file(file)));
+            CHECK_NOTHROW((*target)->run(posix::read_file(file)));
         }
     }
 }

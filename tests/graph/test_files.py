@@ -274,3 +274,14 @@ def test_20000_nodes_that_fuse_into_one_compile_in_little_memory(tmp_path):
     (path,) = save(tmp_path, model, {})
     compiler = [host.BUILD / "bin/vnpu-compile", path, "-o", tmp_path / "model.vnpu"]
     subprocess.run(["prlimit", f"--as={512 << 20}", *compiler], check=True, timeout=120)
+
+
+def test_a_models_names_cannot_command_the_terminal(tmp_path):
+    model = make_model("y = Relu(x)", {"x": noise(2)})
+    model.graph.node[0].name = "\033[1mnode"
+    model.graph.node[0].output[0] = model.graph.output[0].name = "\033[2Jout"
+    onnx.save(model, tmp_path / "model.onnx")
+    for name in ("vnpu-run", "vnpu-compile"):
+        printed = succeed(name, tmp_path / "model.onnx", "--explain")
+        assert "u001b[" in printed
+        assert "\033" not in printed

@@ -109,6 +109,16 @@ def test_attention_with_a_selecting_mask_and_three_axes_fuses(tmp_path):
     assert check(tmp_path, body, {"x": X}, constants) == ["attention", "output"]
 
 
+def test_attention_past_the_operators_limits_stays_as_products(tmp_path):
+    body = "t = Transpose<perm=[0, 2, 1]>(x) s = MatMul(x, t) p = Softmax(s) y = MatMul(p, x)"
+    assert "attention" not in check(tmp_path, body, {"x": noise(1, 3, 20000) / 100})
+
+
+def test_a_reshape_that_fixes_an_extent_is_kept(tmp_path):
+    body = "t = Reshape(s, two) y = ConstantOfShape(t)"
+    check(tmp_path, body, {"s": np.array([3, 4])}, {"two": [2]}, dynamic=[0])
+
+
 def test_grouped_heads_are_not_copied(tmp_path):
     repeat = """n{0} = Shape<end=1>({0}0) l{0} = Shape<start=2, end=3>({0}0)
         u{0} = Unsqueeze({0}0, i2) e{0} = Concat<axis=0>(n{0}, i2, i2, l{0}, i8)

@@ -81,13 +81,16 @@ std::string text(const Shape& values) {
 void check_extent_of_writes(const Tensor& out) {
     const size_t size = vnpu_data_type_size(out.type);
     std::vector<std::byte> rest(out.storage.begin(), out.storage.end());
+    const uint32_t pattern = unwritten * 0x01010101u >> (size < 4 ? 32 - 8 * size : 0);
+    // In the other small types, the pattern is an ordinary value.
+    const bool can_tell = size >= 4 || out.type == VNPU_TYPE_BOOL || out.type == VNPU_TYPE_BF16;
     int64_t missed = 0;
     for_each_index(out.extents(), [&](const Shape& index) {
         std::byte* element = rest.data() + (out.address(index) - out.storage.data());
         uint64_t bits = 0;
         std::memcpy(&bits, element, size);
         device().digest = (device().digest ^ bits) * 0x100000001b3 + 1;
-        missed += static_cast<uint32_t>(bits) == unwritten * 0x01010101u ? 1 : 0;
+        missed += can_tell && static_cast<uint32_t>(bits) == pattern ? 1 : 0;
         std::memset(element, unwritten, size);
     });
     REQUIRE(missed == 0);

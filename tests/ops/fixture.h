@@ -81,9 +81,9 @@ public:
         return packed;
     }
 
-    // Waits for the stream. Checks that all of `out` and nothing around it was written, and that
-    // `samples` elements (or all, if fewer) are within `tolerance` * max(1, |reference|), plus the
-    // rounding of their type.
+    // Waits for the stream. Checks that nothing around `out` was written, that all of it was (but
+    // for F16 and small integers), and that `samples` elements (or all, if fewer) are within
+    // `tolerance` * max(1, |reference|), plus the rounding of their type.
     void expect(const Tensor* out, const Reference& reference, double tolerance = 0,
                 int64_t samples = 1000);
 

@@ -217,6 +217,23 @@ TEST_CASE("reducing no elements gives the identity") {
     }
 }
 
+TEST_CASE("the extremes of no integers are those of their type") {
+    Fixture f(0);
+    for (const auto& [type, lowest, highest] : {std::tuple{VNPU_TYPE_I32, INT32_MIN, INT32_MAX},
+                                                {VNPU_TYPE_I8, -128, 127},
+                                                {VNPU_TYPE_U8, 0, 255},
+                                                {VNPU_TYPE_BOOL, 0, 1}}) {
+        for (const uint32_t function : {VNPU_ROW_MAX, VNPU_ROW_MIN}) {
+            const Tensor* out = f.output(type, {3, 1, 9});
+            const vnpu_reduce_desc desc{sizeof(desc), function, out, f.input(type, {3, 0, 9}),
+                                        0b010};
+            check(vnpu_op_reduce(f.stream(), &desc, nullptr));
+            const double identity = function == VNPU_ROW_MAX ? lowest : highest;
+            f.expect(out, [=](const Shape&) { return identity; });
+        }
+    }
+}
+
 TEST_CASE("scans run along any axis, either way") {
     for_seeds(40, [](Fixture& f) {
         const Shape shape = f.any_shape(1, 4);

@@ -6,7 +6,7 @@ import subprocess
 
 from devkit import cache
 from devkit.process import run_logged
-from devkit.setup import apt
+from devkit.setup import archive
 
 _SECONDS_A_COMMAND = 7200
 # The mounts are private to the command, and its processes end with it.
@@ -20,7 +20,7 @@ exec chroot "$0" "$@"
 
 def _minimal(release):
     def fill(folder):
-        command = ["debootstrap", "--variant=minbase", release, "root", apt.main_mirror()]
+        command = ["debootstrap", "--variant=minbase", release, "root", archive.main_mirror()]
         run_logged(f"making a minimal Debian {release}", command, folder)
 
     return cache.entry(f"debootstrap-{release}", fill) / "root"
@@ -35,7 +35,7 @@ class Root:
         subprocess.run(["cp", "-a", _minimal(release), path], check=True)
         shutil.copy("/etc/resolv.conf", path / "etc")
         root = cls(path)
-        root.write("etc/apt/sources.list", apt.system_sources(release))
+        root.write("etc/apt/sources.list", archive.system_sources(release))
         root.write("etc/dpkg/dpkg.cfg.d/no-sync", "force-unsafe-io\n")
         root.run("apt-get update")
         return root

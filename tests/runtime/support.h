@@ -83,7 +83,7 @@ Outcome outcome(vnpu_status status);
 Outcome outcome(const std::function<void()>& call);
 
 // An outcome whose message contains `text`.
-inline Outcome fails(vnpu_status status, const char* text = "") {
+inline Outcome fails(vnpu_status status, const char* text) {
     return {status, text};
 }
 inline Outcome invalid(const char* text) {

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The installed libraries as another project meets them, and the check that guards their ABI."""
+"""The installed libraries as another project meets them."""
 
 import os
 import shutil
@@ -9,10 +9,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "scripts"))
-from devkit import abi  # noqa: E402
-from devkit.host import BUILD  # noqa: E402
+from devkit.host import BUILD
 
 PROGRAM = """
 #include <stdio.h>
@@ -56,20 +53,3 @@ def test_find_package_builds_a_cpp_program(prefix, tmp_path):
     run("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
     assert "must be drm or sim" in run(tmp_path / "main", VNPU_BACKEND="other")
-
-
-@pytest.mark.parametrize(
-    ("header", "old", "new", "reported"),
-    [
-        ("launch.h", "uint32_t stack_size", "uint64_t stack_size", "stack_size"),
-        ("status.h", "VNPU_ERROR_IO = 25", "VNPU_ERROR_IO = 26", "VNPU_ERROR_IO"),
-        ("device.h", "(uint32_t index", "(uint64_t index", "vnpu_device_get"),
-        ("event.h", "vnpu_event_query(", "vnpu_event_poll(", "vnpu_event_query"),
-    ],
-)
-def test_the_abi_check_notices_a_changed_header(tmp_path, header, old, new, reported):
-    includes = shutil.copytree(ROOT / "include", tmp_path / "include")
-    assert abi.differences(abi.LIBRARIES[0], includes) == ""
-    path = includes / "vnpu/runtime" / header
-    path.write_text(path.read_text().replace(old, new))
-    assert reported in abi.differences(abi.LIBRARIES[0], includes)

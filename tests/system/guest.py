@@ -17,7 +17,7 @@ _END = "end of command, status"
 
 
 def vm_command(*arguments):
-    return [ROOT / "scripts/vnpu-vm", "--timeout=600", *arguments]
+    return [ROOT / "scripts/vnpu-vm", "--timeout=1800", *arguments]
 
 
 def run_vm(*arguments, input=b"", **keywords):

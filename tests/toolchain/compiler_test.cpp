@@ -17,17 +17,17 @@ namespace {
 // What a device of that generation would be given.
 fatbin::Image load(const std::string& name, uint32_t generation = 2,
                    std::vector<jit::Constant> constants = {}) {
-    const std::string file = jit::read_file(name);
+    const std::string file = posix::read_file(name);
     const jit::Code code =
-        jit::code_from_fatbin(jit::bytes_of(file), generation, std::move(constants));
-    return fatbin::Image::from_elf(jit::bytes_of(code.elf));
+        jit::code_from_fatbin(posix::bytes_of(file), generation, std::move(constants));
+    return fatbin::Image::from_elf(posix::bytes_of(code.elf));
 }
 
 // Such as "code 2, IR 0".
 std::string sections_of(const std::string& name) {
-    const std::string file = jit::read_file(name);
+    const std::string file = posix::read_file(name);
     std::string text;
-    for (const fatbin::Section& section : fatbin::parse(jit::bytes_of(file))) {
+    for (const fatbin::Section& section : fatbin::parse(posix::bytes_of(file))) {
         text += text.empty() ? "" : ", ";
         text += section.kind == fatbin::SectionKind::elf ? "code " : "IR ";
         text += std::to_string(section.generation);
@@ -53,11 +53,18 @@ TEST_CASE_METHOD(Workspace, "C++, C and assembly sources link into one fat binar
     REQUIRE(image.kernels().size() == 2);
     CHECK(image.find_kernel("first")->arguments.at(1).size == sizeof(short));
 
-    const std::string rule = jit::read_file("out.d");
+    const std::string rule = posix::read_file("out.d");
     CHECK(rule.starts_with("out.vnpubin:"));
     CHECK_THAT(rule, ContainsSubstring("headers/shared.h") && ContainsSubstring("second.cpp") &&
                          ContainsSubstring("vnpu/kernel/entry.h"));
     CHECK(sections_of("out.vnpubin") == "code 0, IR 0, IR 0, IR 0, IR 0");
+}
+
+TEST_CASE_METHOD(Workspace, "a piped source includes from the current directory") {
+    write("value.h", "constexpr int value = 1;");
+    write_kernel("k.cpp", "#include \"value.h\"\nVNPU_KERNEL(k, int* out) { *out = value; }");
+    const std::string compiler = PROGRAMS "/vnpu-cc";
+    CHECK(run({"sh", "-c", "\"$0\" - -o k.vnpubin <k.cpp", compiler}));
 }
 
 TEST_CASE_METHOD(Workspace, "objects and libraries link into code and into IR") {
@@ -73,7 +80,7 @@ TEST_CASE_METHOD(Workspace, "objects and libraries link into code and into IR") 
 
     REQUIRE(compile({"k.o", "-L", "libraries", "-lmine", "-MMD"}));
     CHECK(load("k.vnpubin").find_global("table")->size == 20);
-    CHECK(jit::read_file("k.d") == "k.vnpubin: \\\n  k.o \\\n  libraries/libmine.a\n");
+    CHECK(posix::read_file("k.d") == "k.vnpubin: \\\n  k.o \\\n  libraries/libmine.a\n");
 
     REQUIRE(compile({"k.o", "libraries/libmine.a", "--ir-only", "-o", "portable"}));
     fs::remove_all("libraries");
@@ -108,7 +115,7 @@ TEST_CASE_METHOD(Workspace, "the earlier stages can be seen, from a file or a pi
          "cat sum.txt | \"$0\" -S -xc - -o - --gen 2 -include 'my header.h' -MF rule -MT all -MP",
          PROGRAMS "/vnpu-cc"}));
     CHECK_THAT(messages, ContainsSubstring("\nsum:") && ContainsSubstring("fadd.s"));
-    CHECK(jit::read_file("rule") == "all: \\\n  my\\ header.h\n\nmy\\ header.h:\n");
+    CHECK(posix::read_file("rule") == "all: \\\n  my\\ header.h\n\nmy\\ header.h:\n");
 }
 
 TEST_CASE_METHOD(Workspace, "each chosen generation gets its own code") {
@@ -128,11 +135,11 @@ TEST_CASE_METHOD(Workspace,
     REQUIRE(compile({"k.cpp", "-o", "plain"}));
     REQUIRE(compile({"k.cpp", "-g", "--ir", "-o", "debug"}));
     REQUIRE(compile({"k.cpp", "-g", "--ir", "-o", "again"}));
-    CHECK(jit::read_file("bare").find(".debug_line") == std::string::npos);
-    CHECK(jit::read_file("plain").find(".debug_line") != std::string::npos);
-    CHECK(jit::read_file("plain").find("result") == std::string::npos);
-    CHECK(jit::read_file("debug").find("result") != std::string::npos);
-    CHECK((jit::read_file("debug") == jit::read_file("again")));
+    CHECK(posix::read_file("bare").find(".debug_line") == std::string::npos);
+    CHECK(posix::read_file("plain").find(".debug_line") != std::string::npos);
+    CHECK(posix::read_file("plain").find("result") == std::string::npos);
+    CHECK(posix::read_file("debug").find("result") != std::string::npos);
+    CHECK((posix::read_file("debug") == posix::read_file("again")));
 }
 
 TEST_CASE_METHOD(Workspace, "file names are never taken for shell words or options") {
@@ -141,7 +148,7 @@ TEST_CASE_METHOD(Workspace, "file names are never taken for shell words or optio
     REQUIRE(compile({"-o", output, "--depfile", "rule", "--", source}));
     CHECK(load(output).kernels().size() == 1);
     CHECK_FALSE(fs::exists("hacked"));
-    CHECK(jit::read_file("rule").starts_with("out\\ $$x\\:\\ y.vnpubin:"));
+    CHECK(posix::read_file("rule").starts_with("out\\ $$x\\:\\ y.vnpubin:"));
 }
 
 TEST_CASE_METHOD(Workspace, "a kernel that cannot work is refused, and the old output is kept") {
@@ -163,7 +170,7 @@ TEST_CASE_METHOD(Workspace, "a kernel that cannot work is refused, and the old o
         write_kernel("k.cpp", source);
         CHECK_FALSE(compile({"k.cpp", "-o", "out"}));
         CHECK_THAT(messages, ContainsSubstring(cause));
-        CHECK(jit::read_file("out") == "old");
+        CHECK(posix::read_file("out") == "old");
     }
 }
 

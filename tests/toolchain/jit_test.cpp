@@ -82,7 +82,7 @@ TEST_CASE_METHOD(Workspace, "a source is compiled again when its text, flags or 
     const auto size = [&](Origin expected) {
         const jit::Code code = jit::code_from_source(source, 2, {});
         CHECK(code.origin == expected);
-        return fatbin::Image::from_elf(jit::bytes_of(code.elf)).globals().at(0).size;
+        return fatbin::Image::from_elf(posix::bytes_of(code.elf)).globals().at(0).size;
     };
     CHECK(size(Origin::compiled) == 10);
     CHECK(size(Origin::cached) == 10);
@@ -103,8 +103,8 @@ TEST_CASE_METHOD(Workspace, "processes that start together compile once between 
         if (child != 0)
             continue;
         try {
-            _exit(fatbin::Image::from_elf(jit::bytes_of(load().elf)).find_kernel("compute") ? 0
-                                                                                            : 1);
+            _exit(fatbin::Image::from_elf(posix::bytes_of(load().elf)).find_kernel("compute") ? 0
+                                                                                              : 1);
         } catch (...) {
             _exit(2);
         }
@@ -114,7 +114,7 @@ TEST_CASE_METHOD(Workspace, "processes that start together compile once between 
         waitpid(child, &status, 0);
         CHECK(status == 0);
     }
-    CHECK(jit::read_file("runs") == "\n");
+    CHECK(posix::read_file("runs") == "\n");
 
     // Another lld may make better code.
     set_variable("VNPU_LLD", linker);
@@ -125,12 +125,12 @@ TEST_CASE_METHOD(Workspace, "processes that start together compile once between 
 TEST_CASE_METHOD(Workspace, "a damaged entry of the cache is rebuilt") {
     const std::string elf = load().elf;
     const fs::path path = entries().at(0);
-    const std::string sound = jit::read_file(path);
+    const std::string sound = posix::read_file(path);
     std::string flipped = sound;
     flipped[flipped.size() / 2] ^= 1;
     fs::create_directory("other");
     jit::Cache("other", 1 << 20).store(key(0), 2, {sample_elf()});
-    const std::string misplaced = jit::read_file(entries("other").at(0));
+    const std::string misplaced = posix::read_file(entries("other").at(0));
 
     for (const std::string& damaged : {std::string(), sound.substr(0, 999), flipped, misplaced}) {
         write(path, damaged);
@@ -233,17 +233,17 @@ TEST_CASE_METHOD(Workspace, "compiling works in a process that ignores its child
 TEST_CASE_METHOD(Workspace, "randomly damaged IR is refused, or gives an image that loads") {
     set_variable("VNPU_JIT_TIMEOUT", "10");
     std::vector<fatbin::Section> sections = fatbin::parse(ir_only());
-    const std::string bitcode(jit::text_of(sections[0].data));
+    const std::string bitcode(posix::text_of(sections[0].data));
     std::mt19937 random(1);
     int refused = 0;
     for (int round = 0; round < 16; ++round) {
         std::string damaged = bitcode;
         for (int i = 0; i <= round; ++i)
             damaged[4 + random() % (damaged.size() - 4)] = static_cast<char>(random());
-        sections[0].data = jit::bytes_of(damaged);
+        sections[0].data = posix::bytes_of(damaged);
         try {
             const jit::Code code = jit::code_from_fatbin(fatbin::serialize(sections), 2, {});
-            CHECK(fatbin::Image::from_elf(jit::bytes_of(code.elf)).size() > 0);
+            CHECK(fatbin::Image::from_elf(posix::bytes_of(code.elf)).size() > 0);
         } catch (const jit::ProgramFailed&) {
             ++refused;
         } catch (const fatbin::Error&) {
@@ -252,7 +252,7 @@ TEST_CASE_METHOD(Workspace, "randomly damaged IR is refused, or gives an image t
     }
     CHECK(refused > 8);
 
-    sections[0].data = jit::bytes_of("INPUT(a script)");
+    sections[0].data = posix::bytes_of("INPUT(a script)");
     CHECK_THROWS_WITH(jit::code_from_fatbin(fatbin::serialize(sections), 2, {}),
                       ContainsSubstring("not LLVM bitcode"));
 }

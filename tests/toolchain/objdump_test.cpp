@@ -45,7 +45,7 @@ TEST_CASE_METHOD(Workspace, "vnpu-objdump lists and disassembles code and IR") {
                              "vnpu.exit\n", ", thread_index.y\n", "fadd.h", "fe00002b  <unknown>",
                              "k.cpp:7", "sums[thread_index().y] += step;", "@vnpu_entry_work("})
         CHECK_THAT(messages, ContainsSubstring(text));
-    CHECK(jit::read_file("parts/k.0.elf").starts_with("\177ELF"));
+    CHECK(posix::read_file("parts/k.0.elf").starts_with("\177ELF"));
     CHECK(compile({"parts/k.2.bc", "-o", "again"}));
 
     REQUIRE(run({objdump, "-d", "--gen=1", "k.vnpubin"}));
@@ -55,14 +55,14 @@ TEST_CASE_METHOD(Workspace, "vnpu-objdump lists and disassembles code and IR") {
 
 TEST_CASE_METHOD(Workspace, "vnpu-objdump names each file that it cannot read, and goes on") {
     const fatbin::Section unknown[] = {{fatbin::SectionKind{77}, 0, "a\033[2Jb", {}}};
-    const fatbin::Section broken[] = {{fatbin::SectionKind::elf, 0, "", jit::bytes_of("junk")}};
-    write("unknown", jit::text_of(fatbin::serialize(unknown)));
-    write("broken", jit::text_of(fatbin::serialize(broken)));
+    const fatbin::Section broken[] = {{fatbin::SectionKind::elf, 0, "", posix::bytes_of("junk")}};
+    write("unknown", posix::text_of(fatbin::serialize(unknown)));
+    write("broken", posix::text_of(fatbin::serialize(broken)));
     write("text", "hello");
 
     CHECK_FALSE(run({objdump, "-d", "absent", "text", "broken", "unknown"}));
     for (const char* line :
          {"cannot read absent", "text: not a fat binary", "broken: invalid tile code",
-          "unknown kind 77 for any generation, 0 bytes, from a\\x1b[2Jb"})
+          "unknown kind 77 for any generation, 0 bytes, from a\\u001b[2Jb"})
         CHECK_THAT(messages, ContainsSubstring(line));
 }

@@ -56,7 +56,7 @@ bool Workspace::run(const std::vector<std::string>& command) {
     jit::Command with_both_streams = {"sh", "-c", "exec \"$@\" 2>&1", "sh"};
     with_both_streams.insert(with_both_streams.end(), command.begin(), command.end());
     const bool succeeded = jit::run(with_both_streams, folder_.file("messages"));
-    messages = jit::read_file(folder_.file("messages"));
+    messages = posix::read_file(folder_.file("messages"));
     UNSCOPED_INFO(messages);
     return succeeded;
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/files.h"
+#include "posix/files.h"
 
 namespace vnpu::test {
 
@@ -36,7 +36,7 @@ public:
 
 private:
     std::filesystem::path previous_ = std::filesystem::current_path();
-    jit::TemporaryDirectory folder_;
+    posix::TemporaryDirectory folder_;
     std::map<std::string, std::optional<std::string>> saved_variables_;
 };
 

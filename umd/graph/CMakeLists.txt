@@ -10,10 +10,10 @@ add_library(vnpu_graph SHARED
     ir/custom.cpp ir/shape.cpp ir/shape_rules.cpp
     passes/activations.cpp passes/attention.cpp passes/epilogues.cpp passes/extents.cpp
     passes/normalizations.cpp passes/pack_weights.cpp passes/passes.cpp passes/quantization.cpp
-    passes/redundancy.cpp passes/rewriter.cpp passes/simplify.cpp
+    passes/redundancy.cpp passes/rewriter.cpp passes/rotary.cpp passes/simplify.cpp
     plan/arena.cpp plan/emitter.cpp plan/lowering.cpp plan/schedule.cpp plan/target.cpp
     plan/tensor.cpp plan/tracer.cpp
-    support/file.cpp)
+    support/blob.cpp support/file.cpp)
 target_include_directories(vnpu_graph PRIVATE ${PROJECT_SOURCE_DIR}/umd)
 target_link_libraries(vnpu_graph PUBLIC vnpu_headers vnpu vnpu_ops
                                  PRIVATE vnpu_posix fmt::fmt ${XXHASH_LIBRARY})

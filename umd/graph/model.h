@@ -2,14 +2,10 @@
 // An optimised graph, ready to be compiled for any device.
 #pragma once
 
+#include "graph/passes/passes.h"
 #include "graph/plan/schedule.h"
 
 namespace vnpu::graph {
-
-struct ModelOptions {
-    bool run_passes = true;
-    DataType precision = VNPU_TYPE_NONE;
-};
 
 class Model {
 public:

@@ -2,17 +2,9 @@
 // NumPy's .npy format, versions 1 to 3.
 #pragma once
 
-#include "graph/ir/shape.h"
-#include "graph/support/file.h"
+#include "graph/ir/stored_tensor.h"
 
 namespace vnpu::graph {
-
-// Dense, row-major and little-endian.
-struct StoredTensor {
-    DataType type;
-    Dims shape;
-    Blob data;
-};
 
 bool is_npy(const InputFile& file);
 StoredTensor read_npy(const std::shared_ptr<const InputFile>& file);

@@ -10,7 +10,7 @@ cmake_path(GET llvm_programs PARENT_PATH llvm_programs)
 configure_file(config.h.in generated/jit/config.h @ONLY)
 
 # How clang and lld are run, by vnpu-cc and by the JIT alike.
-add_library(vnpu_toolchain STATIC files.cpp process.cpp toolchain.cpp)
+add_library(vnpu_toolchain STATIC process.cpp toolchain.cpp)
 target_include_directories(vnpu_toolchain PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(vnpu_toolchain PUBLIC vnpu_fatbin vnpu_posix fmt::fmt)
 
@@ -25,5 +25,6 @@ list(TRANSFORM headers PREPEND ${include}/)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.c
                             PROPERTIES OBJECT_DEPENDS "${headers}")
 
-add_library(vnpu_jit STATIC cache.cpp digest.cpp jit.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.c)
+add_library(vnpu_jit STATIC
+    cache.cpp compilation.cpp digest.cpp jit.cpp ${CMAKE_CURRENT_BINARY_DIR}/kernel_headers.c)
 target_link_libraries(vnpu_jit PUBLIC vnpu_toolchain PRIVATE vnpu_headers ${XXHASH_LIBRARY})

@@ -13,8 +13,8 @@
 #include "fatbin/container.h"
 #include "fatbin/image.h"
 #include "jit/error.h"
-#include "jit/files.h"
 #include "posix/atomic_file.h"
+#include "posix/files.h"
 
 namespace vnpu::jit {
 namespace {
@@ -87,7 +87,7 @@ std::string describe_inputs(Digest key, const std::vector<std::string>& files) {
     for (const std::string& file : files) {
         if (!fs::is_regular_file(file))
             throw std::runtime_error("not a file");
-        key.add(read_file(file));
+        key.add(posix::read_file(file));
         names += file + '\0';
     }
     return key.text() + '\0' + names;
@@ -136,23 +136,23 @@ std::optional<CacheEntry> Cache::find(const Digest& key) const try {
     const fs::path path = path_of(key);
     if (capacity_ == 0 || !fs::is_regular_file(path))
         return std::nullopt;
-    const std::string file = read_file(path);
+    const std::string file = posix::read_file(path);
     CacheEntry entry;
     std::string_view inputs;
-    for (const fatbin::Section& section : fatbin::parse(bytes_of(file))) {
+    for (const fatbin::Section& section : fatbin::parse(posix::bytes_of(file))) {
         if (section.kind == SectionKind::elf) {
-            entry.elf = text_of(section.data);
+            entry.elf = posix::text_of(section.data);
             entry.producer = section.producer;
         } else if (section.kind == SectionKind::log) {
-            entry.log = text_of(section.data);
+            entry.log = posix::text_of(section.data);
         } else if (section.kind == SectionKind::inputs) {
-            inputs = text_of(section.data);
+            inputs = posix::text_of(section.data);
         }
     }
     entry.files = files_in(inputs);
     if (inputs != describe_inputs(key, entry.files))
         return std::nullopt;
-    fatbin::Image::from_elf(bytes_of(entry.elf));
+    fatbin::Image::from_elf(posix::bytes_of(entry.elf));
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
     return entry;
 } catch (const std::runtime_error&) {
@@ -164,15 +164,15 @@ void Cache::store(const Digest& key, uint32_t generation, const CacheEntry& entr
         return;
     const std::string inputs = describe_inputs(key, entry.files);
     const fatbin::Section sections[] = {
-        {SectionKind::elf, generation, entry.producer, bytes_of(entry.elf)},
-        {SectionKind::log, generation, entry.producer, bytes_of(entry.log)},
-        {SectionKind::inputs, generation, entry.producer, bytes_of(inputs)}};
+        {SectionKind::elf, generation, entry.producer, posix::bytes_of(entry.elf)},
+        {SectionKind::log, generation, entry.producer, posix::bytes_of(entry.log)},
+        {SectionKind::inputs, generation, entry.producer, posix::bytes_of(inputs)}};
     const std::vector<std::byte> file = fatbin::serialize(sections);
     if (file.size() <= capacity_) {
         std::error_code ignored;
         if (fs::is_other(path_of(key), ignored))
             fs::remove(path_of(key));
-        write_file(path_of(key), text_of(file));
+        posix::write_file(path_of(key), posix::text_of(file));
     }
     evict();
 } catch (const std::runtime_error&) {

@@ -2,7 +2,6 @@
 #include "jit/jit.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <vnpu/kernel/abi.h>
 
 #include <algorithm>
@@ -12,10 +11,9 @@
 #include "fatbin/container.h"
 #include "fatbin/image.h"
 #include "jit/cache.h"
+#include "jit/compilation.h"
 #include "jit/config.h"
 #include "jit/toolchain.h"
-
-extern "C" const char vnpu_jit_kernel_headers[];
 
 namespace vnpu::jit {
 namespace {
@@ -23,7 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds default_time_limit(300);
-constexpr size_t max_log_size = 64 << 10;
 // Change it when the same inputs would give different code for a reason that keys leave out.
 constexpr std::string_view recipe_version = "1";
 
@@ -36,28 +33,6 @@ std::chrono::seconds time_limit() {
     if (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end() || seconds == 0)
         throw BadRequest(fmt::format("VNPU_JIT_TIMEOUT is \"{}\"; give whole seconds", text));
     return std::chrono::seconds(seconds);
-}
-
-void for_each_kernel_header(const std::function<void(std::string_view, std::string_view)>& visit) {
-    for (const char* next = vnpu_jit_kernel_headers; *next != '\0';) {
-        const std::string_view name = next, text = name.end() + 1;
-        visit(name, text);
-        next = text.end() + 1;
-    }
-}
-
-// Changes when LLVM is updated. Empty if lld is not installed.
-std::string identify(const Toolchain& toolchain) {
-    const auto describe = [](const std::string& program) -> std::string {
-        if (program.find('/') == std::string::npos)
-            return program;
-        struct stat status {};
-        if (stat(program.c_str(), &status) != 0)
-            return "";
-        return fmt::format("{} ({} bytes, {})", program, status.st_size, status.st_mtime);
-    };
-    const std::string linker = describe(toolchain.linker);
-    return linker.empty() ? "" : linker + " " + describe(toolchain.compiler);
 }
 
 // Sorts them too, so that their order does not change the key.
@@ -98,19 +73,6 @@ void check_declared(const std::vector<Constant>& constants, const fatbin::Image&
     }
 }
 
-// C source whose definitions replace the weak ones of VNPU_SPECIALIZATION_CONSTANT.
-std::string definitions_of(const std::vector<Constant>& constants) {
-    std::string source;
-    for (const auto& [name, value] : constants) {
-        source += fmt::format("_Alignas({}) const unsigned char {}{}[] = {{",
-                              VNPU_SPECIALIZATION_ALIGNMENT, VNPU_SPECIALIZATION_PREFIX, name);
-        for (const char byte : value)
-            source += fmt::format("{},", static_cast<unsigned char>(byte));
-        source += "};\n";
-    }
-    return source;
-}
-
 // Makes folders absolute too, so that the working directory need not be in the key.
 void check_options(std::vector<std::string>& options) {
     constexpr std::string_view with_value[] = {"-D", "-U", "-I", "-O", "-W", "-f", "-g", "-std="};
@@ -129,109 +91,6 @@ void check_options(std::vector<std::string>& options) {
             option = "-I" + fs::absolute(option.substr(2)).string();
     }
 }
-
-// One run of the toolchain, in a folder of its own.
-class Compilation {
-public:
-    Compilation(const Toolchain& toolchain, uint32_t generation, std::chrono::seconds limit)
-        : toolchain_(toolchain),
-          generation_(generation),
-          confinement_{scratch_.write("log", ""), limit} {}
-
-    void add_ir(std::string_view contents) {
-        inputs_.push_back(scratch_.write(fmt::format("ir-{}", inputs_.size()), contents));
-    }
-
-    void add_source(const Source& source, bool as_ir) {
-        for_each_kernel_header([&](std::string_view name, std::string_view text) {
-            scratch_.write(fmt::format("include/{}", name), text);
-        });
-        Command command = toolchain_.compile(Language::cpp, generation_);
-        command.push_back("-I" + scratch_.file("include"));
-        command.insert(command.end(), source.options.begin(), source.options.end());
-        if (as_ir)
-            command.emplace_back(emit_ir_flag);
-        command.insert(command.end(), {"-MMD", "-MT", "code", "-MF", scratch_.file("rule")});
-        compile(command, "source/" + source.name, source.text, "the source");
-
-        for (std::string& file : prerequisites_of(read_file(scratch_.file("rule")))) {
-            if (!fs::path(file).lexically_normal().string().starts_with(scratch_.file("")))
-                files_.push_back(std::move(file));
-        }
-    }
-
-    void add_constants(const std::vector<Constant>& constants) {
-        Command command = toolchain_.compile(Language::c, generation_);
-        command.insert(command.end(), {emit_ir_flag, "-g0"});
-        compile(command, "constants.c", definitions_of(constants), "the specialisation constants");
-    }
-
-    CacheEntry link(const char* what) {
-        const std::string output = scratch_.file("kernels.elf");
-        run(toolchain_.link(inputs_, output, scratch_), output, what, "lld", "VNPU_LLD");
-        return {read_file(output), log(), identify(toolchain_), files_};
-    }
-
-    // If so, the code may be that of the header's old contents.
-    bool header_changed_meanwhile() const {
-        return std::any_of(files_.begin(), files_.end(), [&](const std::string& file) {
-            std::error_code gone;
-            return fs::last_write_time(file, gone) > start_;
-        });
-    }
-
-private:
-    void compile(Command command, const std::string& name, std::string_view text,
-                 const char* what) {
-        const fs::path source = scratch_.write(name, text);
-        const std::string object = scratch_.file(fmt::format("object-{}", inputs_.size()));
-        command.insert(command.end(), {"-fno-crash-diagnostics", "-fdebug-compilation-dir=.",
-                                       "-ffile-prefix-map=" + scratch_.file("include/") + "=",
-                                       "-ffile-prefix-map=" + scratch_.file("source/") + "=", "-c",
-                                       source, "-o", object});
-        run(command, object, what, "clang", "VNPU_CLANG");
-        inputs_.push_back(object);
-    }
-
-    void run(const Command& command, const std::string& output, const char* what,
-             const char* program, const char* variable) const {
-        std::string cause;
-        try {
-            if (run_confined(command, confinement_) && fs::exists(output))
-                return;
-        } catch (const MissingProgram& error) {
-            throw MissingProgram(
-                fmt::format("compiling {} needs LLVM's {}: install it, or name it in {} ({})", what,
-                            program, variable, error.what()));
-        } catch (const ProgramFailed& error) {
-            cause = std::string(" ") + error.what();
-        }
-        const std::string messages = log();
-        throw ProgramFailed(fmt::format("cannot compile {}:{}{}{}", what, cause,
-                                        messages.empty() ? "" : "\n", messages));
-    }
-
-    // Names files as the caller knows them, not by the scratch folder.
-    std::string log() const {
-        std::string text = read_file(confinement_.log_file).substr(0, max_log_size);
-        for (const char* folder : {"source/", "include/", ""}) {
-            const std::string prefix = scratch_.file(folder);
-            for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;)
-                text.erase(at, prefix.size());
-        }
-        std::erase(text, '\0');
-        text.erase(text.find_last_not_of('\n') + 1);
-        return text;
-    }
-
-    const Toolchain& toolchain_;
-    const uint32_t generation_;
-    const fs::file_time_type start_ = fs::file_time_type::clock::now();
-    const TemporaryDirectory scratch_;
-    const Confinement confinement_;
-    std::vector<std::string> inputs_;
-    std::vector<std::string> files_;
-};
 
 // `key` covers what `add_inputs` gives the compilation.
 Code find_or_compile(Digest key, uint32_t generation, const std::vector<Constant>& constants,
@@ -260,7 +119,7 @@ Code find_or_compile(Digest key, uint32_t generation, const std::vector<Constant
     if (!constants.empty())
         compilation.add_constants(constants);
     CacheEntry entry = compilation.link(what);
-    check_declared(constants, fatbin::Image::from_elf(bytes_of(entry.elf)));
+    check_declared(constants, fatbin::Image::from_elf(posix::bytes_of(entry.elf)));
     if (!compilation.header_changed_meanwhile())
         cache.store(key, generation, entry);
     return {std::move(entry.elf), Origin::compiled, std::move(entry.log)};
@@ -277,7 +136,7 @@ Code code_from_fatbin(std::span<const std::byte> file, uint32_t generation,
     if (ir.empty() || !fatbin::select(sections, SectionKind::elf, generation).empty()) {
         const fatbin::Section code = fatbin::select_code(sections, generation);
         if (constants.empty())
-            return {std::string(text_of(code.data)), Origin::prebuilt};
+            return {std::string(posix::text_of(code.data)), Origin::prebuilt};
         check_declared(constants, fatbin::Image::from_elf(code.data));
         if (ir.empty())
             throw fatbin::Unsupported(
@@ -287,14 +146,14 @@ Code code_from_fatbin(std::span<const std::byte> file, uint32_t generation,
     Digest key;
     key.add("IR");
     for (const fatbin::Section& section : ir) {
-        if (!is_linkable(text_of(section.data)))
+        if (!is_linkable(posix::text_of(section.data)))
             throw fatbin::Error("damaged fat binary: an IR section is not LLVM bitcode");
-        key.add(text_of(section.data));
+        key.add(posix::text_of(section.data));
     }
     return find_or_compile(key, generation, constants, "the fat binary's IR",
                            [&](Compilation& compilation) {
                                for (const fatbin::Section& section : ir)
-                                   compilation.add_ir(text_of(section.data));
+                                   compilation.add_ir(posix::text_of(section.data));
                            });
 }
 

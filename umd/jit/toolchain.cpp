@@ -62,7 +62,7 @@ Command Toolchain::compile(Language language, uint32_t generation) const {
 }
 
 Command Toolchain::link(std::span<const std::string> inputs, const std::string& output,
-                        const TemporaryDirectory& scratch) const {
+                        const posix::TemporaryDirectory& scratch) const {
     Command command = {
         linker,
         "-pie",

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include "jit/files.h"
 #include "jit/process.h"
+#include "posix/files.h"
 
 namespace vnpu::jit {
 
@@ -35,7 +35,7 @@ struct Toolchain {
 
     // Compiles whatever inputs are IR, too. The linker script is put in `scratch`.
     Command link(std::span<const std::string> inputs, const std::string& output,
-                 const TemporaryDirectory& scratch) const;
+                 const posix::TemporaryDirectory& scratch) const;
 
     std::string compiler;
     std::string linker;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The entry points that read a file of either of two formats, and the list of operators.
+// The entry points that read a model of either format, and that say which operators it may have.
 #include <vnpu/graph.h>
 #include <vnpu/runtime/trace.hpp>
 
@@ -41,26 +41,4 @@ vnpu_status vnpu_onnx_get_operator(uint32_t index, vnpu_onnx_operator* info) {
                                              .name = all[index].name,
                                              .remark = all[index].remark});
     });
-}
-
-vnpu_status vnpu_tensor_load(const char* path, vnpu_tensor* tensor) {
-    return guard([&] {
-        required(tensor, "tensor");
-        const auto file = std::make_shared<const InputFile>(required(path, "path"));
-        const StoredTensor stored = parse_file(path, [&] {
-            return is_npy(*file) ? read_npy(file) : vnpu::onnx::read_tensor_file(*file);
-        });
-        std::unique_ptr<void, decltype(&std::free)> data(std::malloc(stored.data.size() + 1),
-                                                         std::free);
-        if (!data)
-            throw std::bad_alloc();
-        stored.data.read(data.get());
-        check(vnpu_tensor_init(tensor, data.get(), stored.type, stored.shape.size(),
-                               stored.shape.begin()));
-        tensor->data = data.release();
-    });
-}
-
-vnpu_status vnpu_tensor_save(const char* path, const vnpu_tensor* tensor) {
-    return guard([&] { write_npy(required(path, "path"), *required(tensor, "tensor")); });
 }

@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "graph/npy.h"
+#include "graph/ir/stored_tensor.h"
 
 namespace vnpu::onnx {
 

@@ -9,7 +9,6 @@
 namespace vnpu::ops {
 namespace {
 
-constexpr uint64_t max_elements = 1ull << 40;
 constexpr uint32_t max_struct_size = 4096;
 
 void check_span(const View& view, const char* name) {
@@ -46,20 +45,6 @@ void check_struct_size(const void* structure, size_t known_size, const char* nam
 void check_flags(uint32_t flags, uint32_t known, const char* name) {
     if ((flags & ~known) != 0) {
         invalid("{} has the unknown bits {:#x}", name, flags & ~known);
-    }
-}
-
-void check_element_count(const Dims& shape, const char* name) {
-    uint64_t count = 1;
-    for (const int64_t extent : shape) {
-        if (extent < 0) {
-            invalid("{} has a negative extent: {}", name, shape.text());
-        }
-        count = vnpu_work_product(count, std::max<int64_t>(extent, 1));
-    }
-    if (count > max_elements) {
-        throw Error(VNPU_ERROR_LIMIT_EXCEEDED,
-                    fmt::format("{} is {}, but the limit is 2^40 elements", name, shape.text()));
     }
 }
 

@@ -22,7 +22,6 @@ const Struct& read_struct(const Struct* structure, const char* name = "desc") {
 }
 
 void check_flags(uint32_t flags, uint32_t known, const char* name = "flags");
-void check_element_count(const Dims& shape, const char* name);
 void check_format(const Plan& plan, uint32_t format, const char* name);
 void check_shape(const View& view, const Dims& shape, const char* name);
 void check_same_format(const View& view, const char* name, const View& other,

@@ -8,14 +8,13 @@
 #include "ops/arguments.h"
 #include "ops/elementwise.h"
 #include "ops/packing.h"
+#include "ops/run.h"
 #include "ops/tiling.h"
 
 namespace vnpu::ops {
 namespace {
 
 // One row of scores and one of partial outputs must fit the scratchpad of any generation.
-constexpr int64_t max_keys = 192 << 10;
-constexpr int64_t max_head_size = 16 << 10;
 
 // Scores are written once and read twice, so they should stay in the host's cache.
 constexpr int64_t preferred_scores = 64 << 10;
@@ -254,9 +253,10 @@ void attention(Plan& plan, const vnpu_attention_desc& desc) {
     if (key_heads == 0 ? heads != 0 : heads % key_heads != 0) {
         invalid("query has {} heads, which is not a multiple of key's {}", heads, key_heads);
     }
-    check_limit("the number of keys", keys, max_keys);
+    check_limit("the number of keys", keys, VNPU_ATTENTION_MAX_KEYS);
     check_limit("the number of queries", queries, INT32_MAX);
-    check_limit("the size of a head", std::max(query.shape[3], value.shape[3]), max_head_size);
+    check_limit("the size of a head", std::max(query.shape[3], value.shape[3]),
+                VNPU_ATTENTION_MAX_HEAD_SIZE);
     const View key_counts = read_broadcast(plan, desc.key_counts, {batch}, "key_counts");
     if (key_counts) {
         check_index_format(key_counts, "key_counts");

@@ -7,6 +7,7 @@
 #include "ops/elementwise.h"
 #include "ops/epilogue.h"
 #include "ops/filter.h"
+#include "ops/run.h"
 #include "ops/tiling.h"
 #include "ops/winograd.h"
 

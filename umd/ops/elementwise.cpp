@@ -8,6 +8,7 @@
 #include <vnpu/ops/elementwise.h>
 
 #include "ops/arguments.h"
+#include "ops/run.h"
 #include "ops/tiling.h"
 
 namespace vnpu::ops {

@@ -2,6 +2,8 @@
 // What matmul and convolution do with their sums.
 #pragma once
 
+#include <functional>
+
 #include <vnpu/ops/matmul.h>
 
 #include "ops/plan.h"

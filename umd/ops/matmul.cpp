@@ -9,6 +9,7 @@
 #include "ops/elementwise.h"
 #include "ops/epilogue.h"
 #include "ops/packing.h"
+#include "ops/run.h"
 #include "ops/tiling.h"
 
 namespace vnpu::ops {

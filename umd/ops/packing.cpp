@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "ops/arguments.h"
+#include "ops/run.h"
 #include "ops/tiling.h"
 
 namespace vnpu::ops {

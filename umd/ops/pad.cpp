@@ -6,6 +6,7 @@
 
 #include "ops/arguments.h"
 #include "ops/elementwise.h"
+#include "ops/run.h"
 
 namespace vnpu::ops {
 namespace {

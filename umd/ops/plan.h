@@ -4,7 +4,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -40,6 +39,8 @@ namespace vnpu::ops {
 #define VNPU_OPS_ENUMERATOR(name) name,
 enum class Kernel : uint8_t { VNPU_OPS_KERNELS(VNPU_OPS_ENUMERATOR) };
 #undef VNPU_OPS_ENUMERATOR
+
+constexpr int64_t workspace_alignment = 64;
 
 struct Target {
     uint32_t generation = 0;
@@ -105,9 +106,5 @@ private:
     uint64_t workspace_peak_ = 0;
     std::vector<Step> steps_;
 };
-
-// The body of every public operator. `describe` may run twice.
-vnpu_status run_operator(const char* name, vnpu_stream stream, vnpu_op_call* call,
-                         const std::function<void(Plan&)>& describe) noexcept;
 
 }  // namespace vnpu::ops

@@ -9,6 +9,7 @@
 #include "ops/indexing.h"
 #include "ops/kernels/programs.h"
 #include "ops/rows.h"
+#include "ops/run.h"
 
 namespace vnpu::ops {
 namespace {

@@ -9,6 +9,7 @@
 #include "ops/arguments.h"
 #include "ops/elementwise.h"
 #include "ops/indexing.h"
+#include "ops/run.h"
 
 namespace vnpu::ops {
 namespace {

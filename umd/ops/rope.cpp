@@ -4,6 +4,7 @@
 
 #include "ops/arguments.h"
 #include "ops/elementwise.h"
+#include "ops/run.h"
 #include "ops/tiling.h"
 
 namespace vnpu::ops {

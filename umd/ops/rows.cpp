@@ -166,6 +166,26 @@ void normalize_long_rows(Plan& plan, const RowFunction& function, const View& ou
     scale_and_shift(plan, out, values, scale, bias);
 }
 
+// The device's identities are those of its 64-bit arithmetic, and would wrap in these formats.
+std::optional<int64_t> narrow_identity(uint32_t function, uint32_t format) {
+    if (function != VNPU_ROW_MAX && function != VNPU_ROW_MIN) {
+        return std::nullopt;
+    }
+    const bool lowest = function == VNPU_ROW_MAX;
+    switch (format) {
+    case VNPU_FORMAT_BOOL:
+        return lowest ? 0 : 1;
+    case VNPU_FORMAT_I8:
+        return lowest ? INT8_MIN : INT8_MAX;
+    case VNPU_FORMAT_I16:
+        return lowest ? INT16_MIN : INT16_MAX;
+    case VNPU_FORMAT_I32:
+        return lowest ? INT32_MIN : INT32_MAX;
+    default:
+        return std::nullopt;
+    }
+}
+
 }  // namespace
 
 void reduce_rows(Plan& plan, const RowFunction& function, const View& out, const View& in) {
@@ -173,7 +193,10 @@ void reduce_rows(Plan& plan, const RowFunction& function, const View& out, const
     if (out.count() == 0 || reduce_as_pool(plan, function.code, out, in)) {
         return;
     }
-    if (in.shape.back() <= reduction_piece) {
+    const std::optional<int64_t> identity = narrow_identity(function.code, out.format);
+    if (in.shape.back() == 0 && identity) {
+        apply(plan, {VNPU_FN_IDENTITY}, out, constant(plan, *identity));
+    } else if (in.shape.back() <= reduction_piece) {
         issue_rows(plan, function, out, in);
     } else if (function.code >= VNPU_ROW_ARGMAX) {
         find_in_long_rows(plan, function, out, in);

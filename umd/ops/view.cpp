@@ -5,6 +5,9 @@
 #include <cstdlib>
 
 #include <fmt/core.h>
+#include <vnpu/hw/tensor_work.h>
+
+#include "ops/errors.h"
 
 namespace vnpu::ops {
 
@@ -265,6 +268,21 @@ vnpu_tensor_matrix to_matrix(const View& view) {
             .row_stride = view.strides[last - 1],
             // Any stride serves a single column, and 1 takes the datapath's fast paths.
             .column_stride = view.shape[last] == 1 ? 1 : view.strides[last]};
+}
+
+void check_element_count(const Dims& shape, const char* name) {
+    constexpr uint64_t max_elements = 1ull << 40;
+    uint64_t count = 1;
+    for (const int64_t extent : shape) {
+        if (extent < 0) {
+            invalid("{} has a negative extent: {}", name, shape.text());
+        }
+        count = vnpu_work_product(count, std::max<int64_t>(extent, 1));
+    }
+    if (count > max_elements) {
+        throw Error(VNPU_ERROR_LIMIT_EXCEEDED,
+                    fmt::format("{} is {}, but the limit is 2^40 elements", name, shape.text()));
+    }
 }
 
 }  // namespace vnpu::ops

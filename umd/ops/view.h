@@ -116,4 +116,6 @@ void sort_and_merge_axes(std::initializer_list<View*> views, int fixed = 0);
 vnpu_tensor_vector to_vector(const View& view);
 vnpu_tensor_matrix to_matrix(const View& view);  // from the last two or three axes
 
+void check_element_count(const Dims& shape, const char* name);
+
 }  // namespace vnpu::ops

@@ -2,6 +2,8 @@
 // Sliding windows. Inside the library every image is [batch, depth, height, width, channels].
 #pragma once
 
+#include <functional>
+
 #include <vnpu/ops/convolution.h>
 
 #include "ops/plan.h"

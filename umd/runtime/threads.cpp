@@ -46,7 +46,7 @@ bool in_callback() {
 void refuse_wait_in_callback() {
     if (in_callback()) {
         fail(VNPU_ERROR_INVALID_STATE,
-             "this call waits for the device, which a stream's callback must not do");
+             "this call waits for the device, which a callback must not do");
     }
 }
 

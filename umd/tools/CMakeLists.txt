@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 add_library(vnpu_tools_common STATIC common/elements.cpp common/inputs.cpp common/model_options.cpp)
 target_include_directories(vnpu_tools_common PUBLIC .)
 target_compile_definitions(vnpu_tools_common PRIVATE VNPU_VERSION="${PROJECT_VERSION}")
-target_link_libraries(vnpu_tools_common PUBLIC vnpu_graph CLI11::CLI11 fmt::fmt)
+target_link_libraries(vnpu_tools_common PUBLIC vnpu_graph vnpu_tools_text CLI11::CLI11)
 
 add_executable(vnpu-run
     run/check_cases.cpp  run/main.cpp run/options.cpp run/run_model.cpp)
@@ -39,7 +39,7 @@ add_executable(vnpu-prof
     prof/command.cpp prof/main.cpp prof/profile.cpp prof/report.cpp prof/roofs.cpp prof/summary.cpp
     prof/timeline.cpp prof/trace_json.cpp)
 target_include_directories(vnpu-prof PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(vnpu-prof PRIVATE vnpu_tools_text vnpu_toolchain vnpu vnpu_ops)
+target_link_libraries(vnpu-prof PRIVATE vnpu_tools_text vnpu_posix vnpu vnpu_ops)
 
 # Optimising CLI11 and the JSON library takes far longer than they ever run.
 set_source_files_properties(

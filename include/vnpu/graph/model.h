@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A model is an optimised graph and its weights. It never changes and needs no device. Weights stay
- * in their files, which the model holds open, until it is compiled or saved.
+ * in their files, which the model holds open, until it is compiled or saved. Past 16 files of
+ * external data, the rest are opened again by their paths.
  */
 #ifndef VNPU_GRAPH_MODEL_H
 #define VNPU_GRAPH_MODEL_H

@@ -12,11 +12,9 @@
 #include "types.h"
 
 #define VNPU_FW_PROTOCOL_VERSION VNPU_VERSION(1, 0)
-#define VNPU_FW_SPACE            0
 
 #define VNPU_FW_FILE_NAME   "vnpu/vnpu.bin"
 #define VNPU_FW_IMAGE_MAGIC 0x0057465f55504e56ull /* "VNPU_FW" */
-#define VNPU_FW_MAX_PAYLOAD 0x100000
 
 /* Starts the file. The rest, from header_size on, is the payload for VNPU_REG_BOOT_ADDRESS. */
 struct vnpu_fw_image_header {

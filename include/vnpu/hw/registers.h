@@ -64,6 +64,9 @@ enum vnpu_interrupt {
 #define VNPU_REG_HALT_PC       0x0130
 #define VNPU_REG_HALT_ADDRESS  0x0138
 
+#define VNPU_FW_SPACE       0        /* the control core's address space */
+#define VNPU_FW_MAX_PAYLOAD 0x100000 /* the largest BOOT_SIZE */
+
 enum vnpu_core_state {
     VNPU_CORE_OFF = 0,
     VNPU_CORE_BOOTING = 1,

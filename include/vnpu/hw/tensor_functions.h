@@ -94,7 +94,10 @@ enum vnpu_function {
 #define VNPU_FN_INPUTS(function)  ((((function) >> 6) & 3) + 1)
 #define VNPU_FN_IS_SLOW(function) (((function)&32) != 0)
 
-/* Reductions give one value a row, and their identity for an empty row. [i] is as above. */
+/*
+ * Reductions give one value a row. For an empty row it is their identity in the format of the
+ * arithmetic. [i] is as above.
+ */
 enum vnpu_row_function {
     VNPU_ROW_SUM = 0,         /* [i] */
     VNPU_ROW_MEAN = 1,        /* [i] */

@@ -10,6 +10,9 @@ VNPU_BEGIN_DECLS
 #define VNPU_ATTENTION_CAUSAL      (1u << 0) /* query i sees the keys up to i + causal_offset */
 #define VNPU_ATTENTION_ZERO_MASKED (1u << 1) /* a query that sees no key gives zeros, not NaN */
 
+#define VNPU_ATTENTION_MAX_KEYS      196608
+#define VNPU_ATTENTION_MAX_HEAD_SIZE 16384
+
 /*
  * out = softmax(scale * query * key^T + mask) * value. `heads` is a multiple of `key heads`, and
  * neighbouring heads share one. A KV cache is a view of a longer buffer. No keys at all give zeros.

@@ -63,10 +63,12 @@ VNPU_API vnpu_status vnpu_op_pack_matrix(vnpu_stream stream, const vnpu_pack_mat
 
 /*
  * out[..., m, n] = epilogue(a[..., m, k] * b[..., k, n]), where the leading axes broadcast. The
- * type of `b` selects the arithmetic: F32, F16, 4-bit  `a` is F32, F16 or BF16; products and sums
- * are F32 BF16             likewise, but `a` is first rounded to BF16 I8, U8           `a` is I8 or
- * U8; (a - a_zero_point) * (b - b_zero_point) is summed in 32 bits `out` is F32, F16, BF16, I8, U8
- * or, for integer sums, I32.
+ * type of `b` selects the arithmetic:
+ * - F32, F16 or 4-bit: `a` is F32, F16 or BF16; products and sums are F32.
+ * - BF16: likewise, but `a` is first rounded to BF16.
+ * - I8 or U8: so is `a`; (a - a_zero_point) * (b - b_zero_point) is summed in 32 bits.
+ *
+ * `out` is F32, F16, BF16, I8, U8 or, for integer sums, I32.
  *
  * F64 and the wider integers work too, with one type throughout and no epilogue, but slowly.
  */

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/chip.h"
-#include "core/debug/run_control.h"
+#include "core/run_control.h"
 
 namespace vnpu::core {
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from devkit import cache, host
 from devkit.process import Error, output, say
-from devkit.setup import apt
+from devkit.setup import archive
 
 SERIES = "6.12"
 OTHERWISE = f"pass KDIR= and KERNEL= of Linux {SERIES} or later"
@@ -30,7 +30,7 @@ def release_of(headers: Path) -> str:
     return found[1]
 
 
-def _offered_releases(debian: apt.Archive) -> list[str]:
+def _offered_releases(debian: archive.Archive) -> list[str]:
     """Lists the releases of the series whose headers Debian offers, oldest first."""
     pattern = rf"linux-headers-({re.escape(SERIES)}\.[^-]+-{host.architecture().debian})"
     matches = (re.fullmatch(pattern, name) for name in debian.names(f"linux-headers-{SERIES}."))
@@ -40,7 +40,7 @@ def _offered_releases(debian: apt.Archive) -> list[str]:
     return sorted(releases, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
 
 
-def _unpack_headers(debian: apt.Archive, release: str, folder: Path) -> None:
+def _unpack_headers(debian: archive.Archive, release: str, folder: Path) -> None:
     """Unpacks a release's headers, to be used through folder/headers."""
     package = f"linux-headers-{release}"
     parts = [
@@ -58,7 +58,7 @@ def _unpack_headers(debian: apt.Archive, release: str, folder: Path) -> None:
 
 
 def _fetch(folder: Path) -> None:
-    with apt.archive(f"the guest kernel, Linux {SERIES}", OTHERWISE) as debian:
+    with archive.opened(f"the guest kernel, Linux {SERIES}", OTHERWISE) as debian:
         images = debian.names(f"linux-image-{SERIES}.")
         bootable = [name for name in _offered_releases(debian) if f"linux-image-{name}" in images]
         if not bootable:
@@ -110,7 +110,7 @@ def chosen() -> Kernel:
 
 
 def oldest_and_newest_headers() -> dict[str, Path]:
-    with apt.archive(f"the headers of other {SERIES} releases", "use `make kmod KDIR=`") as debian:
+    with archive.opened(f"the headers of other {SERIES} releases", "use `make kmod KDIR=`") as debian:
         releases = _offered_releases(debian)
         return {
             age: cache.entry(f"headers-{release}", partial(_unpack_headers, debian, release))
@@ -122,7 +122,7 @@ def oldest_and_newest_headers() -> dict[str, Path]:
 def unpack_source(folder: Path, *members: str) -> None:
     """Unpacks Debian's kernel source, or only some files of it."""
     package = f"linux-source-{SERIES}"
-    files = apt.unpacked(package, otherwise="pass KDIR=<a kernel source tree>")
+    files = archive.unpacked(package, otherwise="pass KDIR=<a kernel source tree>")
     say(f"unpacking {package}")
     tar = ["tar", "-xf", str(files / f"usr/src/{package}.tar.xz"), "--no-same-owner"]
     chosen_members = [f"{package}/{member}" for member in members]

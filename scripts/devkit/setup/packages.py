@@ -6,7 +6,7 @@ from pathlib import Path
 
 from devkit import cache, host
 from devkit.process import Error, output, run_logged
-from devkit.setup import apt
+from devkit.setup import archive
 
 
 def to_build() -> list[str]:
@@ -91,7 +91,7 @@ def catch2_prefix() -> Path | None:
     if not release:
         return None
     package = "libcatch2-dev/bookworm-backports" if release == "bookworm" else "libcatch2-dev"
-    return apt.unpacked(package, otherwise="install Catch2 3") / "usr"
+    return archive.unpacked(package, otherwise="install Catch2 3") / "usr"
 
 
 def busybox() -> Path:
@@ -99,7 +99,7 @@ def busybox() -> Path:
     otherwise = "install a statically linked busybox"
     if host.debian_release():
         # Installing it would remove the busybox package that many systems boot with.
-        return next(apt.unpacked("busybox-static", otherwise=otherwise).glob("**/bin/busybox"))
+        return next(archive.unpacked("busybox-static", otherwise=otherwise).glob("**/bin/busybox"))
     found = shutil.which("busybox")
     if not found:
         raise Error(f"the guest boots with busybox; {otherwise}")

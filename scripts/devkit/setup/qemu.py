@@ -13,7 +13,7 @@ from pathlib import Path
 
 from devkit import cache, host
 from devkit.process import Error, output, run_logged
-from devkit.setup import apt
+from devkit.setup import archive
 
 SERIES = "10.0"
 
@@ -95,7 +95,7 @@ def _fetch(folder: Path) -> None:
 
         shutil.copytree(own, folder, symlinks=True, ignore=not_source, dirs_exist_ok=True)
     else:
-        with apt.archive(f"the source of QEMU {SERIES}", _OTHERWISE) as debian:
+        with archive.opened(f"the source of QEMU {SERIES}", _OTHERWISE) as debian:
             debian.unpack_source("qemu", folder)
         for patch in _DEBIAN_PATCHES:
             output(["patch", "-p1", "-i", f"debian/patches/{patch}"], cwd=folder)
@@ -131,7 +131,7 @@ def _build_environment(tree: Path) -> dict[str, str]:
     release = host.debian_release()
     if release:
         package = "meson/bookworm-backports" if release == "bookworm" else "meson"
-        meson = apt.unpacked(package, otherwise=_OTHERWISE)
+        meson = archive.unpacked(package, otherwise=_OTHERWISE)
         environment["PYTHONPATH"] = str(meson / "usr/lib/python3/dist-packages")
     return environment
 
@@ -187,7 +187,7 @@ def _roms() -> dict[str, Path]:
             return roms
     suite = "/bookworm-backports" if host.debian_release() == "bookworm" else ""
     packages = (f"seabios{suite}", f"qemu-system-data{suite}", "ipxe-qemu")
-    files = apt.unpacked(*packages, otherwise=_OTHERWISE)
+    files = archive.unpacked(*packages, otherwise=_OTHERWISE)
     found = (path for path in files.rglob("*") if path.name in names)
     roms = {path.name: path for path in found if not path.is_symlink()}
     if missing := sorted(set(names) - set(roms)):

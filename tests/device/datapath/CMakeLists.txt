@@ -16,4 +16,3 @@ add_executable(vnpu-datapath-bench bench.cpp)
 target_link_libraries(vnpu-datapath-bench PRIVATE vnpu_datapath fmt::fmt)
 set_target_properties(vnpu-datapath-bench PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-add_dependencies(tests vnpu-datapath-bench)

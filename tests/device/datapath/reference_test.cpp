@@ -125,6 +125,19 @@ TEST_CASE("the caller's rounding mode and flags neither matter nor change") {
     CHECK((actual.buffers() == expected.buffers()));
 }
 
+TEST_CASE("a 64-bit integer is rounded once on its way to BF16") {
+    for (const uint32_t format : {VNPU_FORMAT_I64, VNPU_FORMAT_U64}) {
+        Case test(0);
+        const Tensor in =
+            test.tensor(format, {1}, Layout::dense, [] { return 0x1p62L + 0x1p54L + 1; });
+        const Tensor out = test.tensor(VNPU_FORMAT_BF16, {1}, Layout::dense);
+        test.describe(VNPU_TENSOR_COPY,
+                      vnpu_tensor_copy{.shape = shape_of({1}), .out = out.view(), .in = in.view()});
+        test.expect(out.address, out.format, 0x1p62L + 0x1p55L);
+        CHECK(test.verify().empty());
+    }
+}
+
 TEST_CASE("a path is found by its name") {
     CHECK(find_simd_path("portable") == SimdPath::portable);
     CHECK(!find_simd_path("mmx"));

@@ -60,7 +60,7 @@ void resize_to_sizes(const Attributes& attributes, const Dims& axes, std::span<c
     }
 }
 
-// Splits `total` as auto_pad says. It is negative if a transposed convolution's output overhangs.
+// Splits `total` as auto_pad says.
 std::pair<int64_t, int64_t> split_padding(int64_t total, bool smaller_first) {
     const int64_t half = total >> 1;
     return smaller_first ? std::pair(half, total - half) : std::pair(total - half, half);

@@ -8,7 +8,7 @@
 
 #include "graph/ir/literal.h"
 #include "graph/ir/operations.h"
-#include "graph/support/file.h"
+#include "graph/support/blob.h"
 
 namespace vnpu::graph {
 

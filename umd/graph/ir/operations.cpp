@@ -22,7 +22,7 @@ const OpInfo& info(Op op) {
         {"elementwise", 1, 3, 1, 0, true},
         {"reduce", 2, 2, 1, 0b10, true},
         {"scan", 2, 2, 1, 0b10, false},
-        {"softmax", 1, 2, 1, 0, false},
+        {"softmax", 1, 1, 1, 0, false},
         {"normalize", 1, 3, 1, 0, false},
         {"top_k", 2, 2, 2, 0b10, false},
         {"dynamic_quantize", 1, 1, 3, 0, false},

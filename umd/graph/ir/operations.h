@@ -30,7 +30,7 @@ enum class Op : uint32_t {
     elementwise,  // a, b?, c?; function, alpha, beta, activation, type
     reduce,       // x, axes*; function, flags, type. The reduced axes stay, with extent 1
     scan,         // x, axis*; function, flags
-    softmax,      // x, bias?; axes, flags, alpha: the scale
+    softmax,      // x; axes, flags, alpha: the scale
     normalize,    // x, scale?, bias?; function, axes, alpha: epsilon
     top_k,        // x, k* -> values, indices; axis, flags
     dynamic_quantize,  // x -> y, scale, zero point

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-// Recognises scaled dot-product attention, with its masks and shared heads, and rotary embedding.
+// Recognises scaled dot-product attention, with its masks and shared heads.
 #include <cmath>
 
-#include "graph/ir/geometry.h"
 #include "graph/passes/extents.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rewriter.h"
@@ -10,7 +9,7 @@
 namespace vnpu::graph {
 namespace {
 
-constexpr int max_links = 6;
+constexpr int max_links = 3;
 
 // Adding this or less to a score leaves nothing of the score in F32, just as replacing it does.
 constexpr double hiding_score = -1e30;
@@ -41,7 +40,7 @@ struct Scores {
     Value* mask;
 };
 
-std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links = max_links / 2) {
+std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links = max_links) {
     if (!rewriter.used_once(value))
         return std::nullopt;
     const Scaled scaled = strip_factors(value);
@@ -109,9 +108,8 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
         return nullptr;
     Value* guarded = without_nan(node.operands[0]);
     const Node* softmax = produced_by(guarded ? guarded : node.operands[0], Op::softmax);
-    if (!softmax || !rewriter.used_once(node.operands[0]) || softmax->operands.size() != 1 ||
-        softmax->attributes.flags != 0 || softmax->attributes.axes != Dims{rank - 1} ||
-        softmax->result()->rank() != rank)
+    if (!softmax || !rewriter.used_once(node.operands[0]) || softmax->attributes.flags != 0 ||
+        softmax->attributes.axes != Dims{rank - 1} || softmax->result()->rank() != rank)
         return nullptr;
     const std::optional<Scores> scores = match_scores(rewriter, softmax->operands[0]);
     if (!scores)
@@ -123,6 +121,11 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
     if (query.source->rank() != rank || key.source->rank() != rank ||
         node.operands[1]->rank() != rank || !std::isnormal(scale) ||
         !may_equal(key.source->shape.back(), softmax->result()->shape.back()))
+        return nullptr;
+    // Plain products have no such limits.
+    if (std::max(query.source->shape.back(), node.operands[1]->shape.back()) >
+            VNPU_ATTENTION_MAX_HEAD_SIZE ||
+        key.source->shape.back() > VNPU_ATTENTION_MAX_KEYS)
         return nullptr;
 
     Values operands{query.source, untransposed(rewriter, key.source), node.operands[1],
@@ -145,88 +148,10 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
     return rank == 3 ? rewriter.squeeze(fused, {0}) : fused;
 }
 
-bool joins_two_on_last_axis(const Node* concat) {
-    return concat && concat->operands.size() == 2 &&
-           normalize_axis(concat->attributes.axis, concat->result()->rank()) ==
-               concat->result()->rank() - 1;
-}
-
-// Whether `value` is half number `half` of the last axis of `x`.
-bool is_half_of(const Value* value, const Value* x, int64_t half) {
-    const Node* slice = produced_by(value, Op::slice);
-    if (!slice || slice->operands[0] != x || !slice->operand(3) ||
-        slice->operands[3]->shape != Dims{1} ||
-        !std::all_of(slice->operands.begin() + 1, slice->operands.end(),
-                     [](const Value* bound) { return bound->is_known(); }))
-        return false;
-    const std::vector<const Facts*> facts(slice->operands.begin(), slice->operands.end());
-    const SliceGeometry geometry = slice_geometry(Operands(facts));
-    const int64_t length = geometry.shape.back();
-    return length > 0 && 2 * length == x->shape.back() && geometry.starts.back() == half * length &&
-           geometry.steps.back() == 1;
-}
-
-// Whether the two halves of the last axis are equal, as in tables made from Concat(angles, angles).
-bool repeats_its_half(Value* value) {
-    for (int link = 0; link < max_links; ++link) {
-        const Node* node = strip_factors(value).source->producer;
-        if (!node)
-            return false;
-        if (node->op == Op::concat)
-            return joins_two_on_last_axis(node) && node->operands[0] == node->operands[1];
-        const bool by_element =
-            node->op == Op::cast || (node->op == Op::elementwise && node->operands.size() == 1);
-        if (!by_element && !(node->op == Op::unsqueeze && node->result()->shape.back() > 1))
-            return false;
-        value = node->operands[0];
-    }
-    return false;
-}
-
-// Whether `value` is Concat(-second half of x, first half of x).
-bool is_rotated(const Value* value, const Value* x) {
-    const Node* concat = produced_by(value, Op::concat);
-    const Node* negation = joins_two_on_last_axis(concat)
-                               ? produced_by_function(concat->operands[0], VNPU_FN_NEG)
-                               : nullptr;
-    return negation && is_half_of(negation->operands[0], x, 1) &&
-           is_half_of(concat->operands[1], x, 0);
-}
-
-// x * cos + rotated(x) * sin
-Value* fuse_rope_node(Rewriter& rewriter, const Node& node) {
-    if (!is_function(node, VNPU_FN_ADD) || !is_narrow_float(node.result()->type))
-        return nullptr;
-    return in_either_order(node, [&](Value* first, Value* second) -> Value* {
-        const Node* straight = produced_by_function(first, VNPU_FN_MUL);
-        const Node* turned = produced_by_function(second, VNPU_FN_MUL);
-        if (!straight || !turned)
-            return nullptr;
-        return in_either_order(*straight, [&](Value* x, Value* cos) {
-            return in_either_order(*turned, [&](Value* rotated, Value* sin) -> Value* {
-                const auto is_table = [&](Value* table) {
-                    return repeats_its_half(table) && table->shape.back() == x->shape.back();
-                };
-                if (!is_rotated(rotated, x) || x->rank() != node.result()->rank() ||
-                    !is_table(cos) || !is_table(sin))
-                    return nullptr;
-                const int64_t pairs = x->shape.back() / 2;
-                rewriter.absorb(*rotated->producer);
-                return rewriter.add(Op::rope, {x, rewriter.slice(cos, -1, 0, pairs),
-                                               rewriter.slice(sin, -1, 0, pairs)});
-            });
-        });
-    });
-}
-
 }  // namespace
 
 size_t fuse_attention(Graph& graph) {
     return Rewriter::apply_rule(graph, fuse_attention_node);
-}
-
-size_t fuse_rotary_embeddings(Graph& graph) {
-    return Rewriter::apply_rule(graph, fuse_rope_node);
 }
 
 }  // namespace vnpu::graph

@@ -66,7 +66,7 @@ public:
         Value* list = rewriter_.reshape(factor, {-1});
         if (factor->is_constant && weights->is_constant && weights->type == VNPU_TYPE_F32 &&
             attributes_.flags == 0 && !produced_by(weights, Op::pack_matrix) &&
-            rewriter_.used_once(weights)) {
+            !produced_by(weights, Op::pack_filter) && rewriter_.used_once(weights)) {
             weights = rewriter_.apply(
                 VNPU_FN_MUL, weights,
                 node_.op == Op::matmul ? list : rewriter_.along_axis(list, 0, weights->rank()));

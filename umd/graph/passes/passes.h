@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
-// The named passes. Each runs once, when a model is loaded, and returns how many changes it made.
+// The named passes. They run when a model is made, and each returns how many changes it made.
 #pragma once
 
-#include "graph/model.h"
+#include "graph/ir/graph.h"
 
 namespace vnpu::graph {
+
+struct ModelOptions {
+    bool run_passes = true;
+    DataType precision = VNPU_TYPE_NONE;
+};
 
 // Returns a line for each pass.
 std::string run_passes(Graph& graph, const ModelOptions& options);

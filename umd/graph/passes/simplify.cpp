@@ -39,6 +39,13 @@ Value* as_transposition(Rewriter& rewriter, const Node& node) {
     return is_swap ? rewriter.transpose(x, order) : nullptr;
 }
 
+// Later nodes rely on such an extent, and the reshape is what checks it.
+bool fixes_an_extent(const Value* result, const Value* source) {
+    return !std::equal(
+        result->shape.begin(), result->shape.end(), source->shape.begin(),
+        [](int64_t after, int64_t before) { return after == dynamic || before != dynamic; });
+}
+
 Value* simplify_reshape(Rewriter& rewriter, const Node& node) {
     Value* x = node.operands[0];
     const Value* result = node.result();
@@ -46,7 +53,8 @@ Value* simplify_reshape(Rewriter& rewriter, const Node& node) {
         return transposed;
     const Node* inner = produced_by(x, Op::reshape);
     for (Value* source : {inner ? inner->operands[0] : x, x}) {
-        if (same_extents(result, source, Dims::range(0, result->rank())))
+        if (same_extents(result, source, Dims::range(0, result->rank())) &&
+            !fixes_an_extent(result, source))
             return source;
     }
     // One dynamic extent follows from the others, so no plan has to compute it.

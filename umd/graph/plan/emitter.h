@@ -23,7 +23,7 @@ public:
     Tensor& to_device(Tensor& tensor);
     void to_cpu(Tensor& tensor);
 
-    // Both convert and broadcast as need be. `from` need not be on the device if `to` is dense.
+    // Converts and broadcasts a source on the device. Any other needs a dense `to` that is like it.
     void copy(const Tensor& to, const Tensor& from);
     Tensor dense_copy(const Tensor& from);
 

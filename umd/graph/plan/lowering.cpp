@@ -159,7 +159,15 @@ private:
                               .flags = VNPU_SCAN_EXCLUSIVE});
     }
 
-    void concat() const { emit_concat(emitter, result_like(largest_operand()), operands, axis()); }
+    void concat() const {
+        Tensor window = result_like(largest_operand());
+        for (const Tensor* part : operands) {
+            window.shape[axis()] = part->shape[axis()];
+            emitter.copy(window, *part);
+            window.memory.address +=
+                window.shape[axis()] * window.strides[axis()] * vnpu_data_type_size(window.type);
+        }
+    }
 
     void pad() const {
         const Argument out(result_like(in(0))), source = operand(0), value = operand(2);
@@ -240,7 +248,6 @@ private:
         launch(vnpu_op_softmax, {.flags = attributes_.flags,
                                  .out = Argument(result_like(in(0))),
                                  .in = operand(0),
-                                 .bias = operand(1),
                                  .scale = &attributes_.alpha,
                                  .axes = axis_mask(attributes_.axes, rank())});
     }
@@ -412,11 +419,12 @@ private:
 
     void rope() const {
         const Tensor& out = result_like(in(0));
+        const Dims tables = broadcast(in(1).shape, in(2).shape);
         launch(vnpu_op_rope, {.flags = attributes_.flags,
                               .out = Argument(out),
                               .in = Argument(broadcast_to(in(0), out.shape)),
-                              .cos = operand(1),
-                              .sin = operand(2)});
+                              .cos = Argument(broadcast_to(in(1), tables)),
+                              .sin = Argument(broadcast_to(in(2), tables))});
     }
 
     void custom() const {
@@ -453,17 +461,6 @@ private:
 
 void lower(const Lowering& lowering) {
     Lowerer(lowering).run();
-}
-
-void emit_concat(Emitter& emitter, const Tensor& whole, std::span<Tensor* const> parts,
-                 int64_t axis) {
-    Tensor window = whole;
-    for (const Tensor* part : parts) {
-        window.shape[axis] = part->shape[axis];
-        emitter.copy(window, *part);
-        window.memory.address +=
-            window.shape[axis] * window.strides[axis] * vnpu_data_type_size(window.type);
-    }
 }
 
 }  // namespace vnpu::graph

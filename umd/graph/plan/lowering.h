@@ -28,8 +28,4 @@ struct Lowering {
 
 void lower(const Lowering& lowering);
 
-// Copies `parts` one after another along `axis` of `whole`.
-void emit_concat(Emitter& emitter, const Tensor& whole, std::span<Tensor* const> parts,
-                 int64_t axis);
-
 }  // namespace vnpu::graph

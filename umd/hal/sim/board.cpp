@@ -97,14 +97,6 @@ bool Board::wait(const std::function<bool()>& condition, Clock::time_point deadl
     }
 }
 
-void Board::wake_waiters() {
-    {
-        const std::lock_guard lock(events_mutex_);
-        ++wake_ups_;
-    }
-    events_changed_.notify_all();
-}
-
 uint64_t Board::interrupt_count(unsigned vector) {
     const std::lock_guard lock(events_mutex_);
     return interrupts_.at(vector);
@@ -125,8 +117,9 @@ vnpu_device_host Board::callbacks() {
         {
             const std::lock_guard lock(board.events_mutex_);
             ++board.interrupts_.at(vector);
+            ++board.wake_ups_;
         }
-        board.wake_waiters();
+        board.events_changed_.notify_all();
     };
     host.map_dma = [](void* opaque, uint64_t address, uint64_t* size, bool, bool is_owner,
                       void** data) {

@@ -51,9 +51,6 @@ public:
     // `condition` runs with no lock held.
     bool wait(const std::function<bool()>& condition, Clock::time_point deadline);
 
-    // Makes wait() look again, for conditions that the device does not change.
-    void wake_waiters();
-
     uint64_t interrupt_count(unsigned vector);
     std::vector<std::string> guest_errors();
 

@@ -116,8 +116,6 @@ public:
     explicit Driver(Board& board);
     ~Driver();
 
-    Board& board() const { return board_; }
-
     // Boots it again, after a reset.
     void boot();
 

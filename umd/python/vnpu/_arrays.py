@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Turns arrays as users have them into the dense, native-endian memory that the device reads."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,6 +26,12 @@ def _from_numbers(numbers: ArrayLike, dtype: np.dtype[Any], what: str) -> Array:
         converted = array.astype(dtype)
     if dtype.kind == "f":
         fits = np.array_equal(np.isinf(converted), np.isinf(array))
+    elif array.dtype.kind == "f":
+        # NumPy makes floats of a list such as [2**63 + 1, 1], and so rounds it.
+        exact = np.asarray(numbers, object)
+        with contextlib.suppress(OverflowError, ValueError):
+            converted = exact.astype(dtype)
+        fits = np.array_equal(converted.astype(object), exact)
     else:
         fits = np.array_equal(converted, array)
     if not fits:

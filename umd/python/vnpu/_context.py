@@ -75,8 +75,8 @@ class Context:
         """`memory_limit` is in bytes, and `time_limit` in seconds for each launch or copy."""
         self.device = _find(device)
         # To the runtime, zero means no limit.
-        if any(limit is not None and limit <= 0 for limit in (memory_limit, time_limit)):
-            raise InvalidArgumentError("a limit must be positive, or None")
+        if any(not (limit is None or 0 < limit < math.inf) for limit in (memory_limit, time_limit)):
+            raise InvalidArgumentError("a limit must be positive and finite, or None")
         self._native = _native.Context(
             self.device.index,
             unsigned("the memory limit", memory_limit or 0, 64),

@@ -30,6 +30,8 @@ class NotFoundError(Error, LookupError):
 class UnsupportedError(Error):
     """The NPU lacks an operator, a type or a feature."""
 
+    status = "VNPU_ERROR_UNSUPPORTED"
+
 
 class CompilationError(Error):
     """Tile code does not compile, or there is no compiler. The message has the diagnostics."""

@@ -3,7 +3,7 @@
 
 #include <system_error>
 
-#include "jit/files.h"
+#include "posix/files.h"
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
 #include "runtime/launch.h"
@@ -15,7 +15,7 @@ namespace {
 
 std::string read_fatbin(const char* path) {
     try {
-        return jit::read_file(path);
+        return posix::read_file(path);
     } catch (const std::system_error& error) {
         const int code = error.code().value();
         fail(code == ENOENT   ? VNPU_ERROR_NOT_FOUND
@@ -32,7 +32,7 @@ std::vector<jit::Constant> constants_of(const vnpu_module_desc& desc) {
         const auto& [name, data, size] = (&required(desc.specializations, "specializations"))[i];
         constants.push_back(
             {&required(name, "specializations[].name"),
-             std::string(jit::text_of(required_bytes(data, size, "specializations[].data")))});
+             std::string(posix::text_of(required_bytes(data, size, "specializations[].data")))});
     }
     return constants;
 }
@@ -59,7 +59,7 @@ vnpu_module create_module(const std::shared_ptr<Context>& context, const vnpu_mo
     }
     try {
         const std::string file = read_fatbin(desc.path);
-        return load(jit::code_from_fatbin(jit::bytes_of(file), generation, std::move(constants)));
+        return load(jit::code_from_fatbin(posix::bytes_of(file), generation, std::move(constants)));
     } catch (const std::runtime_error&) {
         const Error error = current_error();
         fail(error.status(), "cannot load {}: {}", desc.path, error.what());

@@ -2,7 +2,7 @@
 // Gathers the process's records, and delivers them to the subscribers.
 //
 // One thread does the decoding and runs the callbacks, so a traced call only appends to a list, and
-// no callback runs under a lock of the runtime's.
+// callbacks hold no lock that a traced call takes.
 #pragma once
 
 #include <condition_variable>

@@ -67,9 +67,9 @@ public:
         for (const std::string& file : dependencies_.files())
             refuse_to_overwrite(file);
         if (!options_.dependencies.file.empty())
-            jit::write_file(options_.dependencies.file, dependencies_.make_rule(options_));
+            posix::write_file(options_.dependencies.file, dependencies_.make_rule(options_));
         if (options_.output != "-")
-            jit::write_file(options_.output, product);
+            posix::write_file(options_.output, product);
         else if (std::fwrite(product.data(), 1, product.size(), stdout) != product.size() ||
                  std::fflush(stdout) != 0)
             throw std::system_error(errno, std::generic_category(), "cannot write the output");
@@ -80,11 +80,11 @@ private:
     std::string prepare(const Input& input) {
         if (input.path == "-" || fs::is_other(input.path)) {
             return scratch_.write(fmt::format("piped-{}/stdin", paths_.size()),
-                                  jit::read_file(input.path == "-" ? "/dev/stdin" : input.path));
+                                  posix::read_file(input.path == "-" ? "/dev/stdin" : input.path));
         }
         refuse_to_overwrite(input.path);
         dependencies_.add(input.path);
-        const std::string contents = jit::read_file(input.path);
+        const std::string contents = posix::read_file(input.path);
         if (!input.language && !jit::is_linkable(contents)) {
             throw std::runtime_error(fmt::format(
                 "{} is not an object or a device library: make them with -c or --lib", input.path));
@@ -111,13 +111,13 @@ private:
         case Product::library:
             return make_library();
         case Product::object:
-            return jit::read_file(compile(0, fatbin::any_generation, {"-c", jit::emit_ir_flag}));
+            return posix::read_file(compile(0, fatbin::any_generation, {"-c", jit::emit_ir_flag}));
         case Product::assembly:
-            return jit::read_file(compile(0, options_.generations[0], {"-S"}));
+            return posix::read_file(compile(0, options_.generations[0], {"-S"}));
         case Product::preprocessed:
             break;
         }
-        return jit::read_file(compile(0, options_.generations[0], {"-E"}));
+        return posix::read_file(compile(0, options_.generations[0], {"-E"}));
     }
 
     std::string make_fat_binary() {
@@ -133,7 +133,7 @@ private:
         }
         if (options_.ir && !has_neutral_ir)
             add_ir(fatbin::any_generation);
-        return std::string(jit::text_of(fatbin::serialize(sections_)));
+        return std::string(posix::text_of(fatbin::serialize(sections_)));
     }
 
     void add_ir(uint32_t generation) {
@@ -143,17 +143,17 @@ private:
         const Files inputs = compile_all(generation, flags);
         check(link(inputs));
         for (const std::string& input : inputs)
-            add_section(SectionKind::ir, generation, jit::read_file(input));
+            add_section(SectionKind::ir, generation, posix::read_file(input));
     }
 
     void add_section(SectionKind kind, uint32_t generation, std::string data) {
         section_data_.push_back(std::move(data));
-        sections_.push_back({kind, generation, producer_, jit::bytes_of(section_data_.back())});
+        sections_.push_back({kind, generation, producer_, posix::bytes_of(section_data_.back())});
     }
 
     // Whatever the runtime would refuse is reported now.
     static fatbin::Image check(const std::string& elf) {
-        fatbin::Image image = fatbin::Image::from_elf(jit::bytes_of(elf));
+        fatbin::Image image = fatbin::Image::from_elf(posix::bytes_of(elf));
         if (image.kernels().empty())
             throw std::runtime_error("the sources define no kernel: declare one with VNPU_KERNEL");
         return image;
@@ -165,12 +165,12 @@ private:
         Command command = {"ar", "qcSD", library};
         for (const std::string& member :
              compile_all(fatbin::any_generation, {"-c", jit::emit_ir_flag})) {
-            if (jit::read_file(member).starts_with("!<arch>"))
+            if (posix::read_file(member).starts_with("!<arch>"))
                 throw std::runtime_error(fmt::format("a library cannot hold another: {}", member));
             command.push_back(member);
         }
         run(command);
-        return jit::read_file(library);
+        return posix::read_file(library);
     }
 
     Files compile_all(uint32_t generation, const Command& flags) {
@@ -197,12 +197,15 @@ private:
                 command.push_back(flag);
         }
         command.insert(command.end(), flags.begin(), flags.end());
+        // A piped source has no folder of its own to include from.
+        if (paths_[index].starts_with(scratch_.file("")))
+            command.emplace_back("-iquote.");
         command.insert(command.end(),
                        {sdk_include_flag(), "-ffile-prefix-map=" + scratch_.file("") + "=",
                         options_.dependencies.system_headers ? "-MD" : "-MMD", "-MF", rule, "-MT",
                         "output", paths_[index], "-o", output});
         run(command);
-        for (const std::string& file : jit::prerequisites_of(jit::read_file(rule))) {
+        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
             if (!file.starts_with(scratch_.file("")))
                 dependencies_.add(file);
         }
@@ -214,7 +217,7 @@ private:
         Command command = options_.toolchain.link(inputs, output, scratch_);
         command.insert(command.end(), options_.linker_flags.begin(), options_.linker_flags.end());
         run(command);
-        return jit::read_file(output);
+        return posix::read_file(output);
     }
 
     void run(const Command& command) const {
@@ -229,7 +232,7 @@ private:
     const Options& options_;
     const std::string producer_ = fmt::format("vnpu-cc {}", jit::config::version);
     DeferredSignals signals_;
-    const jit::TemporaryDirectory scratch_;
+    const posix::TemporaryDirectory scratch_;
     Files paths_;  // one for each input
     Dependencies dependencies_;
     std::list<std::string> section_data_;

@@ -2,6 +2,7 @@
 #include "common/text.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <nlohmann/json.hpp>
 
 namespace vnpu::tools {
@@ -41,6 +42,20 @@ std::string printable(std::string_view text) {
         }
     }
     return result;
+}
+
+std::string printable_lines(std::string_view text) {
+    std::string result;
+    for (size_t end = 0; (end = text.find_first_of("\t\n")) != std::string_view::npos;) {
+        result += printable(text.substr(0, end)) + text[end];
+        text.remove_prefix(end + 1);
+    }
+    return result + printable(text);
+}
+
+void finish_output() {
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+        throw std::runtime_error("cannot write to the standard output");
 }
 
 Table::Table(std::string_view alignment, std::vector<std::string> headings)

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "common/model_options.h"
+#include "common/text.h"
 
 namespace {
 
@@ -45,6 +46,7 @@ int main(int argc, char** argv) {
     try {
         if (list_operators) {
             print_operator_table();
+            vnpu::tools::finish_output();
             return 0;
         }
         if (path.empty() || (output.empty() && !explain))
@@ -54,12 +56,13 @@ int main(int argc, char** argv) {
                 fmt::format("{} is the model itself; choose another name", output));
         const vnpu::Model model = options.load(path);
         if (explain)
-            fmt::print("{}", model.explain());
+            fmt::print("{}", vnpu::tools::printable_lines(model.explain()));
         if (!output.empty())
             model.save(output);
+        vnpu::tools::finish_output();
         return 0;
     } catch (const std::exception& error) {
-        fmt::print(stderr, "vnpu-compile: {}\n", error.what());
+        fmt::print(stderr, "vnpu-compile: {}\n", vnpu::tools::printable_lines(error.what()));
         return 1;
     }
 }

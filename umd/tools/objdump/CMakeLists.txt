@@ -19,6 +19,6 @@ configure_file(operations.h.in generated/objdump/operations.h @ONLY)
 
 add_executable(vnpu-objdump disassembly.cpp listing.cpp main.cpp)
 target_include_directories(vnpu-objdump PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(vnpu-objdump PRIVATE vnpu_headers vnpu_jit CLI11::CLI11)
+target_link_libraries(vnpu-objdump PRIVATE vnpu_headers vnpu_jit vnpu_tools_text CLI11::CLI11)
 # Optimising CLI11 takes far longer than it ever runs.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "common/text.h"
 #include "fatbin/bytes.h"
 #include "fatbin/image.h"
 #include "jit/config.h"
@@ -95,9 +96,10 @@ std::string rewrite(std::string_view line, std::span<const std::byte> code) {
     const size_t tab = line.find('\t');
     if (error != std::errc() || end == rest.end() || *end != ':' || tab == std::string_view::npos ||
         address > code.size() - sizeof(uint32_t))
-        return printable(line);
+        return tools::printable_lines(line);
     const auto word = fatbin::read<uint32_t>(code, address, "an instruction");
-    const std::string text = decode(Instruction(word)).value_or(printable(line.substr(tab + 1)));
+    const std::string text =
+        decode(Instruction(word)).value_or(tools::printable_lines(line.substr(tab + 1)));
     const size_t gap = text.find('\t');
     if (gap == std::string::npos)
         return fmt::format("{:8x}:  {:08x}  {}", address, word, text);
@@ -111,7 +113,7 @@ std::vector<std::string> lines_from(const char* variable, jit::Command command,
     const std::string name = command[0];
     command[0] =
         jit::chosen_program(variable, fmt::format("{}/{}", jit::config::llvm_programs, name));
-    const jit::TemporaryDirectory scratch;
+    const posix::TemporaryDirectory scratch;
     command.push_back(scratch.write("section", input));
     try {
         if (!jit::run(command, scratch.file("text")))
@@ -121,7 +123,7 @@ std::vector<std::string> lines_from(const char* variable, jit::Command command,
             fmt::format("disassembling needs {}: install LLVM, or name it in {} ({})", name,
                         variable, error.what()));
     }
-    const std::string text = jit::read_file(scratch.file("text"));
+    const std::string text = posix::read_file(scratch.file("text"));
     std::vector<std::string> lines;
     for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
         end = std::min(text.find('\n', start), text.size());
@@ -137,7 +139,7 @@ std::vector<std::string> lines_from(const char* variable, jit::Command command,
 }  // namespace
 
 std::string disassemble(std::string_view elf, Annotations annotations) {
-    const std::vector<std::byte> code = fatbin::Image::from_elf(jit::bytes_of(elf)).relocated(0);
+    const std::vector<std::byte> code = fatbin::Image::from_elf(posix::bytes_of(elf)).relocated(0);
     jit::Command command = {"llvm-objdump", "--disassemble", "--no-show-raw-insn", "--demangle",
                             fmt::format("--mattr={}", jit::config::tile_features)};
     if (annotations.lines)
@@ -153,7 +155,7 @@ std::string disassemble(std::string_view elf, Annotations annotations) {
 std::string disassemble_bitcode(std::string_view bitcode) {
     std::string text;
     for (const std::string& line : lines_from("VNPU_LLVM_DIS", {"llvm-dis", "-o", "-"}, bitcode))
-        text += printable(line) + '\n';
+        text += tools::printable_lines(line) + '\n';
     return text;
 }
 

@@ -4,7 +4,8 @@
 #include <fmt/core.h>
 #include <vnpu/kernel/abi.h>
 
-#include "jit/files.h"
+#include "common/text.h"
+#include "posix/files.h"
 
 namespace vnpu::objdump {
 namespace {
@@ -17,7 +18,7 @@ struct Kind {
 };
 
 Kind kind_of(const fatbin::Section& section) {
-    const std::string_view data = jit::text_of(section.data);
+    const std::string_view data = posix::text_of(section.data);
     switch (section.kind) {
     case SectionKind::elf:
         return {"code", ".elf"};
@@ -41,28 +42,18 @@ std::string describe(const fatbin::Kernel& kernel) {
         parameters += argument.is_pointer ? "pointer" : fmt::format("{}-byte value", argument.size);
     }
     return fmt::format("  kernel    {:#010x}  {}({}), {} bytes of static shared memory\n",
-                       kernel.entry, printable(kernel.name), parameters, kernel.static_shared_size);
+                       kernel.entry, tools::printable(kernel.name), parameters,
+                       kernel.static_shared_size);
 }
 
 }  // namespace
-
-std::string printable(std::string_view text) {
-    std::string result;
-    for (const char letter : text) {
-        if ((static_cast<unsigned char>(letter) < ' ' && letter != '\t') || letter == '\x7f')
-            result += fmt::format("\\x{:02x}", static_cast<unsigned>(letter));
-        else
-            result += letter;
-    }
-    return result;
-}
 
 std::string describe(const fatbin::Section& section) {
     const std::string generation = section.generation == fatbin::any_generation
                                        ? "any generation"
                                        : fmt::format("gen {}", section.generation);
     return fmt::format("{} for {}, {} bytes, from {}", kind_of(section).name, generation,
-                       section.data.size(), printable(section.producer));
+                       section.data.size(), tools::printable(section.producer));
 }
 
 const char* file_suffix(const fatbin::Section& section) {
@@ -82,12 +73,12 @@ std::string describe(const fatbin::Image& image) {
         if (!global.name.starts_with(VNPU_SPECIALIZATION_PREFIX) &&
             !global.name.starts_with("_ZN4vnpu6kernel")) {
             text += fmt::format("  variable  {:#010x}  {}, {} bytes\n", global.offset,
-                                printable(global.name), global.size);
+                                tools::printable(global.name), global.size);
         }
     }
     for (const fatbin::Constant& constant : image.constants()) {
-        text += fmt::format("  specialisation constant  {}, {} bytes\n", printable(constant.name),
-                            constant.size);
+        text += fmt::format("  specialisation constant  {}, {} bytes\n",
+                            tools::printable(constant.name), constant.size);
     }
     return text;
 }

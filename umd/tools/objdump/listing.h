@@ -10,9 +10,6 @@
 
 namespace vnpu::objdump {
 
-// Text from a file, with the control characters that would command a terminal spelled out.
-std::string printable(std::string_view text);
-
 // One line, such as "code for gen 2, 5120 bytes, from vnpu-cc 0.1.0".
 std::string describe(const fatbin::Section& section);
 

@@ -4,11 +4,12 @@
 
 #include <CLI/CLI.hpp>
 
+#include "common/text.h"
 #include "jit/config.h"
-#include "jit/files.h"
 #include "jit/jit.h"
 #include "objdump/disassembly.h"
 #include "objdump/listing.h"
+#include "posix/files.h"
 
 namespace vnpu::objdump {
 namespace {
@@ -25,7 +26,7 @@ struct Options {
 };
 
 void show_code(std::string_view elf, const Options& options) {
-    fmt::print("{}", describe(fatbin::Image::from_elf(jit::bytes_of(elf))));
+    fmt::print("{}", describe(fatbin::Image::from_elf(posix::bytes_of(elf))));
     if (options.disassemble || options.annotations.lines || options.annotations.source)
         fmt::print("\n{}", disassemble(elf, options.annotations));
 }
@@ -36,16 +37,16 @@ void extract(const fs::path& file, const std::string& ending, std::string_view d
         return;
     fs::create_directories(options.extract_to);
     const fs::path path = fs::path(options.extract_to) / (file.stem().string() + ending);
-    jit::write_file(path, data);
+    posix::write_file(path, data);
     fmt::print("  written to {}\n", path.string());
 }
 
 void show_sections(const std::string& path, std::string_view file, const Options& options) {
-    const std::vector<fatbin::Section> sections = fatbin::parse(jit::bytes_of(file));
+    const std::vector<fatbin::Section> sections = fatbin::parse(posix::bytes_of(file));
     fmt::print("{}: fat binary, {} bytes\n", path, file.size());
     for (size_t i = 0; i < sections.size(); ++i) {
         const fatbin::Section& section = sections[i];
-        const std::string_view data = jit::text_of(section.data);
+        const std::string_view data = posix::text_of(section.data);
         fmt::print("\nSection {}: {}\n", i, describe(section));
         extract(path, fmt::format(".{}{}", i, file_suffix(section)), data, options);
         if (section.kind == fatbin::SectionKind::elf)
@@ -56,7 +57,7 @@ void show_sections(const std::string& path, std::string_view file, const Options
 }
 
 void show_for_device(const std::string& path, std::string_view file, const Options& options) {
-    const jit::Code code = jit::code_from_fatbin(jit::bytes_of(file), options.generation, {});
+    const jit::Code code = jit::code_from_fatbin(posix::bytes_of(file), options.generation, {});
     fmt::print("{}: code for a gen {} device, {}\n", path, options.generation,
                code.origin == jit::Origin::prebuilt ? "prebuilt" : "compiled from IR");
     extract(path, fmt::format(".gen{}.elf", options.generation), code.elf, options);
@@ -65,7 +66,7 @@ void show_for_device(const std::string& path, std::string_view file, const Optio
 
 bool show(const std::string& path, const Options& options) {
     try {
-        const std::string file = jit::read_file(path == "-" ? "/dev/stdin" : path);
+        const std::string file = posix::read_file(path == "-" ? "/dev/stdin" : path);
         if (options.generation == fatbin::any_generation)
             show_sections(path, file, options);
         else
@@ -78,7 +79,7 @@ bool show(const std::string& path, const Options& options) {
         fmt::print(stderr, "vnpu-objdump: {}\n", error.what());
     } catch (const std::exception& error) {
         std::fflush(stdout);
-        fmt::print(stderr, "vnpu-objdump: {}: {}\n", path, error.what());
+        fmt::print(stderr, "vnpu-objdump: {}: {}\n", path, tools::printable_lines(error.what()));
     }
     return false;
 }

@@ -11,11 +11,12 @@
 
 #include "common/options.h"
 #include "common/text.h"
-#include "jit/files.h"
+#include "posix/files.h"
 #include "prof/command.h"
 #include "prof/report.h"
 #include "prof/roofs.h"
 #include "prof/summary.h"
+#include "prof/trace_json.h"
 
 namespace vnpu::prof {
 namespace {
@@ -125,9 +126,9 @@ void write_results(Profile& profile, const Options& options) {
         "{{\"version\": 1,\n\"command\": {},\n\"warnings\": {},\n\"roofs\": {},\n{}}}\n",
         json_array(options.command), json_array(profile.warnings), roofs, to_json_members(summary));
     const Timeline timeline(profile);
-    jit::write_file(options.output / "summary.json", summary_json);
-    jit::write_file(options.output / "report.html", to_html(summary_json, profile, timeline));
-    jit::write_file(options.output / "trace.json", to_trace_json(profile, timeline));
+    posix::write_file(options.output / "summary.json", summary_json);
+    posix::write_file(options.output / "report.html", to_html(summary_json, profile, timeline));
+    posix::write_file(options.output / "trace.json", to_trace_json(profile, timeline));
     fmt::print(stderr, "vnpu-prof: wrote report.html, trace.json and summary.json in {}\n",
                tools::printable(options.output.string()));
 }
@@ -136,7 +137,7 @@ int run(const Options& options) {
     prepare_output(options.output);
     int status = 0;
     Profile profile = [&] {
-        const jit::TemporaryDirectory records;
+        const posix::TemporaryDirectory records;
         status = run_traced(options.command.data(), fs::absolute(records.path()).c_str());
         return load_profile(records.path());
     }();

@@ -39,7 +39,4 @@ struct Timeline {
 // What a slice is called: a kernel or copy by its node, if it has one.
 uint32_t title_of(const Event& event);
 
-// Chrome's trace event format, which Perfetto opens.
-std::string to_trace_json(const Profile& profile, const Timeline& timeline);
-
 }  // namespace vnpu::prof

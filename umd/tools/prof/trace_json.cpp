@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "prof/timeline.h"
+#include "prof/trace_json.h"
 
 namespace vnpu::prof {
 namespace {

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "common/elements.h"
+#include "common/text.h"
 #include "run/commands.h"
 
 namespace vnpu::tools {
@@ -109,7 +110,7 @@ bool check_cases(const RunOptions& options) {
             const bool refused = own && own->status() == VNPU_ERROR_UNSUPPORTED;
             verdict = refused ? "UNSUPPORTED" : "FAIL";
             none_failed &= refused;
-            fmt::print(stderr, "vnpu-run: {}: {}\n", folder, error.what());
+            fmt::print(stderr, "vnpu-run: {}: {}\n", folder, printable_lines(error.what()));
             // A fault ends its context.
             if (own && own->status() >= VNPU_ERROR_FAULT)
                 context = Context(device);

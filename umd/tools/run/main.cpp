@@ -2,6 +2,7 @@
 // vnpu-run: runs, times and checks models.
 #include <fmt/core.h>
 
+#include "common/text.h"
 #include "run/commands.h"
 
 int main(int argc, char** argv) {
@@ -9,14 +10,15 @@ int main(int argc, char** argv) {
     if (const std::optional<int> status = parse_options(argc, argv, options))
         return *status;
     try {
+        bool passed = true;
         if (options.check)
-            return check_cases(options) ? 0 : 1;
-        run_model(options);
-        if (std::fflush(stdout) != 0)
-            throw std::runtime_error("cannot write to the standard output");
-        return 0;
+            passed = check_cases(options);
+        else
+            run_model(options);
+        vnpu::tools::finish_output();
+        return passed ? 0 : 1;
     } catch (const std::exception& error) {
-        fmt::print(stderr, "vnpu-run: {}\n", error.what());
+        fmt::print(stderr, "vnpu-run: {}\n", vnpu::tools::printable_lines(error.what()));
         return 1;
     }
 }

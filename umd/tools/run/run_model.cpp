@@ -8,6 +8,7 @@
 
 #include "common/elements.h"
 #include "common/inputs.h"
+#include "common/text.h"
 #include "run/commands.h"
 
 namespace vnpu::tools {
@@ -115,7 +116,8 @@ void print_summary(const Results& results, const RunOptions& options) {
     constexpr size_t shown = 6;
     for (size_t index = 0; index < results.outputs.size(); ++index) {
         const HostTensor& output = results.outputs[index];
-        fmt::print("output {} \"{}\" {}:", index, results.declared[index].name, describe(output));
+        fmt::print("output {} \"{}\" {}:", index, printable(results.declared[index].name),
+                   describe(output));
         for (size_t element = 0; element < std::min(output.size(), shown); ++element)
             fmt::print(" {:.{}g}", element_at(output, element),
                        is_floating(output.type()) ? 6 : 20);
@@ -174,7 +176,7 @@ void run_model(const RunOptions& options) {
     if (!options.output_folder.empty())
         save_outputs(results.outputs, options.output_folder);
     if (options.explain)
-        fmt::print("{}{}", model.explain(), executable.explain(stream));
+        fmt::print("{}", printable_lines(model.explain() + executable.explain(stream)));
     if (options.json)
         print_json(results);
     else

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// What the driver and /proc say of each device at one instant. Reading never wakes a device.
+// What the driver and /proc say of each device at one instant.
 #pragma once
 
 #include <array>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "core/debug/run_control.h"
+#include "core/run_control.h"
 
 namespace vnpu::core {
 

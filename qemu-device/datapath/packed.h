@@ -7,6 +7,7 @@
 namespace vnpu::datapath {
 
 constexpr int64_t kPanelColumns = VNPU_PANEL_COLUMNS;
+constexpr int64_t kStepSize = kPanelColumns * 4;
 
 // The packed format that holds a plain format's values as they are.
 uint32_t packed_format(uint32_t plain_format);
@@ -28,6 +29,10 @@ public:
 private:
     const vnpu_tensor_matrix& matrix_;
 };
+
+// Loads a plane as `rows` rows of kPanelColumns elements, with zeros around it.
+void load_padded(std::byte* to, int64_t rows, uint32_t format, const Operand& in,
+                 const Plane& plane);
 
 // Packs a plane of at most kPanelColumns columns into `panel`, in any format but Q4.
 void pack_stretch(const Kernels& kernels, std::byte* panel, uint32_t format, const Operand& in,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "jit/files.h"
+#include "posix/files.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 
 #include "posix/atomic_file.h"
 
-namespace vnpu::jit {
+namespace vnpu::posix {
 namespace {
 
 namespace fs = std::filesystem;
@@ -36,7 +36,7 @@ void write_in_place(const fs::path& path, std::string_view contents) {
 
 std::string read_file(const fs::path& path) {
     constexpr size_t step = 64 << 10;
-    const posix::UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     if (!file)
         fail(errno, "cannot read ", path);
     std::string contents;
@@ -58,7 +58,7 @@ void write_file(const fs::path& path, std::string_view contents) {
     std::error_code absent;
     if (fs::is_other(path, absent))
         return write_in_place(path, contents);
-    posix::AtomicFile file(path);
+    AtomicFile file(path);
     file.write_at(0, contents);
     file.commit();
 }
@@ -84,4 +84,4 @@ std::string TemporaryDirectory::write(const std::string& name, std::string_view 
     return path;
 }
 
-}  // namespace vnpu::jit
+}  // namespace vnpu::posix

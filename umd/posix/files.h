@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace vnpu::jit {
+namespace vnpu::posix {
 
 inline std::span<const std::byte> bytes_of(std::string_view text) {
     return std::as_bytes(std::span(text));
@@ -41,4 +41,4 @@ private:
     std::filesystem::path path_;
 };
 
-}  // namespace vnpu::jit
+}  // namespace vnpu::posix

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+#include "graph/support/blob.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "graph/support/error.h"
+
+namespace vnpu::graph {
+namespace {
+
+constexpr size_t buffer_size = size_t{1} << 20;
+
+class RunningChecksum {
+public:
+    RunningChecksum() {
+        if (!state_)
+            throw std::bad_alloc();
+        XXH64_reset(state_.get(), 0);
+    }
+
+    void add(std::span<const std::byte> bytes) {
+        XXH64_update(state_.get(), bytes.data(), bytes.size());
+    }
+    uint64_t value() const { return XXH64_digest(state_.get()); }
+
+private:
+    std::unique_ptr<XXH64_state_t, decltype(&XXH64_freeState)> state_{XXH64_createState(),
+                                                                      XXH64_freeState};
+};
+
+}  // namespace
+
+uint64_t checksum(const void* data, size_t size) {
+    return XXH64(data, size, 0);
+}
+
+Blob::Blob(std::string bytes)
+    : memory_(std::make_shared<const std::string>(std::move(bytes))), size_(memory_->size()) {}
+
+Blob::Blob(std::shared_ptr<const InputFile> file, uint64_t offset, uint64_t size,
+           std::optional<uint64_t> expected_checksum)
+    : file_(std::move(file)), offset_(offset), size_(size), checksum_(expected_checksum) {
+    if (offset > file_->size() || size > file_->size() - offset) {
+        invalid("{} is truncated: it has {} bytes, but {} are needed at offset {}", file_->path(),
+                file_->size(), size, offset);
+    }
+}
+
+void Blob::read(void* destination) const {
+    stream([&](uint64_t size) { return std::span(static_cast<std::byte*>(destination), size); },
+           [](uint64_t, std::span<const std::byte>) {});
+}
+
+std::string Blob::bytes() const {
+    std::string result(size_, '\0');
+    read(result.data());
+    return result;
+}
+
+void Blob::stream(const Lender& lend, const Consumer& consume) const {
+    RunningChecksum actual;
+    for (uint64_t done = 0; done < size_;) {
+        const std::span<std::byte> piece = lend(size_ - done);
+        if (file_)
+            file_->read(offset_ + done, piece.data(), piece.size());
+        else
+            std::memcpy(piece.data(), memory_->data() + done, piece.size());
+        if (checksum_)
+            actual.add(piece);
+        consume(done, piece);
+        done += piece.size();
+    }
+    if (checksum_ && actual.value() != *checksum_) {
+        fail(VNPU_ERROR_INVALID_FORMAT,
+             "{} is damaged: the weights at offset {} fail their checksum", file_->path(), offset_);
+    }
+}
+
+uint64_t Blob::append_to(OutputFile& output) const {
+    std::vector<std::byte> buffer(std::min<uint64_t>(size_, buffer_size));
+    RunningChecksum written;
+    stream([&](uint64_t size) { return std::span(buffer.data(), std::min(size, buffer.size())); },
+           [&](uint64_t, std::span<const std::byte> piece) {
+               written.add(piece);
+               output.append(piece.data(), piece.size());
+           });
+    return written.value();
+}
+
+}  // namespace vnpu::graph
