@@ -6,5 +6,8 @@ vnpu_add_test(vnpu-graph-tests HOST ENVIRONMENT VNPU_BACKEND=sim
 vnpu_add_kernels(vnpu-graph-tests custom_kernels SOURCES custom_kernels.cpp)
 add_dependencies(vnpu-graph-tests vnpu_sim)
 vnpu_add_test_run(vnpu-graph-tests GUEST ARGUMENTS ~[large])
+# In a boot of the runtime's suite.
+vnpu_add_test_run(vnpu-graph-tests GUEST LABEL unbind ARGUMENTS [unbind]
+                  VM_OPTIONS --devices 2 --device-opts gen=2,vram=256M)
 
 vnpu_add_pytest(-m "not slow")

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <fstream>
 #include <thread>
 
 #include "graph/fixture.h"
@@ -220,4 +221,21 @@ TEST_CASE_METHOD(OnDevice, "a long chain needs memory for two values", "[executa
     executable.run(stream);
     CHECK(executable.read_output<int32_t>(0) == std::vector<int32_t>(1024, step * length));
     CHECK(executable.statistics().activation_bytes == 2 * sizeof(int32_t[1024]));
+}
+
+TEST_CASE("an output that is lost with its device is an error, not zeros", "[.][unbind]") {
+    const Device device = Device::at(1);
+    const Context context(device);
+    const Stream stream(context);
+    const Executable executable(swapping_model(), context);
+    executable.set_input(0, values.data(), {4, 2});
+    executable.run(stream);
+    REQUIRE(executable.read_output<float>(0) == swapped);
+
+    const std::string address = device.properties().pci_address;
+    for (const std::string action : {"unbind", "bind"})
+        REQUIRE(std::ofstream("/sys/bus/pci/drivers/vnpu/" + action) << address << std::flush);
+    Floats output(values.size());
+    CHECK(vnpu_executable_read_output(executable, 0, output.data(),
+                                      output.size() * sizeof(float)) == VNPU_ERROR_DEVICE_LOST);
 }

@@ -31,8 +31,10 @@ class Soak:
         self.resets = 0
         self._clients = {}  # of this round: the statuses that each may end with
         self.tallies = [Tally(0, 0, 0)] * models.COUNT
+        # Or the guest's shell, and each trouble, would wait its turn behind sixteen others.
+        guest.run("renice -n -12 -p 1 $$")
         for number in range(models.COUNT):
-            self._spawn(f"checker{number}", f"{CLIENT} check model{number} /tmp/tally{number:02}")
+            self._spawn(f"checker{number}", f"nice -n 12 {CLIENT} check model{number} /tmp/tally{number:02}")
         self._wait_until("every checker has started", lambda: len(self._tallies()) == models.COUNT)
 
     def _spawn(self, name, command):
@@ -63,7 +65,7 @@ class Soak:
             time.sleep(0.3)
 
     def _counted_resets(self):
-        state = self.guest.run("cat /sys/kernel/debug/accel/0/state")
+        state = self.guest.run("cat /sys/kernel/debug/accel/*:02:00.0/state")
         return int(re.search(r"resets:\s*(\d+)", state)[1])
 
     def kill(self, trouble):

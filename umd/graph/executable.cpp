@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/executable.h"
 
+#include <atomic>
 #include <cstring>
 
 #include "graph/support/error.h"
@@ -9,6 +10,9 @@ namespace vnpu::graph {
 namespace {
 
 constexpr uint64_t pool_worth_trimming = uint64_t{1} << 20;
+
+// The mapped memory of a device that is gone reads as all zeros or all ones.
+constexpr uint64_t sign_of_life = 0x0123456789abcdef;
 
 // Weights live as long as the executable, so they are packed into slabs with no thought of reuse.
 class WeightPlaces final : public Destinations {
@@ -93,10 +97,12 @@ Executable::Executable(std::shared_ptr<const Model> model, vnpu_context context,
       context_(context),
       plan_limit_(plan_limit),
       activations_(context, VNPU_MEMORY_DEVICE, "model activations"),
+      witness_(context, 1, VNPU_MEMORY_UNIFIED),
       inputs_(model_->graph().inputs.size()),
       bound_outputs_(model_->graph().outputs.size()),
       tracer_(model_->graph()),
       finished_(context) {
+    *witness_.data() = sign_of_life;
     load_weights();
     for (uint32_t index = 0; index < inputs_.size(); ++index)
         reset_input(index);
@@ -416,6 +422,13 @@ vnpu_tensor Executable::output(uint32_t index) const {
     return latest_->results[index].descriptor();
 }
 
+void Executable::read_mapped(void* to, const void* from, size_t size) const {
+    std::memcpy(to, from, size);
+    std::atomic_thread_fence(std::memory_order_acquire);
+    if (__atomic_load_n(witness_.data(), __ATOMIC_RELAXED) != sign_of_life)
+        fail(VNPU_ERROR_DEVICE_LOST, "the device was lost before the output was read");
+}
+
 void Executable::read_output(uint32_t index, void* data, size_t size) {
     const vnpu_tensor tensor = output(index);
     const Tensor& result = latest_->results[index];
@@ -427,7 +440,7 @@ void Executable::read_output(uint32_t index, void* data, size_t size) {
     wait();
     const auto holds_it = [&](const Arena& bank) { return bank.contains(tensor.data); };
     if (needed > 0 && std::any_of(output_banks_.begin(), output_banks_.end(), holds_it))
-        std::memcpy(data, tensor.data, needed);
+        read_mapped(data, tensor.data, needed);
     else if (needed > 0)
         check(vnpu_memory_copy(context_, data, tensor.data, needed));
 }

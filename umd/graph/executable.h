@@ -62,6 +62,7 @@ private:
                          std::string* report);
     void stop_recording();
     void wait();
+    void read_mapped(void* to, const void* from, size_t size) const;
 
     std::shared_ptr<const Model> model_;
     vnpu_context context_;
@@ -71,6 +72,7 @@ private:
     Arena activations_;
     // Outputs go to the first bank that no input is bound to.
     std::list<Arena> output_banks_;
+    Buffer<uint64_t> witness_;  // shows that what the CPU has just read came from the device
     std::vector<Input> inputs_;
     std::vector<std::span<std::byte>> bound_outputs_;
 
