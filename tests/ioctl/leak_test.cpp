@@ -13,7 +13,6 @@ namespace {
 
 constexpr int rounds = 100;
 constexpr const char* kmemleak = "/sys/kernel/debug/kmemleak";
-constexpr const char* stack_depot = "/sys/kernel/debug/stackdepot/stats";
 
 // How many there are of each thing that a driver can leak.
 using Census = std::map<std::string, int64_t>;
@@ -75,10 +74,6 @@ int64_t count_driver_pages() {
          at = zones.find(" count:", at + 1)) {
         known += number_after(zones.substr(at, 32), ":");
     }
-    // The debug kernel keeps every stack trace that it has ever taken, in pools of four pages.
-    if (exists(stack_depot)) {
-        known += 4 * number_after(read_file(stack_depot), "pools:");
-    }
     return number_after(statistics, "nr_shmem ") - known;
 }
 
@@ -87,7 +82,10 @@ Census take_census() {
     Census census;
     count_slab_objects(census);
     write_file("/proc/sys/vm/stat_refresh", "1");
-    census["pages"] = count_driver_pages();
+    // The debugging aids take pages of their own, for stack traces and shadow memory.
+    if (!exists(kmemleak)) {
+        census["pages"] = count_driver_pages();
+    }
     // Unmapped areas are listed, and keep their slab object, until the kernel next purges them.
     census["vmalloc areas"] =
         count_lines("/proc/vmallocinfo", "") - count_lines("/proc/vmallocinfo", "unpurged");
