@@ -7,6 +7,7 @@ add_library(vnpu_device SHARED
     control_bus.cpp
     control_core.cpp
     copy_engine.cpp
+    cpu_share.cpp
     debug/code_objects.cpp
     debug/gdb_packets.cpp
     debug/gdb_stub.cpp

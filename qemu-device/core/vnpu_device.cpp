@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/chip.h"
+#include "core/cpu_share.h"
 #include "core/debug/gdb_stub.h"
 #include "vnpu/hw/page_table.h"
 
@@ -109,6 +110,7 @@ vnpu_device* vnpu_device_create(const vnpu_device_config* config, const vnpu_dev
 }
 
 void vnpu_device_run_worker(vnpu_device* device, unsigned index) {
+    core::keep_to_own_cpus(index, device->datapaths.size());
     device->pool.run_worker(index);
 }
 

@@ -37,6 +37,14 @@ void set_quantization_limits(ElementwiseBlock& block, uint32_t format) {
     block.beta = block.alpha + values - 1;
 }
 
+// The residual connection of a quantised network, which needs no staging in F32.
+bool is_byte_sum(const vnpu_tensor_elementwise& descriptor, uint32_t arithmetic) {
+    return descriptor.function == VNPU_FN_ROUNDED_SUM && arithmetic == VNPU_FORMAT_F32 &&
+           descriptor.activation.function == VNPU_FN_CLAMP &&
+           kBytes.contains(descriptor.a.format) && kBytes.contains(descriptor.b.format) &&
+           kBytes.contains(descriptor.out.format);
+}
+
 class Input {
 public:
     Input(Instruction& instruction, const vnpu_tensor_elementwise& descriptor, uint32_t number,
@@ -124,9 +132,24 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     }
 
     const vnpu_tensor_activation& activation = descriptor.activation;
+    const auto add_bytes = [&](const Loop::Tile& tile) {
+        const uint32_t formats[] = {descriptor.a.format, descriptor.b.format, VNPU_FORMAT_F32};
+        block.out = out.target(tile.planes[0], out.format(), staging);
+        for (uint32_t i = 0; i < input_count; i++) {
+            block.in[i] = inputs[i].read(tile.planes[i + 1], formats[i]);
+        }
+        instruction.kernels.add_bytes({block,
+                                       {formats[0] == VNPU_FORMAT_I8, formats[1] == VNPU_FORMAT_I8},
+                                       activation.alpha,
+                                       activation.beta});
+        out.commit(tile.planes[0], out.format(), block.out, staging);
+    };
     loop.for_each_tile([&](const Loop::Tile& tile) {
         block.rows = tile.rows;
         block.columns = tile.columns;
+        if (is_byte_sum(descriptor, format)) {
+            return add_bytes(tile);
+        }
         block.out = out.target(tile.planes[0], format, staging);
         for (uint32_t i = 0; i < input_count; i++) {
             block.in[i] = inputs[i].read(tile.planes[i + 1], format);

@@ -73,7 +73,9 @@ def driver(*, debug: bool = False) -> None:
         kernel_release=kernel.release_of(guest.headers),
         kernel_symbols=guest.headers / "vmlinux",
         kernel_modules=guest.modules,
-        driver=kmod.build(guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod"), *counters),
+        driver=kmod.build(
+            guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod"), *counters
+        ),
         busybox=packages.busybox(),
     ).save(debug_kernel=debug)
 

@@ -54,7 +54,9 @@ def _read_counters(profiles: Path) -> Lines:
 def _missed(source: Path, lines: dict[int, bool]) -> list[str]:
     text = source.read_text().splitlines()
     name = source.relative_to(host.ROOT)
-    return [f"{name}:{number}: {text[number - 1]}\n" for number in sorted(lines) if not lines[number]]
+    return [
+        f"{name}:{number}: {text[number - 1]}\n" for number in sorted(lines) if not lines[number]
+    ]
 
 
 def report(profiles: Path) -> bool:

@@ -71,10 +71,10 @@ bool run_instruction(std::string_view input) {
 
 std::vector<std::string> instructions(size_t wanted) {
     using namespace cases;
-    constexpr std::array makers{copy_case,        fill_case,        gather_case, scatter_case,
-                                pack_case,        matmul_case,      conv_case,   depthwise_case,
-                                pool_case,        elementwise_case, row_case,    winograd_in_case,
-                                winograd_out_case};
+    constexpr std::array makers{copy_case,         fill_case,        gather_case, scatter_case,
+                                pack_case,         matmul_case,      conv_case,   depthwise_case,
+                                pool_case,         elementwise_case, row_case,    winograd_in_case,
+                                winograd_out_case, byte_sum_case};
     std::vector<std::string> all;
     for (uint64_t seed = 0; all.size() < wanted; ++seed) {
         const Case made = makers[seed % makers.size()](seed);

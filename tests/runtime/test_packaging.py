@@ -2,10 +2,7 @@
 """The installed libraries as another project meets them."""
 
 import os
-import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 

@@ -12,10 +12,10 @@ from collections import Counter, namedtuple
 import memory
 import models
 import schedule
-from guest import Guest
-from qmp import PATIENCE
 
 from devkit import host
+from guest import Guest
+from qmp import PATIENCE
 
 CLIENT = shlex.quote(str(host.BUILD / "tests/vnpu-soak-client"))
 # Exit statuses of a client.
@@ -34,11 +34,15 @@ class Soak:
         # Or the guest's shell, and each trouble, would wait its turn behind sixteen others.
         guest.run("renice -n -12 -p 1 $$")
         for number in range(models.COUNT):
-            self._spawn(f"checker{number}", f"nice -n 12 {CLIENT} check model{number} /tmp/tally{number:02}")
+            self._spawn(
+                f"checker{number}", f"nice -n 12 {CLIENT} check model{number} /tmp/tally{number:02}"
+            )
         self._wait_until("every checker has started", lambda: len(self._tallies()) == models.COUNT)
 
     def _spawn(self, name, command):
-        self.guest.run(f"(({command}) >/tmp/{name}.log 2>&1; echo $? >/tmp/{name}.status) >&- 2>&- &")
+        self.guest.run(
+            f"(({command}) >/tmp/{name}.log 2>&1; echo $? >/tmp/{name}.status) >&- 2>&- &"
+        )
 
     def _start(self, command, *statuses):
         name = f"client{len(self._clients)}"
@@ -95,8 +99,11 @@ class Soak:
         self._wait_until("a second device appears", lambda: len(self.guest.nodes()) == 2)
         check = f"VNPU_VISIBLE_DEVICES=1 {CLIENT} check model{trouble.model} /tmp/extra"
         self.guest.run(": >/tmp/extra")
-        self._start(f"{check} & until [ -e /tmp/gone ]; do sleep 0.5; done; kill -9 $!; wait $!",
-                    KILLED, NO_DEVICE)
+        self._start(
+            f"{check} & until [ -e /tmp/gone ]; do sleep 0.5; done; kill -9 $!; wait $!",
+            KILLED,
+            NO_DEVICE,
+        )
         self._wait_until("it gives a result", lambda: self.guest.run("cat /tmp/extra"))
         time.sleep(trouble.duration)
         self.guest.qmp("device_del", id="extra")
@@ -127,7 +134,9 @@ class Soak:
         goals = [tally.results + 2 for tally in self._tallies()]
         self._wait_until(
             "every checker goes on",
-            lambda: all(now.results >= goal for now, goal in zip(self._tallies(), goals, strict=True)),
+            lambda: all(
+                now.results >= goal for now, goal in zip(self._tallies(), goals, strict=True)
+            ),
         )
         before, self.tallies = self.tallies, self._tallies()
         for number, (then, now) in enumerate(zip(before, self.tallies, strict=True)):

@@ -30,6 +30,15 @@ bool map(const ElementwiseBlock& block, Function function) {
     return true;
 }
 
+VNPU_INLINE F32 rounded_sum(F32 a, F32 b, F32 c, float alpha, float beta) {
+    return round_to_even(multiply_add(a, splat(alpha), multiply_add(b, splat(beta), c)));
+}
+
+// With `sign` as 128, the bytes are signed.
+VNPU_INLINE F32 load_bytes(const std::byte* from, int64_t count, int32_t sign) {
+    return convert<F32>((convert<I32>(load<U8>(from, count)) ^ sign) - sign);
+}
+
 VNPU_INLINE F32 one_if(I32 condition) {
     return condition ? splat(1.0f) : F32{};
 }
@@ -158,10 +167,32 @@ bool elementwise(const ElementwiseBlock& block) {
         return map(block, [](F32 a, F32 b, F32 c) { return (a - c) * b; });
     case VNPU_FN_ROUNDED_SUM:
         return map(block, [alpha = block.alpha, beta = block.beta](F32 a, F32 b, F32 c) {
-            return round_to_even(multiply_add(a, splat(alpha), multiply_add(b, splat(beta), c)));
+            return rounded_sum(a, b, c, alpha, beta);
         });
     default:
         return unary(block);
+    }
+}
+
+void add_bytes(const ByteSumBlock& block) {
+    // Copies, which the compiler need not reload after each store.
+    const ElementwiseBlock sum = block.sum;
+    const float low = block.low;
+    const float high = block.high;
+    const int32_t a_sign = block.is_signed[0] ? 128 : 0;
+    const int32_t b_sign = block.is_signed[1] ? 128 : 0;
+    for (int64_t row = 0; row < sum.rows; row++) {
+        std::byte* out = sum.out.data + row * sum.out.stride;
+        const std::byte* a = sum.in[0].data + row * sum.in[0].stride;
+        const std::byte* b = sum.in[1].data + row * sum.in[1].stride;
+        const std::byte* c = sum.in[2].data + row * sum.in[2].stride;
+        for_each_vector(
+            sum.columns, [&](int64_t i, int64_t count) __attribute__((always_inline)) {
+                const F32 value =
+                    rounded_sum(load_bytes(a + i, count, a_sign), load_bytes(b + i, count, b_sign),
+                                load(c + i * 4, count), sum.alpha, sum.beta);
+                store(out + i, to_byte(clamp(value, low, high)), count);
+            });
     }
 }
 

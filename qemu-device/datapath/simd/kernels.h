@@ -106,6 +106,14 @@ struct ElementwiseBlock {
     Rows in[3];
 };
 
+// ROUNDED_SUM of two tensors of bytes, clamped, to bytes.
+struct ByteSumBlock {
+    ElementwiseBlock sum;  // only the third input is F32
+    bool is_signed[2];
+    float low;
+    float high;
+};
+
 struct RowBlock {
     uint32_t function;
     uint32_t flags;
@@ -150,6 +158,7 @@ struct Kernels {
     // no vector form.
     bool (*elementwise)(const ElementwiseBlock& block);
     bool (*row)(const RowBlock& block);
+    void (*add_bytes)(const ByteSumBlock& block);
 };
 
 namespace portable {

@@ -108,12 +108,6 @@ void transpose(Strided out, Strided in, int64_t rows, int64_t columns) {
     }
 }
 
-// Like a conversion to 64 bits that saturates, of which only the low byte is kept.
-VNPU_INLINE U8 to_byte(F32 value) {
-    const I32 small = convert<I32>(absolute(value) < 0x1p31f ? value : F32{});
-    return convert<U8>(small | (value >= 0x1p63f));
-}
-
 template <class In, class Function>
 void convert_rows(Rows out, Rows in, int64_t rows, int64_t columns, Function function) {
     constexpr int64_t kInSize = sizeof(In) / kLanes;

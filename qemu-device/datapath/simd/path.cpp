@@ -22,6 +22,7 @@ const Kernels kKernels = {
     .winograd_out = winograd_out,
     .elementwise = elementwise,
     .row = row,
+    .add_bytes = add_bytes,
 };
 
 }  // namespace vnpu::datapath::VNPU_SIMD_PATH

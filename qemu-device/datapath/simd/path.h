@@ -27,5 +27,6 @@ void winograd_in(const WinogradBlock& block);
 void winograd_out(const WinogradBlock& block);
 bool elementwise(const ElementwiseBlock& block);
 bool row(const RowBlock& block);
+void add_bytes(const ByteSumBlock& block);
 
 }  // namespace vnpu::datapath::VNPU_SIMD_PATH

@@ -236,4 +236,10 @@ VNPU_INLINE U16 to_bf16(F32 value) {
     return convert<U16>((is_nan(value) ? word | 0x400000u : rounded) >> 16);
 }
 
+// Like a conversion to 64 bits that saturates, of which only the low byte is kept.
+VNPU_INLINE U8 to_byte(F32 value) {
+    const I32 small = convert<I32>(absolute(value) < 0x1p31f ? value : F32{});
+    return convert<U8>(small | (value >= 0x1p63f));
+}
+
 }  // namespace vnpu::datapath::VNPU_SIMD_PATH

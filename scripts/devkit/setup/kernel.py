@@ -110,7 +110,9 @@ def chosen() -> Kernel:
 
 
 def oldest_and_newest_headers() -> dict[str, Path]:
-    with archive.opened(f"the headers of other {SERIES} releases", "use `make kmod KDIR=`") as debian:
+    with archive.opened(
+        f"the headers of other {SERIES} releases", "use `make kmod KDIR=`"
+    ) as debian:
         releases = _offered_releases(debian)
         return {
             age: cache.entry(f"headers-{release}", partial(_unpack_headers, debian, release))

@@ -132,6 +132,7 @@ Case conv_case(uint64_t seed);
 Case depthwise_case(uint64_t seed);
 Case pool_case(uint64_t seed);
 Case elementwise_case(uint64_t seed);
+Case byte_sum_case(uint64_t seed);
 Case row_case(uint64_t seed);
 Case winograd_in_case(uint64_t seed);
 Case winograd_out_case(uint64_t seed);

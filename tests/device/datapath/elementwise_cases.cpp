@@ -322,4 +322,34 @@ Case elementwise_case(uint64_t seed) {
     return test;
 }
 
+Case byte_sum_case(uint64_t seed) {
+    Case test(seed);
+    const Index extents = test.any_extents(4, 9000);
+    const auto bytes = [&](Layout layout) {
+        return test.tensor(test.pick({VNPU_FORMAT_I8, VNPU_FORMAT_U8}), extents, layout);
+    };
+    const Tensor a = bytes(Layout::scattered), b = bytes(Layout::broadcast),
+                 out = bytes(Layout::scattered);
+    const Tensor c = test.tensor(VNPU_FORMAT_F32, extents, Layout::broadcast,
+                                 [&] { return static_cast<Number>(test.integer(-99, 99)); });
+    const float alpha = static_cast<float>(test.integer(1, 9)) / 8, beta = 0.625f;
+    const float low = out.format == VNPU_FORMAT_I8 ? -100 : 20, high = low + 200;
+    for_each_index(extents, [&](const Index& index) {
+        const Number sum =
+            std::rint(alpha * test.get(a, index) + beta * test.get(b, index) + test.get(c, index));
+        test.expect(out.at(index), out.format, std::clamp<Number>(sum, low, high));
+    });
+    test.describe(VNPU_TENSOR_ELEMENTWISE,
+                  vnpu_tensor_elementwise{.function = VNPU_FN_ROUNDED_SUM,
+                                          .alpha = alpha,
+                                          .beta = beta,
+                                          .activation = {VNPU_FN_CLAMP, low, high},
+                                          .shape = shape_of(extents),
+                                          .out = out.view(),
+                                          .a = a.view(),
+                                          .b = b.view(),
+                                          .c = c.view()});
+    return test;
+}
+
 }  // namespace vnpu::datapath::test

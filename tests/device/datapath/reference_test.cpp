@@ -138,6 +138,10 @@ TEST_CASE("a 64-bit integer is rounded once on its way to BF16") {
     }
 }
 
+TEST_CASE("bytes of either sign add up to clamped bytes") {
+    check_cases(byte_sum_case, 60);
+}
+
 TEST_CASE("a path is found by its name") {
     CHECK(find_simd_path("portable") == SimdPath::portable);
     CHECK(!find_simd_path("mmx"));
