@@ -57,7 +57,8 @@ std::optional<HostTensor> small_input(const vnpu_value_info& input, size_t varia
     int64_t elements = 1;
     for (int64_t& extent : shape) {
         extent = extent < 0 ? 2 : extent;
-        if (extent > most_input_elements || (elements *= extent) > most_input_elements) {
+        elements *= std::min(extent, most_input_elements + 1);
+        if (extent > most_input_elements || elements > most_input_elements) {
             return std::nullopt;
         }
     }
@@ -119,10 +120,11 @@ bool run_compiled_model(std::string_view input) {
 
 bool run_tensor_file(std::string_view input) {
     HostTensor loaded;
-    if (!unless_refused([&] {
-            loaded = HostTensor::load(folder().write("tensor", input));
-            return true;
-        })) {
+    const auto load = [&] {
+        loaded = HostTensor::load(folder().write("tensor", input));
+        return true;
+    };
+    if (!unless_refused(load)) {
         return false;
     }
     loaded.save(folder().file("saved.npy"));

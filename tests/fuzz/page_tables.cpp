@@ -98,7 +98,8 @@ bool run_tables(std::string_view input) {
     machine.boot();
     fill_tables(machine, input);
     const uint64_t root = machine.read(VNPU_REG_SPACE_ROOT(Machine::subject + 1));
-    machine.store((root & VNPU_PTE_ADDRESS) + 8 * root_index, bytes_of(header.root_entry));
+    machine.store((root & VNPU_PTE_ADDRESS) + sizeof(uint64_t) * root_index,
+                  bytes_of(header.root_entry));
 
     const uint64_t source = window + header.source;
     const uint64_t size = header.size % place::region_size;

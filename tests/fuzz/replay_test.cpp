@@ -15,7 +15,7 @@ TEST_CASE("most seeds of each fuzzer get past the checks, and none breaks a prom
     CHECK(accepted > seeds.size() / 2);
 }
 
-TEST_CASE("the inputs that once broke a promise keep it") {
+TEST_CASE("no input of the kept corpus breaks a promise") {
     const auto targets = fuzz::all_targets();
     for (const auto& folder : std::filesystem::directory_iterator("tests/fuzz/corpus")) {
         const std::string name = folder.path().filename();

@@ -52,7 +52,7 @@ bool run_instruction(std::string_view input) {
     const auto header = take<Header>(input);
     const cases::Case instruction = decode(header, input);
     const auto execute = [&] {
-        cases::BufferMemory memory(instruction.buffers, header.piece_size * 64);
+        cases::BufferMemory memory(instruction.buffers, uint64_t{header.piece_size} * 64);
         const Status status =
             instruction.run(memory, paths[header.path % paths.size()], header.generation % 2 + 1)
                 .status;

@@ -34,7 +34,8 @@ struct Tile {
         stream.synchronize();
     }
 
-    vnpu::Context context{vnpu::Device::at(0)};
+    // Unoptimised kernels on a busy host can pass the default time limit.
+    vnpu::Context context{vnpu::Device::at(0), {.time_limit_ns = 60'000'000'000}};
     vnpu::Stream stream{context};
     // Each test runs twice: with the kernels built normally, and for debugging.
     bool optimised = GENERATE(true, false);
