@@ -132,6 +132,7 @@ static int vnpu_debugfs_queues(struct seq_file *m, void *unused)
 		vnpu_jobs_update(queue);
 		seq_printf(m, "client %llu queue %u hw %u vm %u %s", queue->client->id, queue->id,
 			   queue->number, queue->vm->id, priorities[queue->priority]);
+		seq_printf(m, " status %#llx", vnpu_queue_status_address(queue));
 		seq_printf(m, " submitted %llu pushed %llu completed %llu", queue->submitted,
 			   queue->pushed, queue->completed);
 		if (queue->first_failed)

@@ -11,6 +11,7 @@
  * and destroyed while the device sleeps.
  */
 
+#include <linux/math64.h>
 #include <linux/nospec.h>
 
 #include <drm/drm_drv.h>
@@ -40,6 +41,12 @@ static const enum vnpu_fw_priority vnpu_priorities[] = {
 	[DRM_VNPU_PRIORITY_HIGH] = VNPU_FW_PRIORITY_HIGH,
 };
 
+/* Where the firmware sees the status page. */
+u64 vnpu_queue_status_address(const struct vnpu_queue *queue)
+{
+	return VNPU_FW_QUEUE_WINDOW(queue->number) + VNPU_QUEUE_STATUS_OFFSET;
+}
+
 static int vnpu_queue_send_create(struct vnpu_queue *queue)
 {
 	u64 window = VNPU_FW_QUEUE_WINDOW(queue->number);
@@ -51,7 +58,7 @@ static int vnpu_queue_send_create(struct vnpu_queue *queue)
 		.flags = queue->saved ? VNPU_FW_QUEUE_RESUME : 0,
 		.ring_entries = VNPU_QUEUE_RING_ENTRIES,
 		.ring_address = window + VNPU_QUEUE_RING_OFFSET,
-		.status_address = window + VNPU_QUEUE_STATUS_OFFSET,
+		.status_address = vnpu_queue_status_address(queue),
 		.save_address = window + VNPU_QUEUE_SAVE_OFFSET,
 	};
 
@@ -95,7 +102,24 @@ int vnpu_queues_suspend(struct vnpu_device *vdev)
 	return 0;
 }
 
-/* @elapsed_ns is for how long the firmware has worked since the last call. */
+/* Counts the queues of other clients that compete with @queue for the engines. */
+static unsigned int vnpu_queue_count_rivals(struct vnpu_queue *queue)
+{
+	struct vnpu_queue *other;
+	unsigned int rivals = 0;
+
+	guard(spinlock_irq)(&queue->vdev->job_lock);
+
+	list_for_each_entry(other, &queue->vdev->busy_queues, busy_link)
+		if (other->client != queue->client)
+			rivals++;
+	return rivals;
+}
+
+/*
+ * @elapsed_ns is for how long the firmware has worked since the last call. A job is
+ * charged only its share of that, or a client with many queues could fail it.
+ */
 int vnpu_queues_enforce_wall_limit(struct vnpu_device *vdev, u64 elapsed_ns)
 {
 	struct vnpu_queue *queue;
@@ -104,6 +128,7 @@ int vnpu_queues_enforce_wall_limit(struct vnpu_device *vdev, u64 elapsed_ns)
 	lockdep_assert_held(&vdev->control_lock);
 
 	list_for_each_entry(queue, &vdev->queues, link) {
+		u64 share_ns;
 		bool watched;
 
 		scoped_guard(spinlock_irq, &vdev->job_lock)
@@ -111,7 +136,8 @@ int vnpu_queues_enforce_wall_limit(struct vnpu_device *vdev, u64 elapsed_ns)
 		if (!watched)
 			continue;
 
-		queue->watched_left_ns -= min(elapsed_ns, queue->watched_left_ns);
+		share_ns = div_u64(elapsed_ns, 1 + vnpu_queue_count_rivals(queue));
+		queue->watched_left_ns -= min(share_ns, queue->watched_left_ns);
 		if (queue->watched_left_ns)
 			continue;
 		if (queue->watched_killed)

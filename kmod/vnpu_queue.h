@@ -99,6 +99,7 @@ struct vnpu_queue {
 struct vnpu_queue *vnpu_queue_lookup(struct vnpu_client *client, u32 id);
 void vnpu_queue_put(struct vnpu_queue *queue);
 void vnpu_queue_destroy(struct vnpu_queue *queue);
+u64 vnpu_queue_status_address(const struct vnpu_queue *queue);
 
 /* These need control_lock. After an error, the device must be reset. */
 int vnpu_queues_resume(struct vnpu_device *vdev);

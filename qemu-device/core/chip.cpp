@@ -179,6 +179,8 @@ bool Chip::inject(uint64_t kind, uint64_t argument) {
         return true;
     case VNPU_INJECT_CORRUPT_REPLY:
         return fabric_.mailbox.corrupt_next_reply(argument);
+    case VNPU_INJECT_STRAY_WRITE:
+        return control_.write_astray(argument);
     case VNPU_INJECT_FAIL_DMA:
         fabric_.mmu.dma_failures().arm(argument);
         return true;

@@ -35,6 +35,15 @@ void ControlCore::crash() {
     fabric_.pool.wake(control_task);
 }
 
+bool ControlCore::write_astray(uint64_t address) {
+    if (address == 0 || address % sizeof(uint64_t) != 0) {
+        return false;
+    }
+    stray_address_ = address;
+    fabric_.pool.wake(control_task);
+    return true;
+}
+
 void ControlCore::run(Slice& slice) {
     if (const vnpu_core_state state = state_; state == VNPU_CORE_OFF || state == VNPU_CORE_HALTED) {
         return;
@@ -55,7 +64,7 @@ void ControlCore::run(Slice& slice) {
     if (bus_.firmware_space().select(VNPU_FW_SPACE)) {
         interpreter_.forget_code();
     }
-    if (loaded_ || load_image(slice)) {
+    if ((loaded_ || load_image(slice)) && make_stray_write(slice)) {
         execute(slice);
         sleep_until(bus_.timer);
     }
@@ -66,19 +75,37 @@ bool ControlCore::load_image(Slice& slice) {
         halt({.cause = VNPU_FAULT_BAD_STATE});
         return false;
     }
-    Tlb& space = bus_.firmware_space();
-    if (!space.read(image_.address, fabric_.sram.data(), image_.size)) {
-        if (space.failure().interrupted()) {
-            slice.wake(control_task);
-        } else {
-            halt(space.failure().record());
-        }
+    if (!bus_.firmware_space().read(image_.address, fabric_.sram.data(), image_.size)) {
+        retry_or_halt(slice);
         return false;
     }
     hart_.pc = VNPU_SRAM_BASE;
     hart_.x[register_a0] = image_.argument;
     loaded_ = true;
     return true;
+}
+
+bool ControlCore::make_stray_write(Slice& slice) {
+    uint64_t address = stray_address_;
+    if (address == 0) {
+        return true;
+    }
+    constexpr uint64_t ones = ~uint64_t{0};
+    if (!bus_.firmware_space().write(address, &ones, sizeof(ones))) {
+        retry_or_halt(slice);
+        return false;
+    }
+    stray_address_.compare_exchange_strong(address, 0);
+    return true;
+}
+
+void ControlCore::retry_or_halt(Slice& slice) {
+    const auto& failure = bus_.firmware_space().failure();
+    if (failure.interrupted()) {
+        slice.wake(control_task);
+    } else {
+        halt(failure.record());
+    }
 }
 
 void ControlCore::execute(Slice& slice) {

@@ -24,6 +24,8 @@ public:
     bool boot(const BootImage& image);
     void stall_until(uint64_t time);
     void crash();
+    // False unless the address is a multiple of 8, and not 0.
+    bool write_astray(uint64_t address);
     vnpu_core_state state() const { return state_; }
     vnpu_fault halt_record() const { return state_ == VNPU_CORE_HALTED ? halt_ : vnpu_fault{}; }
 
@@ -35,6 +37,8 @@ public:
 
 private:
     bool load_image(Slice& slice);
+    bool make_stray_write(Slice& slice);
+    void retry_or_halt(Slice& slice);
     void execute(Slice& slice);
     void enter_state(vnpu_core_state state);
     void halt(const vnpu_fault& fault);
@@ -53,6 +57,7 @@ private:
     std::atomic<vnpu_core_state> state_{VNPU_CORE_OFF};
     std::atomic<uint64_t> stalled_until_{0};
     std::atomic<bool> crash_requested_{false};
+    std::atomic<uint64_t> stray_address_{0};
 };
 
 }  // namespace vnpu::core

@@ -142,6 +142,26 @@ DRIVER_TEST("the wall-clock limit ends a job that cannot use up its run time", "
     CHECK(Duration(context.call(drm_vnpu_queue_state{starved.queue}).compute_ns) < 600ms);
 }
 
+DRIVER_TEST("another client's many queues do not use up a job's wall-clock limit",
+            "[fault][hang]") {
+    const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
+    Context context;
+    Context hog;
+    const Gate gate = context.gate();
+    const Gate endless = hog.gate();
+    for (int i = 0; i < 16; ++i) {
+        hog.submit(endless.commands(), {.queue = hog.create_queue()});
+    }
+
+    const Setting limit(module_parameter("job_wall_limit_ms"), "800");
+    const Job slowed = context.submit(gate.commands());
+    // The same limit ends this later job.
+    const Job hang = hog.submit(endless.commands());
+    CHECK(hog.wait(hang) == ETIME);
+    gate.open();
+    CHECK(context.wait(slowed) == 0);
+}
+
 DRIVER_TEST("a job is not blamed for time that it spends behind another's hang", "[fault][hang]") {
     Context hog;
     const Gate gate = hog.gate();

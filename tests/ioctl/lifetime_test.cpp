@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Processes, the driver and the device going away, at awkward moments.
+#include <xf86drm.h>
+
+#include <array>
 #include <atomic>
 #include <future>
 #include <thread>
@@ -14,20 +17,31 @@ DRIVER_TEST("kill -9 with jobs queued, running and waiting ends the process, and
     const Gate held = holder.gate();
     const Fd unfinished = holder.submit_for_fence(held.commands());
     const Shared<bool> ready;
+    const std::array syncobjs = {holder.create_syncobj(), holder.create_syncobj(),
+                                 holder.create_syncobj()};
 
     Child victim(User::first, [&] {
         Context context;
         const Gate gate = context.gate();
-        context.start(gate);
-        const Job queued = context.submit({});
-        context.submit({}, {.queue = context.create_queue(),
-                            .waits = {{context.import_sync_file(unfinished)}}});
+        const std::array fences = {
+            context.submit_for_fence(gate.commands()), context.submit_for_fence({}),
+            context.submit_for_fence({}, {.queue = context.create_queue(),
+                                          .waits = {{context.import_sync_file(unfinished)}}})};
+        expect(gate.is_running(), "the first job to run");
+        // The fences outlive this process in the parent's file.
+        for (size_t i = 0; i < fences.size(); ++i) {
+            expect(drmSyncobjImportSyncFile(holder.fd(), syncobjs[i], fences[i].get()) == 0,
+                   "the parent to get the fence");
+        }
         *ready = true;
-        context.wait(queued);
+        context.wait({context.queue(), 2});
     });
     REQUIRE(eventually([&] { return *ready; }));
     victim.kill();
     CHECK(victim.outcome() == "killed by SIGKILL");
+    for (const uint32_t syncobj : syncobjs) {
+        CHECK(fence_result(holder.export_sync_file(syncobj)) != 0);
+    }
     // It did not get away by outlasting the job that it waited for.
     CHECK(held.is_running());
 }
@@ -124,6 +138,26 @@ DRIVER_TEST("unbinding while a hang is timing out leaves no recovery behind",
     CHECK(fence_result(fence) != 0);
     KernelLog afterwards;
     sleep_for(300ms);
+    CHECK(afterwards.text() == nothing);
+}
+
+DRIVER_TEST("unbinding while a running hang meets a limit leaves no recovery behind",
+            "[lifetime][scenario]") {
+    const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
+    const Setting limit(module_parameter(GENERATE("job_time_limit_ms", "job_wall_limit_ms")),
+                        "100");
+    const Duration delay = GENERATE(60ms, 90ms, 120ms);
+    Context context;
+    const Gate gate = context.gate();
+    const Fd fence = context.submit_for_fence(gate.commands());
+    sleep_for(delay);
+
+    device.unbind();
+    CHECK(fence.becomes_readable(0ms));
+    const Errno result = fence_result(fence);
+    CHECK((result == ETIME || result == ENODEV));
+    KernelLog afterwards;
+    sleep_for(100ms);
     CHECK(afterwards.text() == nothing);
 }
 

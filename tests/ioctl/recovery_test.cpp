@@ -13,6 +13,15 @@ struct Impatience {
     Setting timeout{module_parameter("firmware_timeout_ms"), "1500"};
 };
 
+// Where the firmware sees a queue's status page.
+uint64_t status_address(const Device& device, uint32_t hw_queue) {
+    const std::string queues = read_file(device.debugfs("queues"));
+    const std::string label = " status ";
+    const size_t line = queues.find(" hw " + std::to_string(hw_queue) + " ");
+    REQUIRE(line != std::string::npos);
+    return std::stoull(queues.substr(queues.find(label, line) + label.size()), nullptr, 16);
+}
+
 }  // namespace
 
 DRIVER_TEST("recovery fails the interrupted job, keeps VRAM, and lets waiting queues go on",
@@ -111,6 +120,43 @@ DRIVER_TEST("a reply with a huge length, a bad id or an unknown status is not be
     }
     CHECK(context.computes_correctly());
     CHECK(context.run({}, {.queue = context.create_queue()}) == 0);
+}
+
+DRIVER_TEST("a status page that names a job that was never submitted is not believed",
+            "[recovery][scenario]") {
+    const uint64_t offset =
+        GENERATE(offsetof(vnpu_queue_status, completed), offsetof(vnpu_queue_status, first_failed));
+    CAPTURE(offset);
+    const Impatience impatience;
+    Context context;
+    const auto queue = context.call(drm_vnpu_queue_create{context.vm()});
+    const Gate gate = context.gate();
+    const Job job = context.start(gate, {.queue = queue.queue_id});
+    const uint64_t resets = context.status().reset_count;
+
+    device.inject("stray-write", status_address(device, queue.hw_queue) + offset);
+    CHECK(context.wait(job) == EIO);
+    CHECK(context.status().reset_count == resets + 1);
+    CHECK(contains(log.text(), "status is impossible"));
+}
+
+DRIVER_TEST("a firmware that stalls as its queues are suspended is reset", "[recovery][scenario]") {
+    // With a slow heartbeat, the request is the first to meet the stall.
+    const Setting heartbeat(module_parameter("heartbeat_ms"), "60000");
+    const Setting timeout(module_parameter("firmware_timeout_ms"), "1500");
+    Context context;
+    context.set(DRM_VNPU_PARAM_KEEP_AWAKE, 1);
+    // Restarts the monitor with that period.
+    device.reset();
+    const Gate gate = context.gate();
+    const Job job = context.start(gate);
+
+    device.inject("stall-firmware");
+    write_file(device.sysfs("reset"), "1");
+    CHECK(context.wait(job) == EIO);
+    CHECK(contains(log.text(), "a queue did not suspend"));
+    // The next test must not wait a minute for its first heartbeat.
+    device.unbind();
 }
 
 DRIVER_TEST("a request to a stalled firmware times out, and recovery does not wait for it",

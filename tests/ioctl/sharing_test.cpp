@@ -56,6 +56,9 @@ DRIVER_TEST("a dma-buf can be mapped, from any page on", "[dma-buf][mmap]") {
     const Fd dma_buf = context.export_bo(buffer.handle);
     CHECK(lseek(dma_buf.get(), 0, SEEK_END) == static_cast<off_t>(3 * page));
     CHECK(Mapping::attempt(dma_buf.get(), page, 3 * page) == EINVAL);
+    CHECK(Mapping::attempt(dma_buf.get(), uint64_t{1} << 62, page) == EINVAL);
+    // The kernel refuses a range that wraps before it asks the driver.
+    CHECK(Mapping::attempt(dma_buf.get(), 0 - page, 2 * page) == EOVERFLOW);
 
     const Mapping tail(dma_buf.get(), page, 2 * page);
     dma_buf_sync sync = {DMA_BUF_SYNC_START | DMA_BUF_SYNC_RW};

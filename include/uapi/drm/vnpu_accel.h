@@ -160,8 +160,9 @@ struct drm_vnpu_properties {
  *	offset in the buffer are both multiples of it, and the memory allows.
  * @default_time_limit_ns: A job's run-time limit unless it names one.
  * @wall_time_limit_ns: The longest that a job may be first in its queue, with
- *	its waits satisfied; also the largest run-time limit. Both limits are 0
- *	in the driver's debug mode, where nothing times out.
+ *	its waits satisfied; also the largest run-time limit. While other clients
+ *	keep n queues busy, time counts at 1 / (n + 1) of its rate. Both limits
+ *	are 0 in the driver's debug mode, where nothing times out.
  * @max_vms: Address spaces of one client.
  * @max_queues: Queues of one client.
  * @max_mappings: Mappings in one address space.

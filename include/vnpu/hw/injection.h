@@ -8,6 +8,7 @@
  *   stall-firmware       milliseconds for which the control core stops; 0 is until a reset
  *   crash-firmware       none
  *   corrupt-reply        index << 32 | value: replaces that 32-bit word of the next reply
+ *   stray-write          an address in the firmware's space; the control core stores ones there
  *   fail-dma             how many of the next accesses by jobs to system memory; 0 disarms
  *   overheat             degrees by which the surroundings, and at once the chip, are hotter than
  *                        normal; 0 ends it. This alone outlasts a reset.
@@ -28,7 +29,8 @@
     X(AER_CORRECTABLE, 8, "aer-correctable")         \
     X(AER_NONFATAL, 9, "aer-nonfatal")               \
     X(AER_FATAL, 10, "aer-fatal")                    \
-    X(LINK_LOSS, 11, "link-loss")
+    X(LINK_LOSS, 11, "link-loss")                    \
+    X(STRAY_WRITE, 12, "stray-write")
 
 #define VNPU_INJECTION_ENUMERATOR(id, value, name) VNPU_INJECT_##id = (value),
 enum vnpu_injection { VNPU_FOR_EACH_INJECTION(VNPU_INJECTION_ENUMERATOR) };

@@ -65,6 +65,14 @@ TEST_CASE("one word of one reply is corrupted") {
     CHECK(ping(rig, 7).id == 7);
 }
 
+TEST_CASE("a stray write to an address that is not mapped halts the control core") {
+    Rig rig;
+    constexpr uint64_t address = uint64_t{1} << 38;
+    REQUIRE(rig.inject(VNPU_INJECT_STRAY_WRITE, address));
+    REQUIRE(eventually([&] { return rig.board.read(VNPU_REG_CORE_STATE) == VNPU_CORE_HALTED; }));
+    CHECK(rig.board.read(VNPU_REG_HALT_ADDRESS) == address);
+}
+
 TEST_CASE("a failed DMA faults the job that reaches system memory") {
     Rig rig;
     Context context(rig);
@@ -79,6 +87,7 @@ TEST_CASE("an injection that makes no sense is refused") {
     Rig rig;
     CHECK_FALSE(rig.inject(static_cast<vnpu_injection>(0)));
     CHECK_FALSE(rig.inject(VNPU_INJECT_CORRUPT_REPLY, uint64_t{32} << 32));
+    CHECK_FALSE(rig.inject(VNPU_INJECT_STRAY_WRITE, 4));
     CHECK_FALSE(rig.inject(VNPU_INJECT_OVERHEAT, 201));
     CHECK_FALSE(rig.inject(VNPU_INJECT_STALL_FIRMWARE, ~0ULL));
 }

@@ -95,6 +95,10 @@ std::optional<std::string> find_damage(const std::string& image) {
     if (image.size() <
         std::max<uint64_t>(sizeof header, 0ull + header.header_size + header.payload_size))
         return "is truncated";
+    if (header.header_size < sizeof header || header.payload_size == 0 ||
+        header.payload_size > VNPU_FW_MAX_PAYLOAD ||
+        image.size() != 0ull + header.header_size + header.payload_size)
+        return "is corrupt";
     constexpr size_t checked_from = offsetof(vnpu_fw_image_header, header_size);
     if (header.checksum != crc32_z(0, reinterpret_cast<const Bytef*>(image.data()) + checked_from,
                                    image.size() - checked_from))
