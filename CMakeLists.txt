@@ -27,3 +27,6 @@ if(VNPU_BUILD_TESTS)
         add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
     endforeach()
 endif()
+
+include(scripts/cmake/precompile.cmake)
+vnpu_precompile_headers(${PROJECT_SOURCE_DIR})

@@ -30,7 +30,8 @@ function(vnpu_lint_riscv_sources name)
     # With this flag, clang-tidy takes the constants of templates for run-time initialisers.
     set(flags ${VNPU_TILE_FLAGS} -Wall -Wextra)
     list(REMOVE_ITEM flags -fno-threadsafe-statics)
-    set_target_properties(${name}_lint PROPERTIES COMPILE_OPTIONS "${flags}")
+    set_target_properties(${name}_lint PROPERTIES COMPILE_OPTIONS "${flags}"
+                                                  DISABLE_PRECOMPILE_HEADERS ON)
     target_include_directories(${name}_lint PRIVATE ${arg_INCLUDE_DIRECTORIES})
     target_compile_definitions(${name}_lint PRIVATE ${arg_DEFINITIONS})
     target_link_libraries(${name}_lint PRIVATE vnpu_headers)

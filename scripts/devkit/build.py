@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Builds the tree: CMake's part, the driver, and the virtual machine around them."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,10 +45,6 @@ def _configure(folder: Path, with_tests: bool, sanitize: str) -> None:
         settings["CMAKE_C_COMPILER"] = host.llvm("clang")
         settings["CMAKE_CXX_COMPILER"] = host.llvm("clang++")
         settings["CMAKE_EXE_LINKER_FLAGS"] = f"-fuse-ld={host.llvm('lld')}"
-        if shutil.which("ccache"):
-            settings |= {
-                f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in ("C", "CXX")
-            }
     say(f"configuring {folder.relative_to(host.ROOT)}")
     definitions = [f"-D{name}={value}" for name, value in settings.items()]
     output(["cmake", "-S", host.ROOT, "-B", folder, "-G", "Ninja", *definitions])

@@ -14,6 +14,7 @@ from devkit import cache, host
 from devkit.process import Command, attempt, output
 
 _BATCH_SIZE = 10
+_PRECOMPILED_HEADER = re.compile(r' -Xclang -include(-pch)? -Xclang ("[^"]*"|\S+)')
 
 
 def _portable(text: str) -> str:
@@ -29,6 +30,8 @@ def _fingerprint(path: Path) -> str:
 class Tidy:
     def __init__(self) -> None:
         database = json.loads((host.BUILD / "compile_commands.json").read_text())
+        for entry in database:
+            entry["command"] = _PRECOMPILED_HEADER.sub("", entry["command"])
         # A source that several targets compile is checked as the first one does.
         self._entries = {Path(entry["file"]): entry for entry in reversed(database)}
         self._program = host.llvm("clang-tidy")
