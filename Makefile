@@ -8,7 +8,7 @@ export DESTDIR PREFIX
 DEV := scripts/dev
 
 .PHONY: all run test test-list test-ioctl test-debug test-headers lint abi-baseline vm kmod clean help
-.PHONY: install uninstall deb test-packages fuzz exercise soak coverage
+.PHONY: install uninstall deb test-packages fuzz exercise soak coverage debug-kernel
 .NOTPARALLEL:
 
 all: ## build everything but the tests; programs land in build/bin
@@ -71,6 +71,9 @@ vm: ## build only what scripts/vnpu-vm needs
 
 kmod: ## build only the driver, build/kmod/vnpu.ko
 	@$(DEV) kmod
+
+debug-kernel: ## build only the debug kernel, into the cache
+	@$(DEV) debug-kernel
 
 clean: ## remove build/, and keep the cache
 	rm -rf build

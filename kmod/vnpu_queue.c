@@ -108,11 +108,12 @@ static unsigned int vnpu_queue_count_rivals(struct vnpu_queue *queue)
 	struct vnpu_queue *other;
 	unsigned int rivals = 0;
 
-	guard(spinlock_irq)(&queue->vdev->job_lock);
+	scoped_guard(spinlock_irq, &queue->vdev->job_lock) {
+		list_for_each_entry(other, &queue->vdev->busy_queues, busy_link)
+			if (other->client != queue->client)
+				rivals++;
+	}
 
-	list_for_each_entry(other, &queue->vdev->busy_queues, busy_link)
-		if (other->client != queue->client)
-			rivals++;
 	return rivals;
 }
 

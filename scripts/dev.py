@@ -9,7 +9,7 @@ from pathlib import Path
 
 from devkit import abi, build, coverage, deb, fuzz, host, install, lint, suite
 from devkit.process import Error, run, say
-from devkit.setup import apt, packages
+from devkit.setup import apt, debug_kernel, packages
 
 _VM = str(host.ROOT / "scripts/vnpu-vm")
 
@@ -42,7 +42,7 @@ def positive(text: str) -> int:
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="scripts/dev", description=__doc__)
     verbs = top.add_subparsers(dest="verb", required=True)
-    for verb in ("build", "vm", "kmod", "other-kernels", "run", "abi-baseline"):
+    for verb in ("build", "vm", "kmod", "debug-kernel", "other-kernels", "run", "abi-baseline"):
         verbs.add_parser(verb)
     for verb in ("install", "uninstall", "deb", "test-packages"):
         verbs.add_parser(verb)
@@ -68,6 +68,8 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             build.machine()
         case "kmod":
             build.driver()
+        case "debug-kernel":
+            debug_kernel.build()
         case "other-kernels":
             build.driver_for_other_kernels()
         case "run":
