@@ -16,7 +16,9 @@ class QmpError(Exception):
 class Qmp:
     def __init__(self, connection):
         connection.settimeout(PATIENCE)
-        self._stream = connection.makefile("rw")
+        self._connection = connection
+        # Only for reading: a write to a text file drops what it has read ahead.
+        self._stream = connection.makefile()
         self._events = []
         self._receive()
         self("qmp_capabilities")
@@ -28,9 +30,7 @@ class Qmp:
         return message
 
     def __call__(self, command, **arguments):
-        print(
-            json.dumps({"execute": command, "arguments": arguments}), file=self._stream, flush=True
-        )
+        self._connection.sendall(json.dumps({"execute": command, "arguments": arguments}).encode())
         while "event" in (reply := self._receive()):
             pass
         if "error" in reply:

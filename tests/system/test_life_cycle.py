@@ -50,6 +50,26 @@ def unplug(guest):
     assert guest.nodes() == ["accel0"]
 
 
+def sleep(guest):
+    guest.run("rtcwake -m mem -s 2")
+    guest.qmp.wait_for("WAKEUP")
+
+
+def recover_from(guest, fault):
+    def resets():
+        return int(
+            re.search(r"resets:\s*(\d+)", guest.run("cat /sys/kernel/debug/accel/0*/state"))[1]
+        )
+
+    # A sleeping device has no firmware to crash.
+    control = "/sys/class/accel/accel0/device/power/control"
+    guest.run(f"echo on >{control}")
+    before = resets()
+    guest.qmp.inject(fault)
+    eventually(lambda: resets() > before)
+    guest.run(f"echo auto >{control}; {RUN_MODEL}")
+
+
 def test_the_sample_classifies_nine_images_in_ten(guest):
     text = guest.run(f"vnpu-fashion-mnist {shlex.quote(str(MODEL))}")
     assert float(re.search(r"accuracy: (\d+\.\d\d)%", text)[1]) >= 90
@@ -76,18 +96,7 @@ def test_losing_the_link_under_load_fails_the_client_and_the_slot_can_be_used_ag
 
 @pytest.mark.parametrize("fault", ["crash-firmware", "aer-fatal"])
 def test_the_driver_recovers_from_a_fault_that_the_host_injects(guest, fault):
-    def resets():
-        return int(
-            re.search(r"resets:\s*(\d+)", guest.run("cat /sys/kernel/debug/accel/0*/state"))[1]
-        )
-
-    # A sleeping device has no firmware to crash.
-    control = "/sys/class/accel/accel0/device/power/control"
-    guest.run(f"echo on >{control}")
-    before = resets()
-    guest.qmp.inject(fault)
-    eventually(lambda: resets() > before)
-    guest.run(f"echo auto >{control}; {RUN_MODEL}")
+    recover_from(guest, fault)
 
 
 def test_the_driver_goes_on_alone_when_the_kernel_gives_up_on_a_pci_error(guest):
@@ -106,11 +115,16 @@ def test_the_driver_goes_on_alone_when_the_kernel_gives_up_on_a_pci_error(guest)
 
 def test_a_client_goes_on_after_the_machine_has_slept(guest):
     start_load(guest)
-    guest.run("rtcwake -m mem -s 2")
-    guest.qmp.wait_for("WAKEUP")
+    sleep(guest)
     wait_for_progress(guest)
     guest.run("kill -9 $(cat /tmp/client)")
     assert end_of_load(guest) == 128 + 9
+
+
+def test_after_a_sleep_the_machine_reports_pci_errors_and_can_sleep_again(guest):
+    for _ in range(2):
+        sleep(guest)
+    recover_from(guest, "aer-nonfatal")
 
 
 def test_a_reboot_under_load_gives_a_working_device(guest):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from devkit import cache, host
 from devkit.process import Error, output, run_logged
-from devkit.setup import archive
+from devkit.setup import archive, qemu_fixes
 
 SERIES = "10.0"
 
@@ -43,35 +43,6 @@ _HOOKS = (
     ("hw/meson.build", "subdir('vfio')", "subdir('vnpu')"),
     ("meson.build", "    'hw/vfio',", "    'hw/vnpu',"),
 )
-# In QEMU 10.0 an emulated CPU's TLB holds an index into the memory map, and looks it up in the
-# newest map. While one CPU moves a BAR, another's MMIO can so reach the wrong device, which loses
-# interrupts or aborts QEMU. These make the TLB hold the section itself: file, old text, new text.
-_TLB_FIX = (
-    (
-        "include/hw/core/cpu.h",
-        "    hwaddr xlat_section;\n",
-        "    hwaddr xlat_section;\n    MemoryRegionSection *section;\n",
-    ),
-    (
-        "accel/tcg/cputlb.c",
-        "    full->xlat_section = iotlb - addr_page;\n",
-        "    full->xlat_section = iotlb - addr_page;\n    full->section = section;\n",
-    ),
-    (
-        "accel/tcg/cputlb.c",
-        "CPUState *cpu, hwaddr xlat,\n           MemTxAttrs attrs, vaddr addr,",
-        "CPUState *cpu, hwaddr xlat,\n           CPUTLBEntryFull *full, vaddr addr,",
-    ),
-    ("accel/tcg/cputlb.c", "= iotlb_to_section(cpu, xlat, attrs);", "= full->section;"),
-    ("accel/tcg/cputlb.c", "full->xlat_section, attrs, addr,", "full->xlat_section, full, addr,"),
-)
-
-
-def _fix_tlb(folder: Path) -> None:
-    """Leaves a tree alone that has other text there, as one with a fix of its own does."""
-    if all(old in (folder / name).read_text() for name, old, _ in _TLB_FIX):
-        for name, old, new in _TLB_FIX:
-            (folder / name).write_text((folder / name).read_text().replace(old, new))
 
 
 def _own_source() -> Path | None:
@@ -104,7 +75,7 @@ def _fetch(folder: Path) -> None:
         if f"\n{before}\n" not in text:
             raise Error(f"cannot add the device to QEMU: {name} has no line {before.strip()!r}")
         (folder / name).write_text(text.replace(f"\n{before}\n", f"\n{before}\n{new}\n", 1))
-    _fix_tlb(folder)
+    qemu_fixes.apply(folder)
     architecture = host.architecture()
     devices = "".join(f"CONFIG_{name}=y\n" for name in architecture.qemu_devices + _DEVICES)
     (folder / f"configs/devices/{architecture.qemu}-softmmu/vnpu.mak").write_text(devices)
@@ -115,7 +86,8 @@ def _tree_name() -> str:
     origin = (own, (own / "VERSION").read_text()) if own else "debian"
     architecture = host.architecture()
     choices = (architecture.qemu, architecture.qemu_devices, architecture.qemu_options)
-    key = cache.digest(origin, host.debian_release(), choices, _DEVICES, _OPTIONS, _HOOKS, _TLB_FIX)
+    changes = (_DEVICES, _OPTIONS, _HOOKS, qemu_fixes.ALL)
+    key = cache.digest(origin, host.debian_release(), choices, changes)
     return f"qemu-{SERIES}-{key}"
 
 
