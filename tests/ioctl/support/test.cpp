@@ -25,6 +25,8 @@ void bind_all_devices() {
 }  // namespace
 
 int64_t pinned_pages() {
+    // Or a page pinned on one CPU and released on another may count as -1 for a second.
+    write_file("/proc/sys/vm/stat_refresh", "1");
     const std::string statistics = read_file("/proc/vmstat");
     return number_after(statistics, "nr_foll_pin_acquired") -
            number_after(statistics, "nr_foll_pin_released");
