@@ -69,6 +69,7 @@ def dispatch(chosen: argparse.Namespace) -> bool:
         case "kmod":
             build.driver()
         case "debug-kernel":
+            apt.install(packages.to_build())
             debug_kernel.build()
         case "other-kernels":
             build.driver_for_other_kernels()
