@@ -122,7 +122,7 @@ TEST_CASE("a malformed tensor is refused with the cause") {
     }
 }
 
-TEST_CASE("a description may be newer, but not shorter or with unknown contents") {
+TEST_CASE("a description may be newer, but not with unknown contents") {
     Fixture f(0);
     const Tensor* x = f.input(VNPU_TYPE_F32, {4});
     struct {
@@ -133,14 +133,30 @@ TEST_CASE("a description may be newer, but not shorter or with unknown contents"
     CHECK(run() == VNPU_SUCCESS);
     grown.newer = 1;
     expect_refusal(run(), VNPU_ERROR_UNSUPPORTED, "fields that this version");
-    grown.desc.struct_size = 8;
-    expect_refusal(run(), invalid, "struct_size is 8");
+    grown.desc.struct_size = 0;
+    expect_refusal(run(), invalid, "struct_size is 0");
+    grown.desc.struct_size = 12;
+    expect_refusal(run(), invalid, "struct_size is 12");
     grown.desc.struct_size = sizeof(grown.desc);
     grown.desc.flags = 4;
     expect_refusal(run(), invalid, "unknown bits 0x4");
     grown.desc.reserved = 1;
     expect_refusal(run(), invalid, "reserved");
     expect_refusal(vnpu_op_softmax(f.stream(), nullptr, nullptr), invalid, "desc is null");
+}
+
+TEST_CASE("what follows an older, shorter structure is neither read nor written") {
+    Fixture f(0);
+    const Tensor* x = f.input(VNPU_TYPE_F32, {4});
+    const Tensor* wrong_bias = f.input(VNPU_TYPE_F32, {3});
+    vnpu_softmax_desc desc{.struct_size = sizeof(desc), .out = x, .in = x, .bias = wrong_bias};
+    vnpu_op_call call{.struct_size = offsetof(vnpu_op_call, launch_count), .launch_count = 999};
+    expect_refusal(vnpu_op_softmax(f.stream(), &desc, &call), invalid, "bias");
+
+    desc.struct_size = offsetof(vnpu_softmax_desc, bias);
+    CHECK(vnpu_op_softmax(f.stream(), &desc, &call) == VNPU_SUCCESS);
+    CHECK(call.kernel != nullptr);
+    CHECK(call.launch_count == 999);
 }
 
 template <typename Desc>

@@ -9,6 +9,7 @@
 namespace vnpu::ops {
 namespace {
 
+constexpr uint32_t min_struct_size = 8;
 constexpr uint32_t max_struct_size = 4096;
 
 void check_span(const View& view, const char* name) {
@@ -26,20 +27,22 @@ void check_span(const View& view, const char* name) {
 
 }  // namespace
 
-void check_struct_size(const void* structure, size_t known_size, const char* name) {
-    if (structure == nullptr) {
+void copy_sized(void* ours, size_t our_size, const void* theirs, const char* name) {
+    if (theirs == nullptr) {
         invalid("{} is null", name);
     }
     uint32_t size = 0;
-    std::memcpy(&size, structure, sizeof(size));
-    if (size < known_size || size > max_struct_size) {
-        invalid("{}->struct_size is {}; set it to the structure's size, {}", name, size,
-                known_size);
+    std::memcpy(&size, theirs, sizeof(size));
+    // A size that is no multiple of 8 could end inside a pointer.
+    if (size < min_struct_size || size > max_struct_size || size % 8 != 0) {
+        invalid("{}->struct_size is {}; set it to the structure's size, {}", name, size, our_size);
     }
-    const auto* bytes = static_cast<const char*>(structure);
-    if (std::any_of(bytes + known_size, bytes + size, [](char byte) { return byte != 0; })) {
+    const size_t shared = std::min<size_t>(size, our_size);
+    const auto* bytes = static_cast<const char*>(theirs);
+    if (std::any_of(bytes + shared, bytes + size, [](char byte) { return byte != 0; })) {
         unsupported("{} uses fields that this version of the library lacks", name);
     }
+    std::memcpy(ours, theirs, shared);
 }
 
 void check_flags(uint32_t flags, uint32_t known, const char* name) {

@@ -7,18 +7,19 @@
 
 namespace vnpu::ops {
 
-void check_struct_size(const void* structure, size_t known_size, const char* name);
+void copy_sized(void* ours, size_t our_size, const void* theirs, const char* name);
 
-// A newer caller's structure is accepted if the fields that this version lacks are zero.
+// An older caller's structure is extended with zeros. A newer one's extra fields must be zero.
 template <typename Struct>
-const Struct& read_struct(const Struct* structure, const char* name = "desc") {
-    check_struct_size(structure, sizeof(Struct), name);
-    if constexpr (requires { structure->reserved; }) {
-        if (structure->reserved != 0) {
+Struct read_struct(const Struct* structure, const char* name = "desc") {
+    Struct copy{};
+    copy_sized(&copy, sizeof(copy), structure, name);
+    if constexpr (requires { copy.reserved; }) {
+        if (copy.reserved != 0) {
             invalid("{}->reserved is not zero", name);
         }
     }
-    return *structure;
+    return copy;
 }
 
 void check_flags(uint32_t flags, uint32_t known, const char* name = "flags");

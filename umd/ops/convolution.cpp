@@ -209,20 +209,21 @@ using namespace vnpu::ops;
 vnpu_status vnpu_op_convolution(vnpu_stream stream, const vnpu_convolution_desc* desc,
                                 vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const auto filter = read_layout<PackedFilter>(read_struct(desc).filter, "filter");
-        const View in = read_input(plan, desc->in, "in");
-        const View out = read_output(plan, desc->out);
+        const auto given = read_struct(desc);
+        const auto filter = read_layout<PackedFilter>(given.filter, "filter");
+        const View in = read_input(plan, given.in, "in");
+        const View out = read_output(plan, given.out);
         check_images(filter, in, out);
         const Convolution conv{
             filter,
-            read_packed_address(plan, *desc->filter, filter.size()),
+            read_packed_address(plan, *given.filter, filter.size()),
             to_image(in),
             to_image(out).shape,
-            read_filter_window(desc->window, filter),
-            read_vector(plan, desc->in_zero_point, 1, "in_zero_point"),
-            read_vector(plan, desc->filter_zero_point, out.shape.back(), "filter_zero_point")};
+            read_filter_window(given.window, filter),
+            read_vector(plan, given.in_zero_point, 1, "in_zero_point"),
+            read_vector(plan, given.filter_zero_point, out.shape.back(), "filter_zero_point")};
         const Epilogue epilogue =
-            read_epilogue(plan, desc->epilogue,
+            read_epilogue(plan, given.epilogue,
                           {in, filter.format, conv.in_zero_point, conv.filter_zero_point}, out, 1);
         if (out.count() != 0) {
             convolve(plan, conv, to_image(out), epilogue);

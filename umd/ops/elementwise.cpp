@@ -194,13 +194,14 @@ vnpu_status vnpu_op_fill(vnpu_stream stream, const vnpu_tensor* out, const void*
 vnpu_status vnpu_op_elementwise(vnpu_stream stream, const vnpu_elementwise_desc* desc,
                                 vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        check_inputs(read_struct(desc));
-        const Function function{desc->function, desc->alpha, desc->beta,
-                                read_activation(desc->activation)};
-        const View out = read_output(plan, desc->out);
-        const View a = read_broadcast(plan, desc->a, out.shape, "a");
-        const View b = read_broadcast(plan, desc->b, out.shape, "b");
-        const View c = read_broadcast(plan, desc->c, out.shape, "c");
+        const auto given = read_struct(desc);
+        check_inputs(given);
+        const Function function{given.function, given.alpha, given.beta,
+                                read_activation(given.activation)};
+        const View out = read_output(plan, given.out);
+        const View a = read_broadcast(plan, given.a, out.shape, "a");
+        const View b = read_broadcast(plan, given.b, out.shape, "b");
+        const View c = read_broadcast(plan, given.c, out.shape, "c");
         check_formats(function, out, a, b, c);
         apply(plan, function, out, a, b, c);
     });

@@ -55,7 +55,7 @@ Epilogue read_epilogue(const Plan& plan, const vnpu_epilogue* epilogue, const Fa
     if (epilogue == nullptr) {
         return {};
     }
-    const vnpu_epilogue& given = read_struct(epilogue, "epilogue");
+    const auto given = read_struct(epilogue, "epilogue");
     if (given.out_scale != 0 && (given.out_scale < 0 || !std::isnormal(given.out_scale))) {
         invalid("out_scale is {}, but must be a positive number", given.out_scale);
     }

@@ -118,17 +118,18 @@ using namespace vnpu::ops;
 vnpu_status vnpu_op_pack_filter(vnpu_stream stream, const vnpu_pack_filter_desc* desc,
                                 vnpu_packed_weights* packed, vnpu_op_call* call) {
     return run_packing(__func__, stream, packed, call, [&](Plan& plan) {
-        check_flags(read_struct(desc).flags, VNPU_FILTER_TRANSPOSED | VNPU_FILTER_DIRECT);
-        const View given = read_input(plan, desc->filter, "filter");
-        const int spatial_rank = read_spatial_rank(given, "filter");
-        const bool is_transposed = (desc->flags & VNPU_FILTER_TRANSPOSED) != 0;
-        const View weights = arrange(given, std::max(desc->groups, 1u), is_transposed);
+        const auto given = read_struct(desc);
+        check_flags(given.flags, VNPU_FILTER_TRANSPOSED | VNPU_FILTER_DIRECT);
+        const View source = read_input(plan, given.filter, "filter");
+        const int spatial_rank = read_spatial_rank(source, "filter");
+        const bool is_transposed = (given.flags & VNPU_FILTER_TRANSPOSED) != 0;
+        const View weights = arrange(source, std::max(given.groups, 1u), is_transposed);
 
-        PackedFilter filter = measure(weights, read_window(desc->window, spatial_rank));
-        filter.format = read_weight_format(plan, desc->type, given);
+        PackedFilter filter = measure(weights, read_window(given.window, spatial_rank));
+        filter.format = read_weight_format(plan, given.type, source);
         filter.spatial_rank = spatial_rank;
         filter.is_transposed = is_transposed;
-        choose_method(filter, (desc->flags & VNPU_FILTER_DIRECT) != 0);
+        choose_method(filter, (given.flags & VNPU_FILTER_DIRECT) != 0);
         return pack_weights(plan, packed, filter, [&](uint64_t address) {
             write_filter(plan, filter, address, weights);
         });

@@ -144,10 +144,11 @@ using namespace vnpu::ops;
 
 vnpu_status vnpu_op_gather(vnpu_stream stream, const vnpu_gather_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const View table = read_input(plan, read_struct(desc).table, "table");
-        const View out = read_output(plan, desc->out);
+        const auto given = read_struct(desc);
+        const View table = read_input(plan, given.table, "table");
+        const View out = read_output(plan, given.out);
         const Selection selection =
-            read_selection(plan, desc->mode, table, desc->indices, desc->axis);
+            read_selection(plan, given.mode, table, given.indices, given.axis);
         check_shape(out, selection.table.shape, "out");
         check_same_format(out, "out", table, "table");
         gather(plan, out, selection);
@@ -156,18 +157,19 @@ vnpu_status vnpu_op_gather(vnpu_stream stream, const vnpu_gather_desc* desc, vnp
 
 vnpu_status vnpu_op_scatter(vnpu_stream stream, const vnpu_scatter_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const uint32_t combine = read_struct(desc).combine;
+        const auto given = read_struct(desc);
+        const uint32_t combine = given.combine;
         if (combine != 0 && combine != VNPU_FN_ADD && combine != VNPU_FN_MUL &&
             combine != VNPU_FN_MIN && combine != VNPU_FN_MAX) {
             invalid("function {} cannot combine updates", combine);
         }
-        if (desc->updates == nullptr) {
+        if (given.updates == nullptr) {
             invalid("updates is null");
         }
-        const View table = read_output(plan, desc->table, "table");
+        const View table = read_output(plan, given.table, "table");
         const Selection selection =
-            read_selection(plan, desc->mode, table, desc->indices, desc->axis);
-        const View updates = read_broadcast(plan, desc->updates, selection.table.shape, "updates");
+            read_selection(plan, given.mode, table, given.indices, given.axis);
+        const View updates = read_broadcast(plan, given.updates, selection.table.shape, "updates");
         check_same_format(updates, "updates", table, "table");
         issue_indexed(plan, Kernel::scatter, combine, updates, selection);
     });

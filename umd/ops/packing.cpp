@@ -160,17 +160,18 @@ using namespace vnpu::ops;
 vnpu_status vnpu_op_pack_matrix(vnpu_stream stream, const vnpu_pack_matrix_desc* desc,
                                 vnpu_packed_weights* packed, vnpu_op_call* call) {
     return run_packing(__func__, stream, packed, call, [&](Plan& plan) {
-        const View matrix = read_input(plan, read_struct(desc).matrix, "matrix");
+        const auto given = read_struct(desc);
+        const View matrix = read_input(plan, given.matrix, "matrix");
         if (matrix.rank() != 2) {
             invalid("matrix is {}, but must have two axes", matrix.text());
         }
-        if (desc->block_size != 0) {
+        if (given.block_size != 0) {
             return pack_blocks(plan, *desc, matrix, packed);
         }
-        if (desc->k != 0 || desc->scales != nullptr || desc->zero_points != nullptr) {
+        if (given.k != 0 || given.scales != nullptr || given.zero_points != nullptr) {
             invalid("k, scales and zero_points need a block_size");
         }
-        const PackedMatrix layout{read_weight_format(plan, desc->type, matrix), 0, matrix.shape[0],
+        const PackedMatrix layout{read_weight_format(plan, given.type, matrix), 0, matrix.shape[0],
                                   matrix.shape[1]};
         return pack_weights(plan, packed, layout, [&](uint64_t address) {
             pack(plan, layout, address, matrix.repeat(0));

@@ -110,12 +110,13 @@ using namespace vnpu::ops;
 
 vnpu_status vnpu_op_pool(vnpu_stream stream, const vnpu_pool_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const uint32_t function = read_struct(desc).function;
+        const auto given = read_struct(desc);
+        const uint32_t function = given.function;
         if (function > VNPU_POOLING_ARGMAX) {
             invalid("{} is not a pooling function", function);
         }
-        const View in = read_input(plan, desc->in, "in");
-        const View out = read_output(plan, desc->out);
+        const View in = read_input(plan, given.in, "in");
+        const View out = read_output(plan, given.out);
         const Window window = read_pool_window(*desc, read_spatial_rank(in, "in"));
         if (out.rank() != in.rank() || out.shape[0] != in.shape[0] ||
             out.shape.back() != in.shape.back()) {

@@ -53,11 +53,12 @@ using namespace vnpu::ops;
 vnpu_status vnpu_op_dynamic_quantize(vnpu_stream stream, const vnpu_dynamic_quantize_desc* desc,
                                      vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const View in = read_input(plan, read_struct(desc).in, "in");
-        const View out = read_output(plan, desc->out);
-        const View scale = read_parameter(plan, desc->scale, VNPU_FORMAT_F32, "scale");
+        const auto given = read_struct(desc);
+        const View in = read_input(plan, given.in, "in");
+        const View out = read_output(plan, given.out);
+        const View scale = read_parameter(plan, given.scale, VNPU_FORMAT_F32, "scale");
         const View zero_point =
-            read_parameter(plan, desc->zero_point, VNPU_FORMAT_U8, "zero_point");
+            read_parameter(plan, given.zero_point, VNPU_FORMAT_U8, "zero_point");
         check_narrow_float(in, "in");
         check_shape(out, in.shape, "out");
         check_same_format(out, "out", zero_point, "zero_point");

@@ -107,77 +107,82 @@ using namespace vnpu::ops;
 
 vnpu_status vnpu_op_reduce(vnpu_stream stream, const vnpu_reduce_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        if (read_struct(desc).function > VNPU_ROW_ARGMIN) {
-            invalid("{} is not a reduction", desc->function);
+        const auto given = read_struct(desc);
+        if (given.function > VNPU_ROW_ARGMIN) {
+            invalid("{} is not a reduction", given.function);
         }
-        check_flags(desc->flags, desc->function >= VNPU_ROW_ARGMAX ? VNPU_REDUCE_LAST_INDEX : 0);
-        const View in = read_input(plan, desc->in, "in");
-        const RowAxes axes(desc->axes, in);
-        const View out = read_result(plan, desc->out, axes.reduced(in.shape));
-        reduce_rows(plan, {desc->function, desc->flags != 0 ? VNPU_ROW_LAST_INDEX : 0},
+        check_flags(given.flags, given.function >= VNPU_ROW_ARGMAX ? VNPU_REDUCE_LAST_INDEX : 0);
+        const View in = read_input(plan, given.in, "in");
+        const RowAxes axes(given.axes, in);
+        const View out = read_result(plan, given.out, axes.reduced(in.shape));
+        reduce_rows(plan, {given.function, given.flags != 0 ? VNPU_ROW_LAST_INDEX : 0},
                     *axes.merge(axes.moved_last(out)), axes.merge_input(plan, axes.moved_last(in)));
     });
 }
 
 vnpu_status vnpu_op_scan(vnpu_stream stream, const vnpu_scan_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        check_flags(read_struct(desc).flags, VNPU_SCAN_EXCLUSIVE | VNPU_SCAN_REVERSE);
-        if (desc->function != VNPU_ROW_CUMSUM && desc->function != VNPU_ROW_CUMPROD) {
-            invalid("{} is not a scan", desc->function);
+        const auto given = read_struct(desc);
+        check_flags(given.flags, VNPU_SCAN_EXCLUSIVE | VNPU_SCAN_REVERSE);
+        if (given.function != VNPU_ROW_CUMSUM && given.function != VNPU_ROW_CUMPROD) {
+            invalid("{} is not a scan", given.function);
         }
-        const View in = read_input(plan, desc->in, "in");
-        const View out = read_result(plan, desc->out, in.shape);
-        const int axis = read_axis(desc->axis, in);
+        const View in = read_input(plan, given.in, "in");
+        const View out = read_result(plan, given.out, in.shape);
+        const int axis = read_axis(given.axis, in);
         const auto as_rows = [&](const View& view) {
-            const bool reverse = (desc->flags & VNPU_SCAN_REVERSE) != 0;
+            const bool reverse = (given.flags & VNPU_SCAN_REVERSE) != 0;
             return (reverse ? view.flip(axis) : view).move_axis(axis, view.rank() - 1);
         };
-        const uint32_t flags = (desc->flags & VNPU_SCAN_EXCLUSIVE) != 0 ? VNPU_ROW_EXCLUSIVE : 0;
-        transform_rows(plan, {desc->function, flags}, as_rows(out), as_rows(in));
+        const uint32_t flags = (given.flags & VNPU_SCAN_EXCLUSIVE) != 0 ? VNPU_ROW_EXCLUSIVE : 0;
+        transform_rows(plan, {given.function, flags}, as_rows(out), as_rows(in));
     });
 }
 
 vnpu_status vnpu_op_softmax(vnpu_stream stream, const vnpu_softmax_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        check_flags(read_struct(desc).flags, VNPU_SOFTMAX_LOG | VNPU_SOFTMAX_ZERO_MASKED);
-        if (desc->flags == (VNPU_SOFTMAX_LOG | VNPU_SOFTMAX_ZERO_MASKED)) {
+        const auto given = read_struct(desc);
+        check_flags(given.flags, VNPU_SOFTMAX_LOG | VNPU_SOFTMAX_ZERO_MASKED);
+        if (given.flags == (VNPU_SOFTMAX_LOG | VNPU_SOFTMAX_ZERO_MASKED)) {
             invalid("VNPU_SOFTMAX_ZERO_MASKED does not go with VNPU_SOFTMAX_LOG");
         }
-        const View in = read_input(plan, desc->in, "in");
+        const View in = read_input(plan, given.in, "in");
         const RowFunction function{
-            desc->flags == VNPU_SOFTMAX_LOG ? VNPU_ROW_LOG_SOFTMAX : VNPU_ROW_SOFTMAX,
-            desc->flags == VNPU_SOFTMAX_ZERO_MASKED ? VNPU_ROW_ZERO_MASKED : 0,
-            desc->scale != nullptr ? *desc->scale : 1};
-        transform_axes(plan, function, {desc->axes, in}, read_result(plan, desc->out, in.shape), in,
-                       {}, read_broadcast(plan, desc->bias, in.shape, "bias"));
+            given.flags == VNPU_SOFTMAX_LOG ? VNPU_ROW_LOG_SOFTMAX : VNPU_ROW_SOFTMAX,
+            given.flags == VNPU_SOFTMAX_ZERO_MASKED ? VNPU_ROW_ZERO_MASKED : 0,
+            given.scale != nullptr ? *given.scale : 1};
+        transform_axes(plan, function, {given.axes, in}, read_result(plan, given.out, in.shape), in,
+                       {}, read_broadcast(plan, given.bias, in.shape, "bias"));
     });
 }
 
 vnpu_status vnpu_op_normalize(vnpu_stream stream, const vnpu_normalize_desc* desc,
                               vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const uint32_t function = read_struct(desc).function;
+        const auto given = read_struct(desc);
+        const uint32_t function = given.function;
         if (function != VNPU_ROW_LAYER_NORM && function != VNPU_ROW_RMS_NORM) {
             invalid("{} is not a normalisation", function);
         }
-        const View in = read_input(plan, desc->in, "in");
-        transform_axes(plan, {function, 0, desc->epsilon}, {desc->axes, in},
-                       read_result(plan, desc->out, in.shape), in,
-                       read_broadcast(plan, desc->scale, in.shape, "scale"),
-                       read_broadcast(plan, desc->bias, in.shape, "bias"));
+        const View in = read_input(plan, given.in, "in");
+        transform_axes(plan, {function, 0, given.epsilon}, {given.axes, in},
+                       read_result(plan, given.out, in.shape), in,
+                       read_broadcast(plan, given.scale, in.shape, "scale"),
+                       read_broadcast(plan, given.bias, in.shape, "bias"));
     });
 }
 
 vnpu_status vnpu_op_top_k(vnpu_stream stream, const vnpu_top_k_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        check_flags(read_struct(desc).flags, VNPU_TOP_K_SMALLEST);
-        const View in = read_input(plan, desc->in, "in");
-        const View values = read_output(plan, desc->values, "values");
-        const int axis = read_axis(desc->axis, in);
+        const auto given = read_struct(desc);
+        check_flags(given.flags, VNPU_TOP_K_SMALLEST);
+        const View in = read_input(plan, given.in, "in");
+        const View values = read_output(plan, given.values, "values");
+        const int axis = read_axis(given.axis, in);
         const int64_t k = values.rank() == in.rank() ? values.shape[axis] : 1;
         check_shape(values, in.shape.with(axis, k), "values");
         check_same_format(values, "values", in, "in");
-        const View indices = read_result(plan, desc->indices, values.shape, "indices");
+        const View indices = read_result(plan, given.indices, values.shape, "indices");
         check_index_format(indices, "indices");
         if (k > in.shape[axis]) {
             invalid("k is {}, but axis {} of in has {} elements", k, axis, in.shape[axis]);
@@ -185,7 +190,7 @@ vnpu_status vnpu_op_top_k(vnpu_stream stream, const vnpu_top_k_desc* desc, vnpu_
         if (values.count() != 0) {
             const int last = in.rank() - 1;
             top_k(plan, values.move_axis(axis, last), indices.move_axis(axis, last),
-                  in.move_axis(axis, last), desc->flags != 0);
+                  in.move_axis(axis, last), given.flags != 0);
         }
     });
 }

@@ -62,11 +62,12 @@ using namespace vnpu::ops;
 
 vnpu_status vnpu_op_rope(vnpu_stream stream, const vnpu_rope_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        check_flags(read_struct(desc).flags, VNPU_ROPE_INTERLEAVED);
-        const View in = read_input(plan, desc->in, "in");
-        const View out = read_output(plan, desc->out);
-        const View cos = read_input(plan, desc->cos, "cos");
-        const View sin = read_input(plan, desc->sin, "sin");
+        const auto given = read_struct(desc);
+        check_flags(given.flags, VNPU_ROPE_INTERLEAVED);
+        const View in = read_input(plan, given.in, "in");
+        const View out = read_output(plan, given.out);
+        const View cos = read_input(plan, given.cos, "cos");
+        const View sin = read_input(plan, given.sin, "sin");
         check_narrow_float(in, "in");
         check_narrow_float(out, "out");
         check_narrow_float(cos, "cos");
@@ -83,8 +84,8 @@ vnpu_status vnpu_op_rope(vnpu_stream stream, const vnpu_rope_desc* desc, vnpu_op
         const int64_t pairs = cos.shape.back(), rest = in.shape[last] - 2 * pairs;
         const Dims shape = in.shape.with(last, pairs);
         if (shape.product() != 0) {
-            rotate(plan, split_pairs(out, pairs, desc->flags != 0),
-                   split_pairs(in, pairs, desc->flags != 0), cos.broadcast(shape),
+            rotate(plan, split_pairs(out, pairs, given.flags != 0),
+                   split_pairs(in, pairs, given.flags != 0), cos.broadcast(shape),
                    sin.broadcast(shape));
         }
         copy(plan, out.slice(last, 2 * pairs, rest), in.slice(last, 2 * pairs, rest));

@@ -2,6 +2,7 @@
 #include "ops/run.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include <vnpu/vnpu.h>
 #include <vnpu/runtime/trace.hpp>
@@ -99,7 +100,7 @@ void report(const Plan& plan, vnpu_op_call& call) {
 }
 
 void run(vnpu_stream stream, vnpu_op_call* call, const std::function<void(Plan&)>& describe) {
-    const vnpu_op_call options = call != nullptr ? read_struct(call, "call") : vnpu_op_call{};
+    vnpu_op_call options = call != nullptr ? read_struct(call, "call") : vnpu_op_call{};
     check_flags(options.flags, VNPU_OP_PLAN_ONLY, "call->flags");
     const bool plan_only = (options.flags & VNPU_OP_PLAN_ONLY) != 0;
     const auto workspace = reinterpret_cast<uint64_t>(options.workspace);
@@ -125,7 +126,8 @@ void run(vnpu_stream stream, vnpu_op_call* call, const std::function<void(Plan&)
         queue(plan, stream, context);
     }
     if (call != nullptr) {
-        report(plan, *call);
+        report(plan, options);
+        std::memcpy(call, &options, std::min<size_t>(options.struct_size, sizeof(options)));
     }
 }
 
