@@ -9,5 +9,6 @@
 #include <vnpu/runtime/device_pool.hpp>
 #include <vnpu/runtime/error.hpp>
 #include <vnpu/runtime/module.hpp>
+#include <vnpu/runtime/registration.hpp>
 #include <vnpu/runtime/stream.hpp>
 #include <vnpu/runtime/trace.hpp>

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <numeric>
+#include <set>
 
 #include "runtime_test_kernels.vnpubin.h"
 #include "support.h"
@@ -98,11 +99,9 @@ TEST_CASE("push constants belong to their stream and change in its order") {
 
 TEST_CASE("a module describes its kernels") {
     const Rig rig;
-    const auto count = detail::get<uint32_t>(vnpu_module_get_kernel_count, rig.module.get());
-    CHECK(count == 13);
-    for (uint32_t i = 0; i < count; ++i) {
-        vnpu_kernel kernel =
-            detail::get<vnpu_kernel>(vnpu_module_get_kernel_at, rig.module.get(), i);
+    const std::vector<vnpu_kernel> kernels = rig.module.kernels();
+    CHECK(std::set(kernels.begin(), kernels.end()).size() == 13);
+    for (vnpu_kernel kernel : kernels) {
         const auto properties =
             detail::get<vnpu_kernel_properties>(vnpu_kernel_get_properties, kernel);
         CHECK(rig.module.kernel(properties.name) == kernel);

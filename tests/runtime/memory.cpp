@@ -119,6 +119,20 @@ TEST_CASE("registered neighbours at any alignment share pages and part in any or
     CHECK(vnpu_stream_synchronize(rig.stream) == VNPU_ERROR_FAULT);
 }
 
+TEST_CASE("a registration moves, and its end waits for work and frees the range") {
+    const Rig rig;
+    Words memory(3000);
+    const auto pin = [&] { return Registration(rig.context, memory.data(), memory.size() * 4); };
+    {
+        Registration kept;
+        kept = pin();
+        CHECK(outcome([&] { pin(); }) == invalid("overlap"));
+        rig.run(rig.stream, "store", &memory[10], 5u);
+    }
+    CHECK(memory[10] == 5);
+    CHECK(outcome([&] { pin(); }) == VNPU_SUCCESS);
+}
+
 TEST_CASE("memory that is not mapped cannot be registered") {
     const Rig rig;
     CHECK(outcome(vnpu_memory_register(rig.context, reinterpret_cast<void*>(0x10000), 8192, 0)) ==

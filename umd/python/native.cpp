@@ -177,10 +177,7 @@ void bind_streams(py::module_& module) {
 
 py::dict list_kernels(const PyModule& module) {
     py::dict kernels;
-    const auto count = detail::get<uint32_t>(vnpu_module_get_kernel_count, module.object.get());
-    for (uint32_t index = 0; index < count; ++index) {
-        const auto kernel =
-            detail::get<vnpu_kernel>(vnpu_module_get_kernel_at, module.object.get(), index);
+    for (vnpu_kernel kernel : module.object.kernels()) {
         const char* name =
             detail::get<vnpu_kernel_properties>(vnpu_kernel_get_properties, kernel).name;
         kernels[text(name)] = reinterpret_cast<Address>(kernel);

@@ -84,6 +84,13 @@ public:
         return detail::get<vnpu_kernel>(vnpu_module_get_kernel, get(), name);
     }
 
+    std::vector<vnpu_kernel> kernels() const {
+        std::vector<vnpu_kernel> all(detail::get<uint32_t>(vnpu_module_get_kernel_count, get()));
+        for (uint32_t index = 0; index < all.size(); ++index)
+            check(vnpu_module_get_kernel_at(get(), index, &all[index]));
+        return all;
+    }
+
     template <typename T = void>
     T* global(const char* name) const {
         void* pointer = nullptr;
