@@ -150,9 +150,10 @@ def test_a_time_out_fails():
     ("script", "logged"),
     [
         ("echo '<4>WARNING: CPU: 0 PID: 1 at test.c:1' >/dev/kmsg", b"at test.c:1"),
+        ("echo '<3>rcu: INFO: rcu_preempt self-detected stall on CPU' >/dev/kmsg", b"stall on"),
         ("echo c >/proc/sysrq-trigger", b"Call Trace"),
     ],
-    ids=["warning", "panic"],
+    ids=["warning", "stall", "panic"],
 )
 def test_kernel_trouble_fails_and_prints_the_log(script, logged):
     result = run_vm(*BARE, "--", "sh", "-c", script)

@@ -11,7 +11,7 @@ _STAMP = rb"^(?:\[[ \d.]+\] )?"
 _REPORT = re.compile(
     _STAMP + rb"((?:(?:watchdog: )?BUG: |WARNING: |Oops: |Internal error: |UBSAN: |kernel BUG at "
     rb"|Kernel panic|INFO: task .* blocked|INFO: trying to register|\[ BUG: "
-    rb"|kmemleak: \d+ new suspected).*)"
+    rb"|rcu: INFO: \w+ (?:self-)?detected stall|kmemleak: \d+ new suspected).*)"
 )
 _PANIC_END = re.compile(_STAMP + rb"---\[ end Kernel panic")
 # Printed by scripts/guest/init.
