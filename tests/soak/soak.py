@@ -68,10 +68,6 @@ class Soak:
             assert time.monotonic() < deadline, f"stuck: waited {PATIENCE} s until {what}"
             time.sleep(0.3)
 
-    def _counted_resets(self):
-        state = self.guest.run("cat /sys/kernel/debug/accel/*:02:00.0/state")
-        return int(re.search(r"resets:\s*(\d+)", state)[1])
-
     def kill(self, trouble):
         busy = "hang 60000" if trouble.model % 4 == 0 else f"check model{trouble.model} /dev/null"
         self._start(f"{CLIENT} {busy} & sleep {trouble.duration}; kill -9 $!; wait $!", KILLED)
@@ -88,11 +84,10 @@ class Soak:
     def crash(self, _trouble):
         self.guest.qmp.inject("crash-firmware")
         self.resets += 1
-        self._wait_until("the device is reset", lambda: self._counted_resets() >= self.resets)
+        self._wait_until("the device is reset", lambda: self.guest.resets() >= self.resets)
 
     def suspend(self, _trouble):
-        self.guest.run("rtcwake -m mem -s 5")
-        self.guest.qmp.wait_for("WAKEUP")
+        self.guest.sleep(5)
 
     def plug(self, trouble):
         self.guest.qmp("device_add", driver="vnpu", id="extra", bus="spare", vram=256 << 20)
@@ -142,7 +137,7 @@ class Soak:
         for number, (then, now) in enumerate(zip(before, self.tallies, strict=True)):
             assert now.lost - then.lost <= kinds["crash"], f"checker{number} lost its device"
             assert now.starved == then.starved or kinds["hog"], f"checker{number} had no memory"
-        assert self._counted_resets() == self.resets, "the driver reset the device unprovoked"
+        assert self.guest.resets() == self.resets, "the driver reset the device unprovoked"
 
 
 def report(soak, samples):

@@ -79,3 +79,12 @@ class Guest:
 
     def nodes(self):
         return self.run("ls /dev/accel 2>/dev/null || true").split()
+
+    def sleep(self, seconds):
+        self.run(f"rtcwake -m mem -s {seconds}")
+        self.qmp.wait_for("WAKEUP")
+
+    def resets(self):
+        """Returns how often the driver has reset the first device."""
+        state = self.run("cat /sys/kernel/debug/accel/*:02:00.0/state")
+        return int(re.search(r"resets:\s*(\d+)", state)[1])

@@ -50,23 +50,13 @@ def unplug(guest):
     assert guest.nodes() == ["accel0"]
 
 
-def sleep(guest):
-    guest.run("rtcwake -m mem -s 2")
-    guest.qmp.wait_for("WAKEUP")
-
-
 def recover_from(guest, fault):
-    def resets():
-        return int(
-            re.search(r"resets:\s*(\d+)", guest.run("cat /sys/kernel/debug/accel/0*/state"))[1]
-        )
-
     # A sleeping device has no firmware to crash.
     control = "/sys/class/accel/accel0/device/power/control"
     guest.run(f"echo on >{control}")
-    before = resets()
+    before = guest.resets()
     guest.qmp.inject(fault)
-    eventually(lambda: resets() > before)
+    eventually(lambda: guest.resets() > before)
     guest.run(f"echo auto >{control}; {RUN_MODEL}")
 
 
@@ -115,7 +105,7 @@ def test_the_driver_goes_on_alone_when_the_kernel_gives_up_on_a_pci_error(guest)
 
 def test_a_client_goes_on_after_the_machine_has_slept(guest):
     start_load(guest)
-    sleep(guest)
+    guest.sleep(2)
     wait_for_progress(guest)
     guest.run("kill -9 $(cat /tmp/client)")
     assert end_of_load(guest) == 128 + 9
@@ -123,7 +113,7 @@ def test_a_client_goes_on_after_the_machine_has_slept(guest):
 
 def test_after_a_sleep_the_machine_reports_pci_errors_and_can_sleep_again(guest):
     for _ in range(2):
-        sleep(guest)
+        guest.sleep(2)
     recover_from(guest, "aer-nonfatal")
 
 
