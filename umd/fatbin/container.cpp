@@ -55,7 +55,7 @@ FileHeader checked_header(std::span<const std::byte> file) {
     if (header.version != format_version) {
         throw Unsupported(
             fmt::format("the fat binary has format version {}, but this release "
-                        "reads version {}: compile it again",
+                        "reads up to version {}: upgrade vnpu",
                         header.version, format_version));
     }
     if (header.file_size > file.size()) {

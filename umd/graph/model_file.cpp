@@ -31,6 +31,10 @@ constexpr uint32_t absent = UINT32_MAX;
 constexpr uint32_t new_literal = UINT32_MAX - 1;  // type, shape and bytes follow
 constexpr uint32_t new_weight = UINT32_MAX - 2;   // type, shape, offset, size and checksum follow
 
+[[noreturn]] void too_new(const std::string& content) {
+    unsupported("the file has {}, and so needs a later release of vnpu", content);
+}
+
 class Writer {
 public:
     explicit Writer(OutputFile& file) : file_(file) {}
@@ -137,6 +141,8 @@ public:
         get_block(graph_.main, 0);
         graph_.inputs = get_ports(graph_.main.parameters);
         graph_.outputs = get_ports(graph_.main.results);
+        if (!rest_.empty())
+            too_new(fmt::format("{} more bytes after its graph", rest_.size()));
     }
 
 private:
@@ -227,8 +233,10 @@ private:
     Values get_node(size_t depth) {
         const auto op = get<uint32_t>();
         if (op >= op_count)
-            unsupported("operation {} is unknown to this version of vnpu", op);
+            too_new(fmt::format("the unknown operation {}", op));
         const Attributes attributes = get_attributes();
+        if (const uint32_t unknown = attributes.flags & ~info(static_cast<Op>(op)).flags)
+            too_new(fmt::format("a node with the unknown flags {:#x}", unknown));
         std::string origin = get_text();
         Values operands = get_references();
         std::vector<Block> bodies;
@@ -295,12 +303,12 @@ bool is_model_file(const InputFile& file) {
 Graph read_model_file(const std::shared_ptr<const InputFile>& file) {
     Header header{};
     Blob(file, 0, sizeof header).read(&header);
-    if (header.version != version || header.reserved != 0) {
-        unsupported(
-            "the file has version {} of the format, but this library reads version {}; "
-            "compile the model again",
-            header.version, version);
-    }
+    if (header.version > version)
+        too_new(fmt::format("version {} of the format", header.version));
+    if (header.version == 0)
+        invalid("the file is damaged: its version is 0");
+    if (header.reserved != 0)
+        too_new("an unknown field in its header");
     const std::string bytes = Blob(file, header.graph_offset, header.graph_size).bytes();
     if (checksum(bytes.data(), bytes.size()) != header.graph_checksum)
         invalid("the file is damaged: its graph fails its checksum");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// The IR's operations. Their numbers and the layout of Attributes are part of the .vnpu format.
+// The IR's operations. Their numbers and the layout of Attributes are part of the .vnpu format, so
+// a new operation goes last, and a new attribute needs a new version of the format.
 #pragma once
 
 #include <vnpu/ops.h>
@@ -115,6 +116,7 @@ struct OpInfo {
     uint8_t results;        // 0 if the bodies decide
     uint8_t plan_operands;  // bit i: operand i is marked "*"
     bool runs_on_cpu;       // when its operands are small and known
+    uint32_t flags = 0;     // those that it knows
 
     bool plans_with(size_t operand) const { return operand < 8 && (plan_operands >> operand & 1); }
 };
