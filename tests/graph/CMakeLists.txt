@@ -5,6 +5,8 @@ vnpu_add_test(vnpu-graph-tests HOST ENVIRONMENT VNPU_BACKEND=sim
     LIBRARIES vnpu_graph)
 vnpu_add_kernels(vnpu-graph-tests custom_kernels SOURCES custom_kernels.cpp)
 add_dependencies(vnpu-graph-tests vnpu_sim)
+target_compile_definitions(vnpu-graph-tests PRIVATE
+                           STORED_FILES="${PROJECT_SOURCE_DIR}/tests/stored")
 vnpu_add_test_run(vnpu-graph-tests GUEST ARGUMENTS ~[large])
 # In a boot of the runtime's suite.
 vnpu_add_test_run(vnpu-graph-tests GUEST LABEL unbind ARGUMENTS [unbind]

@@ -108,9 +108,11 @@ TEST_CASE_METHOD(Custom, "a saved model keeps a custom node, and needs the opera
                 {"list", {8, 9}},
                 {"reals", Floats{1, 2, 3}}})
         .save(path);
-    seen.clear();
-    CHECK(run(Executable(Model(path), context), {1, 2}) == Floats{-2, -4});
-    CHECK(seen == "größe-793");
+    for (const std::string& file : {path, std::string(STORED_FILES "/1/custom.vnpu")}) {
+        seen.clear();
+        CHECK(run(Executable(Model(file), context), {1, 2}) == Floats{-2, -4});
+        CHECK(seen == "größe-793");
+    }
 
     rows.reset();
     CHECK_THAT(failure_of([&] { Model{path}; }),

@@ -22,8 +22,10 @@ target_compile_definitions(vnpu-toolchain-tests PRIVATE
                            ADD_KERNELS="${PROJECT_SOURCE_DIR}/scripts/cmake/add-kernels.cmake")
 
 vnpu_add_test(vnpu-jit-tests HOST ENVIRONMENT VNPU_BACKEND=sim
-    SOURCES module_test.cpp LIBRARIES vnpu vnpu_toolchain_test_support)
+    SOURCES module_test.cpp stored_test.cpp LIBRARIES vnpu vnpu_toolchain_test_support)
 add_dependencies(vnpu-jit-tests vnpu_sim)
+vnpu_add_kernels(vnpu-jit-tests rebuilt_kernels SOURCES ../stored/1/kernels.cpp)
+target_compile_definitions(vnpu-jit-tests PRIVATE STORED_FILES="${PROJECT_SOURCE_DIR}/tests/stored")
 # In the boots of the runtime's suite.
 foreach(generation 1 2)
     vnpu_add_test_run(vnpu-jit-tests GUEST LABEL gen${generation} ARGUMENTS "~[slow]"
