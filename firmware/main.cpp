@@ -18,6 +18,11 @@ Throttle throttle;
 
 void boot(const vnpu_fw_boot_arguments& arguments) {
     open_log(arguments);
+    // Only if every driver sets the size can the structure grow.
+    if (arguments.size < sizeof(arguments) || arguments.size > VNPU_PAGE_SIZE) {
+        log("cannot boot: the size of the boot arguments is ", arguments.size);
+        __builtin_trap();
+    }
     const uint64_t time_slice_us =
         arguments.time_slice_us != 0 ? arguments.time_slice_us : default_time_slice_us;
     scheduler.init(time_slice_us * 1000);

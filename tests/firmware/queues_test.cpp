@@ -36,6 +36,19 @@ TEST_CASE("the firmware logs its boot, and the log outlives a reset") {
     CHECK(rig.driver.firmware_log().size() > first.size());
 }
 
+TEST_CASE("the firmware halts if its arguments' size is unset, and boots with longer ones") {
+    Rig rig;
+    for (const uint32_t size : {0U, 23U, ~0U}) {
+        rig.reset();
+        CHECK_THROWS_WITH(rig.driver.boot(size), ContainsSubstring("did not boot"));
+        CHECK_THAT(rig.driver.firmware_log(),
+                   ContainsSubstring("boot arguments is " + std::to_string(size)));
+    }
+    rig.reset();
+    rig.driver.boot(sizeof(vnpu_fw_boot_arguments) + 8);
+    CHECK(status_of(rig, vnpu_fw_message{VNPU_FW_PING, 0, sizeof(vnpu_fw_message)}) == VNPU_FW_OK);
+}
+
 TEST_CASE("a bad request gets a status") {
     Rig rig;
     Context context(rig);

@@ -27,7 +27,10 @@ struct vnpu_fw_image_header {
 };
 VNPU_ASSERT_SIZE(struct vnpu_fw_image_header, 64);
 
-/* VNPU_REG_BOOT_ARGUMENT points to this. */
+/*
+ * VNPU_REG_BOOT_ARGUMENT points to this. The firmware ignores the later fields of a longer one, and
+ * halts if the size is below 24 or above a page.
+ */
 struct vnpu_fw_boot_arguments {
     uint32_t size;          /* of this structure */
     uint32_t time_slice_us; /* 0 for the default */

@@ -18,7 +18,7 @@ VNPU_ASSERT_SIZE(struct vnpu_job_trace, 64);
 
 /* One dispatch, copy or fill that finished. A vnpu_tile_trace follows for tiles 0 to tiles - 1. */
 struct vnpu_command_trace_record {
-    uint32_t size; /* with the tiles, and with what a later version puts after them */
+    uint32_t size; /* with the tiles; a later version adds to it only when asked */
     uint32_t type; /* vnpu_command_type */
     uint32_t tiles;
     uint32_t runs; /* 1, and 1 more for each preemption */

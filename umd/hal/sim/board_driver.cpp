@@ -223,11 +223,11 @@ Driver::~Driver() {
     board_.as_owner(vnpu_device_reset);
 }
 
-void Driver::boot() {
+void Driver::boot(uint32_t arguments_size) {
     const vnpu_fw_image_header& image = *vnpu_sim_firmware;
     const uint64_t base = share(boot_memory_);
     const vnpu_fw_boot_arguments arguments{
-        .size = sizeof(arguments), .log_address = base + log_offset, .log_capacity = log_capacity};
+        .size = arguments_size, .log_address = base + log_offset, .log_capacity = log_capacity};
     std::memcpy(boot_memory_.data(), &arguments, sizeof(arguments));
     std::memcpy(boot_memory_.data() + payload_offset,
                 reinterpret_cast<const std::byte*>(&image) + image.header_size, image.payload_size);

@@ -116,8 +116,8 @@ public:
     explicit Driver(Board& board);
     ~Driver();
 
-    // Boots it again, after a reset.
-    void boot();
+    // Boots it again, after a reset. It is told that its arguments have this size.
+    void boot(uint32_t arguments_size = sizeof(vnpu_fw_boot_arguments));
 
     // Sends a request that starts with a vnpu_fw_message, and returns the reply.
     vnpu_fw_message request(std::span<const std::byte> message);
