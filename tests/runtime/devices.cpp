@@ -60,8 +60,10 @@ TEST_CASE("a structure from an older or a newer header works") {
     CHECK(older.generation == newer.known.generation);
     CHECK(older.tile_count == 999);
 
-    older.struct_size = 0;
-    CHECK(outcome(vnpu_device_get_properties(Device::at(0), &older)) == invalid("struct_size"));
+    for (const uint32_t impossible : {0, 12}) {
+        older.struct_size = impossible;
+        CHECK(outcome(vnpu_device_get_properties(Device::at(0), &older)) == invalid("struct_size"));
+    }
 
     struct {
         vnpu_context_desc known;

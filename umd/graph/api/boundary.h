@@ -78,14 +78,20 @@ T* required(T* pointer, const char* name) {
     return pointer;
 }
 
+// A size that is no multiple of the alignment could end inside a pointer.
+template <typename T>
+void check_struct_size(uint32_t size) {
+    if (size < 2 * sizeof(uint32_t) || size > 4096 || size % alignof(T) != 0)
+        invalid("struct_size is {}; set it to the structure's size", size);
+}
+
 // An older caller's structure is extended with zeros. A newer one's extra fields must be zero.
 template <typename T>
 T read_sized(const T* given) {
     T result{};
     if (!given)
         return result;
-    if (given->struct_size < 2 * sizeof(uint32_t) || given->struct_size > 4096)
-        invalid("struct_size is {}; set it to the structure's size", given->struct_size);
+    check_struct_size<T>(given->struct_size);
     const auto* bytes = reinterpret_cast<const char*>(given);
     std::memcpy(&result, given, std::min<size_t>(given->struct_size, sizeof result));
     for (size_t offset = sizeof result; offset < given->struct_size; ++offset) {
@@ -98,8 +104,7 @@ T read_sized(const T* given) {
 template <typename T>
 void write_sized(T* destination, T value) {
     const uint32_t size = required(destination, "the structure")->struct_size;
-    if (size < 2 * sizeof(uint32_t) || size > 4096)
-        invalid("struct_size is {}; set it to the structure's size", size);
+    check_struct_size<T>(size);
     value.struct_size = size;
     std::memset(destination, 0, size);
     std::memcpy(destination, &value, std::min<size_t>(size, sizeof value));

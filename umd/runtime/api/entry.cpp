@@ -11,10 +11,11 @@ namespace {
 constexpr uint32_t min_struct_size = 8;
 constexpr uint32_t max_struct_size = 4096;
 
-uint32_t struct_size_of(const void* theirs, const char* name) {
+// A size that is no multiple of the alignment could end inside a pointer.
+uint32_t struct_size_of(const void* theirs, size_t alignment, const char* name) {
     uint32_t size = 0;
     std::memcpy(&size, theirs, sizeof size);
-    if (size < min_struct_size || size > max_struct_size || size % 4 != 0) {
+    if (size < min_struct_size || size > max_struct_size || size % alignment != 0) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "`{}` has struct_size {}; set it to the structure's size",
              name, size);
     }
@@ -38,8 +39,9 @@ void check_flags(uint32_t flags, uint32_t known) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "this call does not take flags {:#x}", flags & ~known);
 }
 
-void detail::read_sized(void* ours, size_t size, const void* theirs, const char* name) {
-    const uint32_t their_size = struct_size_of(theirs, name);
+void detail::read_sized(void* ours, size_t size, size_t alignment, const void* theirs,
+                        const char* name) {
+    const uint32_t their_size = struct_size_of(theirs, alignment, name);
     const auto* bytes = static_cast<const unsigned char*>(theirs);
     size = std::min<size_t>(size, their_size);
     if (std::any_of(bytes + size, bytes + their_size, [](unsigned char b) { return b != 0; })) {
@@ -49,8 +51,9 @@ void detail::read_sized(void* ours, size_t size, const void* theirs, const char*
     std::memcpy(ours, theirs, size);
 }
 
-void detail::write_sized(const void* ours, size_t size, void* theirs, const char* name) {
-    const uint32_t their_size = struct_size_of(theirs, name);
+void detail::write_sized(const void* ours, size_t size, size_t alignment, void* theirs,
+                         const char* name) {
+    const uint32_t their_size = struct_size_of(theirs, alignment, name);
     std::memset(theirs, 0, their_size);
     std::memcpy(theirs, ours, std::min<size_t>(size, their_size));
     std::memcpy(theirs, &their_size, sizeof their_size);

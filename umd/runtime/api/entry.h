@@ -49,8 +49,8 @@ std::span<const std::byte> required_bytes(const void* data, size_t size, const c
 void check_flags(uint32_t flags, uint32_t known);
 
 namespace detail {
-void read_sized(void* ours, size_t size, const void* theirs, const char* name);
-void write_sized(const void* ours, size_t size, void* theirs, const char* name);
+void read_sized(void* ours, size_t size, size_t alignment, const void* theirs, const char* name);
+void write_sized(const void* ours, size_t size, size_t alignment, void* theirs, const char* name);
 }  // namespace detail
 
 // A caller's structure may be shorter than ours, or longer with zeros at the end.
@@ -58,14 +58,14 @@ template <typename T>
 T read_sized(const T* theirs, const char* name) {
     T ours{};
     if (theirs)
-        detail::read_sized(&ours, sizeof ours, theirs, name);
+        detail::read_sized(&ours, sizeof ours, alignof(T), theirs, name);
     return ours;
 }
 
 // Fills as much as the caller has room for, and zeroes what we do not know.
 template <typename T>
 void write_sized(const T& ours, T* theirs, const char* name) {
-    detail::write_sized(&ours, sizeof ours, &required(theirs, name), name);
+    detail::write_sized(&ours, sizeof ours, alignof(T), &required(theirs, name), name);
 }
 
 }  // namespace vnpu::runtime
