@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from devkit import build, cache, host
+from devkit import abi_numbers, build, cache, host
 from devkit.process import Error, attempt, output, say
 from devkit.setup import apt, packages
 
@@ -109,3 +109,5 @@ def record_baselines() -> None:
     for library in LIBRARIES:
         cache.update_file(library.baseline, describe(library).encode())
         say(f"recorded {library.baseline.relative_to(host.ROOT)}")
+    cache.update_file(abi_numbers.BASELINE, abi_numbers.describe().encode())
+    say(f"recorded {abi_numbers.BASELINE.relative_to(host.ROOT)}")
