@@ -58,7 +58,7 @@ def update_file(path: Path, content: bytes, mode: int = 0o644) -> None:
     if path.is_file() and path.read_bytes() == content:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f"{path.name}.partial-{os.getpid()}")
     try:
         draft.write_bytes(content)
         draft.chmod(mode)

@@ -162,6 +162,14 @@ def test_kernel_trouble_fails_and_prints_the_log(script, logged):
     assert b"vnpu-vm: the guest kernel reported" in result.stderr
 
 
+def test_a_log_that_cannot_be_written_fails_and_is_printed():
+    script = "echo '<4>WARNING: at test.c:1' >/dev/kmsg"
+    result = run_vm(*BARE, "--log=/dev/full", "--", "sh", "-c", script)
+    assert result.returncode == 125
+    assert b"cannot write /dev/full: No space left" in result.stderr
+    assert b"at test.c:1" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -51,6 +51,12 @@ def test_a_full_disk_is_named_and_the_old_file_stays(guest, command, name):
     assert left == f"{name}\nold\n"
 
 
+def test_a_sample_whose_output_is_lost_fails(guest):
+    status, text = guest.attempt(f"vnpu-fashion-mnist {shlex.quote(str(MODEL))} >/dev/full")
+    assert status == 1
+    assert "cannot write to standard output" in text
+
+
 def test_a_link_is_followed_and_permissions_are_kept(tmp_path):
     (tmp_path / "link").symlink_to("private")
     assert compile_model(tmp_path / "link").returncode == 0

@@ -2,6 +2,7 @@
 #include "support/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <cstdio>
 
 namespace vnpu::samples {
 namespace {
@@ -64,6 +65,9 @@ int CommandLine::run(int argc, const char* const* argv, const std::function<void
         }
         app_->parse(last_first);
         body();
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+            throw std::runtime_error("cannot write to standard output");
+        }
         return EXIT_SUCCESS;
     } catch (const CLI::ParseError& error) {
         return app_->exit(error) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

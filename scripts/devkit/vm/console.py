@@ -44,7 +44,12 @@ class Console:
                 continue
             self.lines.append(line)
             if copy:
-                copy.write(line + b"\n")
+                try:
+                    copy.write(line + b"\n")
+                except OSError as error:
+                    # The watch must go on, and the guest blocks if nobody reads.
+                    self.trouble = self.trouble or f"cannot write {copy.name}: {error.strerror}"
+                    copy = None
             report = _REPORT.match(line)
             if report and not self.trouble:
                 self.trouble = f"the guest kernel reported: {report[1].decode(errors='replace')}"
