@@ -19,7 +19,9 @@ std::string failed_probe(const Device& device, const std::string* contents) {
         write_file(path, *contents);
     }
     const Setting name(module_parameter("firmware"), test_file);
-    device.unbind();
+    if (device.is_bound()) {
+        device.unbind();
+    }
     KernelLog log;
     CHECK(device.attempt_bind() != 0);
     unlink(path.c_str());
@@ -47,6 +49,10 @@ void seal(std::string& contents) {
     std::memcpy(&contents[at], &crc, sizeof(crc));
 }
 
+void set_word(std::string& contents, size_t offset, uint32_t value) {
+    std::memcpy(&contents[offset], &value, sizeof(value));
+}
+
 void check_message(const std::string& log, const std::string& cause) {
     CAPTURE(log, cause);
     CHECK(contains(log, test_file));
@@ -72,11 +78,52 @@ DRIVER_TEST("a corrupt firmware file fails the probe, and says so", "[firmware]"
     check_message(failed_probe(device, &contents), "checksum");
 }
 
+DRIVER_TEST("a firmware file whose sizes are impossible fails the probe", "[firmware]") {
+    constexpr uint32_t header = sizeof(vnpu_fw_image_header);
+    constexpr uint32_t too_much = VNPU_FW_MAX_PAYLOAD + 1;
+    const struct {
+        uint32_t header, payload, file;
+        const char* cause;
+    } lies[] = {
+        {header - 1, 101, header + 100, "is corrupt: a header of"},
+        {header, 0, header, "is corrupt: a header of"},
+        {header, 99, header + 100, "is corrupt: a header of"},
+        {header, too_much, header + too_much, "is corrupt: a header of"},
+        {UINT32_MAX, header + 101, header + 100, "truncated"},  // the sum wraps to the file's size
+    };
+    for (const auto& lie : lies) {
+        CAPTURE(lie.header, lie.payload, lie.file);
+        std::string contents = good_firmware();
+        contents.resize(lie.file);
+        set_word(contents, offsetof(vnpu_fw_image_header, header_size), lie.header);
+        set_word(contents, offsetof(vnpu_fw_image_header, payload_size), lie.payload);
+        seal(contents);
+        check_message(failed_probe(device, &contents), lie.cause);
+    }
+}
+
+DRIVER_TEST("firmware with a longer header and an unprintable version runs", "[firmware]") {
+    constexpr size_t header = sizeof(vnpu_fw_image_header);
+    constexpr size_t version_size = sizeof(vnpu_fw_image_header::version);
+    std::string contents = good_firmware();
+    contents.insert(header, 24, '\xff');
+    set_word(contents, offsetof(vnpu_fw_image_header, header_size), header + 24);
+    contents.replace(offsetof(vnpu_fw_image_header, version), version_size, version_size, '\n');
+    seal(contents);
+    write_file(firmware_directory + test_file, contents);
+    const Setting name(module_parameter("firmware"), test_file);
+    device.unbind();
+    const Errno error = device.attempt_bind();
+    unlink((firmware_directory + test_file).c_str());
+    REQUIRE(error == 0);
+    CHECK(Context(device).properties().firmware_version == std::string(version_size, '?'));
+    device.unbind();
+}
+
 DRIVER_TEST("firmware for a later protocol fails the probe, and says so", "[firmware]") {
     std::string contents = good_firmware();
-    const uint32_t version = VNPU_FW_PROTOCOL_VERSION + VNPU_VERSION(1, 0);
-    std::memcpy(&contents[offsetof(vnpu_fw_image_header, protocol_version)], &version,
-                sizeof(version));
+    set_word(contents, offsetof(vnpu_fw_image_header, protocol_version),
+             VNPU_FW_PROTOCOL_VERSION + VNPU_VERSION(1, 0));
     seal(contents);
     check_message(failed_probe(device, &contents), "protocol");
 }
