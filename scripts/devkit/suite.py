@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: MIT
 """Builds and makes the test runs that scripts/cmake/testing.cmake lists, and adds them up."""
 
+import io
 import os
 import re
 import shlex
 import subprocess
+import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TextIO
 
 from devkit import build, cache, host
 from devkit.process import Command, Error, dies_with_us
@@ -72,6 +76,10 @@ class Tally:
             self.failed_runs.append(name)
         self.totals += counts
 
+    def merge(self, other: "Tally") -> None:
+        self.totals += other.totals
+        self.failed_runs += other.failed_runs
+
 
 def _counts(transcript: str) -> Counter[str]:
     """Reads the closing lines of Catch2 or pytest."""
@@ -87,9 +95,9 @@ def _counts(transcript: str) -> Counter[str]:
     return Counter()
 
 
-def _show(title: str, command: Command) -> tuple[str, int]:
-    """Runs a command in the user's sight, and returns its output and status as well."""
-    print(f"\n=== {title}", flush=True)
+def _show(title: str, command: Command, screen: TextIO) -> tuple[str, int]:
+    """Runs a command with its output on `screen`, and returns that output and its status."""
+    print(f"\n=== {title}", file=screen, flush=True)
     start = time.monotonic()
     lines = []
     with subprocess.Popen(
@@ -103,20 +111,21 @@ def _show(title: str, command: Command) -> tuple[str, int]:
         preexec_fn=dies_with_us(),
     ) as child:
         for line in child.stdout or ():
-            print(line, end="", flush=True)
+            print(line, end="", file=screen, flush=True)
             lines.append(line)
-    print(f"=== {title}: status {child.returncode} after {time.monotonic() - start:.0f} s")
+    seconds = time.monotonic() - start
+    print(f"=== {title}: status {child.returncode} after {seconds:.0f} s", file=screen, flush=True)
     return "".join(lines), child.returncode
 
 
 def _run_on_host(run: Run, selection: str, tally: Tally) -> None:
     limit = ["timeout", "--foreground", "--verbose", str(_SECONDS_A_RUN)]
-    transcript, status = _show(run.name, [*limit, *run.command(selection)])
+    transcript, status = _show(run.name, [*limit, *run.command(selection)], sys.stdout)
     is_empty = run.place == "python" and status == _NOTHING_SELECTED_BY_PYTEST and bool(selection)
     tally.add(run.name, transcript, succeeded=status == 0 or is_empty)
 
 
-def _run_in_guest(runs: list[Run], options: list[str], selection: str, tally: Tally) -> None:
+def _run_in_guest(runs: list[Run], options: list[str], selection: str, screen: TextIO) -> Tally:
     script = "\n".join(
         f"echo --- {shlex.quote(run.name)}; {shlex.join(run.command(selection))} 2>&1; "
         f"echo {_END_OF_RUN} $?"
@@ -128,13 +137,45 @@ def _run_in_guest(runs: list[Run], options: list[str], selection: str, tally: Ta
         script += _LEAK_CHECK
     vm = [str(host.ROOT / "scripts/vnpu-vm"), f"--timeout={_SECONDS_A_RUN * len(runs)}", *options]
     title = shlex.join(["vnpu-vm", *options])
-    transcript, status = _show(title, [*vm, "--", "sh", "-c", script])
+    transcript, status = _show(title, [*vm, "--", "sh", "-c", script], screen)
+    tally = Tally()
     pieces = re.split(rf"{_END_OF_RUN} (\d+)\n", transcript)
     for run in runs:
         text, run_status, *pieces = pieces if len(pieces) > 1 else ["", "unfinished"]
         tally.add(run.name, text, succeeded=run_status == "0")
     if status:
         tally.add(title, "", succeeded=False)
+    return tally
+
+
+def _run_all(runs: list[Run], vm_options: list[str], selection: str) -> Tally:
+    on_host = [run for run in runs if run.place != "guest"]
+    boots: dict[tuple[str, ...], list[Run]] = {}
+    for run in runs:
+        if run.place == "guest":
+            boots.setdefault((*run.vm_options, *vm_options), []).append(run)
+
+    # Neither kind fills two cores, so the boots go on beside the host's runs, and are shown after.
+    overlap = bool(on_host) and host.jobs() > 1
+    held = io.StringIO()
+    screen = held if overlap else sys.stdout
+    tally = Tally()
+    beside = ThreadPoolExecutor(max_workers=1)
+    try:
+        results = [
+            beside.submit(_run_in_guest, batch, list(options), selection, screen)
+            for options, batch in boots.items()
+        ]
+        if not overlap:
+            wait(results)
+        for run in on_host:
+            _run_on_host(run, selection, tally)
+        for result in results:
+            tally.merge(result.result())
+    finally:
+        beside.shutdown(wait=False, cancel_futures=True)
+        print(held.getvalue(), end="")
+    return tally
 
 
 def listed_runs(names: list[str]) -> list[Run]:
@@ -183,16 +224,7 @@ def test(names: list[str]) -> bool:
     runs = listed_runs(names)
     _build_for(runs)
 
-    tally = Tally()
-    boots: dict[tuple[str, ...], list[Run]] = {}
-    for run in runs:
-        if run.place == "guest":
-            boots.setdefault((*run.vm_options, *vm_options), []).append(run)
-        else:
-            _run_on_host(run, selection, tally)
-    for options, batch in boots.items():
-        _run_in_guest(batch, list(options), selection, tally)
-
+    tally = _run_all(runs, vm_options, selection)
     print()
     for name in tally.failed_runs:
         print(f"FAILED {name}")
