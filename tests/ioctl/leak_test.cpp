@@ -47,7 +47,8 @@ bool holds_bus_addresses(const std::string& cache) {
     return std::filesystem::equivalent(cache, "/sys/kernel/slab/iommu_iova", if_missing);
 }
 
-void count_slab_objects(Census& census) {
+std::vector<std::string> counted_caches() {
+    std::vector<std::string> names;
     std::istringstream lines(read_file("/proc/slabinfo"));
     for (std::string line; std::getline(lines, line);) {
         std::string name;
@@ -56,9 +57,21 @@ void count_slab_objects(Census& census) {
         if (std::istringstream(line) >> name >> at_most && at_most > 0 &&
             !name.starts_with("kmemleak") && !name.starts_with("debug_objects") &&
             !holds_bus_addresses("/sys/kernel/slab/" + name)) {
-            census[name] = count_objects("/sys/kernel/slab/" + name);
+            names.push_back(name);
         }
     }
+    return names;
+}
+
+// The last close of a sysfs file leaves an object that RCU frees seconds later, so a census would
+// count hundreds of its own. While these stay open, none of its closes is the last.
+std::vector<Fd> hold_census_files() {
+    std::vector<Fd> files;
+    for (const std::string& name : counted_caches()) {
+        files.emplace_back("/sys/kernel/slab/" + name + "/shrink", O_WRONLY);
+        files.emplace_back("/sys/kernel/slab/" + name + "/objects", O_RDONLY);
+    }
+    return files;
 }
 
 // Up to a constant, the pages that are neither free nor anyone else's.
@@ -80,7 +93,9 @@ int64_t count_driver_pages() {
 Census take_census() {
     write_file("/proc/sys/vm/drop_caches", "2");
     Census census;
-    count_slab_objects(census);
+    for (const std::string& name : counted_caches()) {
+        census[name] = count_objects("/sys/kernel/slab/" + name);
+    }
     write_file("/proc/sys/vm/stat_refresh", "1");
     // The debugging aids take pages of their own, for stack traces and shadow memory.
     if (!exists(kmemleak)) {
@@ -122,6 +137,7 @@ void check_no_leak(const std::function<void()>& round) {
     // The first rounds fill caches that stay.
     round();
     round();
+    const std::vector<Fd> held = hold_census_files();
     const Census before = take_census();
     for (int i = 0; i < rounds; ++i) {
         round();
@@ -137,6 +153,7 @@ void check_no_leak(const std::function<void()>& round) {
 
 DRIVER_TEST("the leak check notices one object a round", "[leak]") {
     const Client client;
+    const std::vector<Fd> held = hold_census_files();
     const Census before = take_census();
     for (int i = 0; i < rounds; ++i) {
         client.create_bo(page, in_vram);
