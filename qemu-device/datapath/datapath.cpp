@@ -110,7 +110,11 @@ Result Datapath::execute(uint32_t operation, uint64_t descriptor_address, Memory
     state_->scratch.reset();
     Instruction instruction(state_->generation, *state_->kernels, state_->scratch, memory);
     try {
-        dispatch(operation, instruction, descriptor_address);
+        if ((operation & VNPU_TENSOR_TRY) != 0) {
+            instruction.tolerate_bad_data();
+        }
+        dispatch(operation & ~VNPU_TENSOR_TRY, instruction, descriptor_address);
+        instruction.report_bad_data();
     } catch (const Fault& fault) {
         return {.status = fault.status, .detail = fault.detail};
     }

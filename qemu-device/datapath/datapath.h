@@ -37,6 +37,7 @@ enum class Status : uint8_t {
     unsupported,     // by this generation; detail: the field's offset
     too_much_work,   // detail: the work asked for
     bad_index,       // detail: the index
+    zero_divisor,    // detail: the offset of the divisor's field
 };
 
 struct Result {

@@ -16,8 +16,8 @@ uint32_t check_arithmetic(Instruction& instruction, const vnpu_tensor_elementwis
     instruction.require(forms != Forms::none, descriptor.function);
     const uint32_t a = descriptor.function == VNPU_FN_SELECT ? 0 : descriptor.a.format;
     const uint32_t format = arithmetic_format(forms, {a, descriptor.b.format, descriptor.c.format});
-    const bool is_float = format == VNPU_FORMAT_F32 || format == VNPU_FORMAT_F64;
-    instruction.require(forms != Forms::integer || !is_float, descriptor.function);
+    instruction.require(forms != Forms::integer || is_integer_arithmetic(format),
+                        descriptor.function);
     check_activation(instruction, descriptor.activation, format == VNPU_FORMAT_F32);
     return format;
 }
@@ -45,6 +45,22 @@ bool is_byte_sum(const vnpu_tensor_elementwise& descriptor, uint32_t arithmetic)
            kBytes.contains(descriptor.out.format);
 }
 
+bool has_zero(Instruction& instruction, const Operand& operand, const vnpu_tensor_view& view,
+              vnpu_tensor_shape shape) {
+    for (uint32_t axis = 0; axis < shape.rank; axis++) {
+        shape.extent[axis] = view.stride[axis] == 0 ? 1 : shape.extent[axis];
+    }
+    Loop loop(shape, {&view}, Loop::Order::any);
+    loop.limit_tiles(kTileElements);
+    std::byte* truths = instruction.scratch.allocate(loop.tile_size());
+    bool found = false;
+    loop.for_each_tile([&](const Loop::Tile& tile) {
+        operand.load(tile.planes[0], {Rows{truths, tile.columns}, VNPU_FORMAT_BOOL});
+        found |= std::memchr(truths, 0, tile.rows * tile.columns) != nullptr;
+    });
+    return found;
+}
+
 class Input {
 public:
     Input(Instruction& instruction, const vnpu_tensor_elementwise& descriptor, uint32_t number,
@@ -60,6 +76,8 @@ public:
             truths_ = instruction_.scratch.allocate(tile_size);
         }
     }
+
+    const Operand& operand() const { return operand_; }
 
     // An absent input reads as zeros.
     Rows read(const Plane& plane, uint32_t format) {
@@ -116,6 +134,10 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
                       {instruction, descriptor, 2, descriptor.c}};
     if (!instruction.has_output()) {
         return;
+    }
+    if (VNPU_FN_DIVIDES(function) && is_integer_arithmetic(format) &&
+        has_zero(instruction, inputs[1].operand(), descriptor.b, shape)) {
+        instruction.meet_zero_divisor(descriptor.b);
     }
 
     Loop loop(shape, {&descriptor.out, &descriptor.a, &descriptor.b, &descriptor.c},

@@ -61,6 +61,10 @@ constexpr uint32_t arithmetic_format(Forms forms, std::initializer_list<uint32_t
     return any_unsigned ? VNPU_FORMAT_U64 : VNPU_FORMAT_I64;
 }
 
+constexpr bool is_integer_arithmetic(uint32_t format) {
+    return format == VNPU_FORMAT_I64 || format == VNPU_FORMAT_U64;
+}
+
 inline int64_t size_of(uint32_t format) {
     return vnpu_format_size(format);
 }

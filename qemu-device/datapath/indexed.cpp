@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // GATHER and SCATTER. A first pass copies and checks every index, and translates what it selects.
+#include <cstring>
 #include <optional>
 
 #include "datapath/loop.h"
@@ -9,6 +10,7 @@ namespace vnpu::datapath {
 namespace {
 
 constexpr int64_t kTileElements = 4096;
+constexpr int64_t kNowhere = INT64_MIN;  // the distance into the table of a bad index
 
 enum Slot : uint8_t { kDense, kTable, kIndex };
 
@@ -62,7 +64,8 @@ public:
     const Operand& table() const { return table_; }
     const Loop& loop() const { return *loop_; }  // if the instruction has output
 
-    // Calls visit(run in the table, its row, its first column), for tiles taken in order.
+    // Calls visit(run in the table, its row, its first column), for tiles taken in order. A bad
+    // index has no run.
     template <class Visit>
     void for_each_run(const Loop::Tile& tile, const Visit& visit) {
         const Plane& plane = tile.planes[kTable];
@@ -71,7 +74,9 @@ public:
             for (int64_t column = 0; column < tile.columns; column += length) {
                 const int64_t offset =
                     plane.offset + row * plane.row_stride + column * plane.column_stride;
-                visit(Plane{offset + *next_++, 1, length, 0, plane.column_stride}, row, column);
+                if (const int64_t distance = *next_++; distance != kNowhere) {
+                    visit(Plane{offset + distance, 1, length, 0, plane.column_stride}, row, column);
+                }
             }
         }
     }
@@ -92,9 +97,11 @@ private:
                                VNPU_FORMAT_I64});
             for (int64_t& value : std::span(next_, plane.rows * plane.columns)) {
                 if (value < -limit || value >= limit) {
-                    throw Fault{Status::bad_index, static_cast<uint64_t>(value)};
+                    instruction.meet_bad_index(value);
+                    value = kNowhere;
+                } else {
+                    value = (value < 0 ? value + limit : value) * descriptor.index_stride;
                 }
-                value = (value < 0 ? value + limit : value) * descriptor.index_stride;
             }
             for_each_run(tile, [&](const Plane& run, int64_t, int64_t) { table_.cover(run); });
         });
@@ -122,6 +129,9 @@ void gather(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
     selection.loop().for_each_tile([&](const Loop::Tile& tile) {
         const Rows rows = selection.dense().target(tile.planes[kDense], format, staging);
         const HostPlane out(rows, format);
+        for (int64_t row = 0; instruction.met_bad_data() && row < tile.rows; row++) {
+            std::memset(out.from(row, 0).data, 0, tile.columns * size_of(format));
+        }
         selection.for_each_run(tile, [&](const Plane& run, int64_t row, int64_t column) {
             selection.table().load(run, out.from(row, column));
         });

@@ -30,7 +30,8 @@ const void* Instruction::fetch(uint64_t address, uint32_t size) {
     const auto& stated_size = *reinterpret_cast<const uint32_t*>(descriptor);
     constexpr size_t kHead = sizeof(stated_size);
     read(memory_, address, descriptor, kHead);
-    require(stated_size == size, stated_size);
+    require(stated_size == size && (!tolerates_bad_data_ || address % 8 == 0), stated_size);
+    descriptor_end_ = address + size;
     read(memory_, address + kHead, descriptor + kHead, size - kHead);
     return descriptor;
 }
@@ -43,7 +44,41 @@ std::span<std::byte> Instruction::translate(uint64_t address, uint64_t size, boo
 }
 
 void Instruction::reject(Status status, const void* field) const {
-    throw Fault{status, static_cast<uint64_t>(static_cast<const std::byte*>(field) - descriptor_)};
+    throw Fault{status, offset_of(field)};
+}
+
+uint64_t Instruction::offset_of(const void* field) const {
+    return static_cast<const std::byte*>(field) - descriptor_;
+}
+
+void Instruction::meet_bad_data(const Fault& fault, int64_t value) {
+    if (!tolerates_bad_data_) {
+        throw fault;
+    }
+    if (met_bad_data()) {
+        return;
+    }
+    uint64_t address = descriptor_end_;
+    for (std::byte*& field : bad_data_fields_) {
+        const std::span<std::byte> piece = translate(address, sizeof(uint64_t), true);
+        if (piece.size() < sizeof(uint64_t)) {
+            if (!piece.empty()) {
+                // The mapping ends inside the field. Let the memory record that as the cause.
+                translate(address + piece.size(), 1, true);
+            }
+            throw Fault{Status::memory_fault, address + piece.size()};
+        }
+        field = piece.data();
+        address += sizeof(uint64_t);
+    }
+    bad_data_ = {1, value};
+}
+
+void Instruction::report_bad_data() const {
+    if (met_bad_data()) {
+        std::memcpy(bad_data_fields_[0], &bad_data_.met, sizeof(bad_data_.met));
+        std::memcpy(bad_data_fields_[1], &bad_data_.value, sizeof(bad_data_.value));
+    }
 }
 
 void Instruction::require_generation(const uint32_t& format) const {

@@ -6,6 +6,8 @@
 // written before the last possible fault.
 #pragma once
 
+#include <array>
+
 #include <vnpu/hw/tensor_work.h>
 
 #include "datapath/datapath.h"
@@ -55,6 +57,19 @@ public:
     void charge(bool has_output, uint64_t work, uint64_t operations);
     bool has_output() const { return has_output_; }
 
+    // These fault, unless the instruction tolerates bad data. They come before the first write.
+    void meet_bad_index(int64_t index) {
+        meet_bad_data({Status::bad_index, static_cast<uint64_t>(index)}, index);
+    }
+    void meet_zero_divisor(const vnpu_tensor_view& divisor) {
+        meet_bad_data({Status::zero_divisor, offset_of(&divisor)}, 0);
+    }
+
+    void tolerate_bad_data() { tolerates_bad_data_ = true; }
+    bool met_bad_data() const { return bad_data_.met != 0; }
+    // Writes the vnpu_tensor_bad_data, if there is any to tell of.
+    void report_bad_data() const;
+
     // Like Memory::translate(), but it limits how often.
     std::span<std::byte> translate(uint64_t address, uint64_t size, bool write);
 
@@ -65,12 +80,18 @@ public:
 private:
     const void* fetch(uint64_t address, uint32_t size);
     [[noreturn]] void reject(Status status, const void* field) const;
+    uint64_t offset_of(const void* field) const;
+    void meet_bad_data(const Fault& fault, int64_t value);
 
     Memory& memory_;
     unsigned generation_;
     uint32_t translations_ = 0;
     const std::byte* descriptor_ = nullptr;
+    uint64_t descriptor_end_ = 0;  // in device memory
     bool has_output_ = false;
+    bool tolerates_bad_data_ = false;
+    vnpu_tensor_bad_data bad_data_{};
+    std::array<std::byte*, 2> bad_data_fields_{};  // they may lie in different pages
 };
 
 void copy(Instruction& instruction, const vnpu_tensor_copy& descriptor);

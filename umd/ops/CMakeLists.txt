@@ -9,5 +9,5 @@ target_link_libraries(vnpu_ops PUBLIC vnpu vnpu_headers PRIVATE fmt::fmt)
 vnpu_public_library(vnpu_ops DESCRIPTION "Tensor operators for vnpu devices" REQUIRES vnpu)
 
 vnpu_add_kernels(vnpu_ops ops_kernels
-    SOURCES kernels/attention.cpp kernels/instructions.cpp kernels/scalar.cpp
+    SOURCES kernels/attention.cpp kernels/checked.cpp kernels/instructions.cpp kernels/scalar.cpp
     INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/umd)

@@ -127,16 +127,22 @@ void apply(Plan& plan, const Function& function, View out, View a, View b, View 
     }
     sort_and_merge_axes({&out, &a, &b, &c});
 
-    Dispatch<vnpu_tensor_elementwise> dispatch;
-    vnpu_tensor_elementwise& tile = dispatch.program;
-    tile.function = function.code;
-    tile.alpha = function.alpha;
-    tile.beta = function.beta;
-    tile.activation = function.activation;
-    const int64_t cost = element_cost(function.code, {a.format, b.format, c.format});
-    dispatch.cover(out.shape, cut_elements(plan.target(), out.shape, cost), {&tile.shape},
-                   {{tile.out, out}, {tile.a, a}, {tile.b, b}, {tile.c, c}});
-    dispatch.launch(plan, Kernel::elementwise);
+    const auto describe = [&](TilingBuilder& dispatch, vnpu_tensor_elementwise& tile) {
+        tile = {sizeof(tile), function.code, function.alpha, function.beta, function.activation};
+        const int64_t cost = element_cost(function.code, {a.format, b.format, c.format});
+        dispatch.cover(out.shape, cut_elements(plan.target(), out.shape, cost), {&tile.shape},
+                       {{tile.out, out}, {tile.a, a}, {tile.b, b}, {tile.c, c}});
+    };
+    if (VNPU_FN_DIVIDES(function.code) && !is_float(a.format) && !is_float(b.format)) {
+        Dispatch<Checked<vnpu_tensor_elementwise>> dispatch;
+        dispatch.program.errors = plan.errors();
+        describe(dispatch, dispatch.program.descriptor);
+        dispatch.launch(plan, Kernel::integer_division);
+    } else {
+        Dispatch<vnpu_tensor_elementwise> dispatch;
+        describe(dispatch, dispatch.program);
+        dispatch.launch(plan, Kernel::elementwise);
+    }
 }
 
 void sum_products(Plan& plan, const View& out, View a, View b) {

@@ -20,8 +20,10 @@ void issue_indexed(Plan& plan, Kernel kernel, uint32_t combine, View dense, Sele
     auto& [table, index, index_stride, index_limit] = selection;
     merge_axes({&dense, &table, &index});
 
-    Dispatch<vnpu_tensor_indexed> dispatch;
-    vnpu_tensor_indexed& tile = dispatch.program;
+    Dispatch<Checked<vnpu_tensor_indexed>> dispatch;
+    dispatch.program.errors = plan.errors();
+    vnpu_tensor_indexed& tile = dispatch.program.descriptor;
+    tile.size = sizeof(tile);
     tile.combine = combine;
     tile.index_stride = index_stride;
     tile.index_limit = index_limit;
@@ -45,6 +47,8 @@ void flatten_tuples(Plan& plan, View& table, View& indices, int axis) {
     FlattenArguments arguments{indices.address, tuples.address,
                                static_cast<uint64_t>(indices.count()),
                                static_cast<uint64_t>(tuples.shape[last])};
+    arguments.errors = plan.errors();
+    const bool is_empty = table.count() == 0;
     int64_t span = 1;
     for (uint64_t i = 0; i < arguments.tuple_size; ++i) {
         arguments.extents[i] = table.shape[axis];
@@ -55,7 +59,7 @@ void flatten_tuples(Plan& plan, View& table, View& indices, int axis) {
         table = table.drop(axis);
     }
     table.address -= arguments.origin * vnpu_format_size(table.format);
-    table.shape.insert(axis, span);
+    table.shape.insert(axis, is_empty ? 0 : span);
     table.strides.insert(axis, 1);
     if (indices.count() != 0) {
         plan.launch(Kernel::flatten_indices,

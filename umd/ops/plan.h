@@ -9,6 +9,7 @@
 
 #include <vnpu/ops/tensor.h>
 
+#include "ops/kernels/programs.h"
 #include "ops/view.h"
 
 namespace vnpu::ops {
@@ -21,6 +22,7 @@ namespace vnpu::ops {
     X(quantization_parameters) \
     X(value_range)             \
     X(elementwise)             \
+    X(integer_division)        \
     X(rows)                    \
     X(gather)                  \
     X(scatter)                 \
@@ -71,10 +73,11 @@ public:
         uint64_t used_;
     };
 
-    Plan(Target target, bool needs_data, uint64_t workspace)
-        : target_(target), needs_data_(needs_data), workspace_(workspace) {}
+    Plan(Target target, bool needs_data, uint64_t workspace, ErrorSink errors)
+        : target_(target), needs_data_(needs_data), workspace_(workspace), errors_(errors) {}
 
     const Target& target() const { return target_; }
+    const ErrorSink& errors() const { return errors_; }
     bool needs_data() const { return needs_data_; }
     void make_plan_only() { needs_data_ = false; }
     uint64_t workspace_needed() const { return workspace_peak_; }
@@ -102,6 +105,7 @@ private:
     Target target_;
     bool needs_data_;
     uint64_t workspace_;
+    ErrorSink errors_;
     uint64_t workspace_used_ = 0;
     uint64_t workspace_peak_ = 0;
     std::vector<Step> steps_;

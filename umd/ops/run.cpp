@@ -109,15 +109,21 @@ void run(vnpu_stream stream, vnpu_op_call* call, const std::function<void(Plan&)
                 workspace_alignment);
     }
 
+    const ErrorSink errors{reinterpret_cast<uint64_t>(options.data_error), options.data_error_tag};
+    if (errors.record % alignof(vnpu_data_error) != 0) {
+        invalid("call->data_error at {:#x} is not aligned to {} bytes", errors.record,
+                alignof(vnpu_data_error));
+    }
+
     KnownContext& context = KnownContext::of(stream);
-    Plan plan(context.target(), !plan_only, workspace);
+    Plan plan(context.target(), !plan_only, workspace, errors);
     describe(plan);
 
     if (plan.needs_data()) {
         std::optional<BorrowedWorkspace> borrowed;
         if (workspace == 0 && plan.workspace_needed() != 0) {
             borrowed.emplace(stream, plan.workspace_needed());
-            plan = Plan(context.target(), true, borrowed->address());
+            plan = Plan(context.target(), true, borrowed->address(), errors);
             describe(plan);
         } else if (plan.workspace_needed() > options.workspace_size) {
             invalid("the workspace has {} bytes, but the call needs {}", options.workspace_size,

@@ -39,6 +39,19 @@ enum vnpu_tensor_op {
     VNPU_TENSOR_WINOGRAD_OUT = 12, /* vnpu_tensor_winograd_out */
 };
 
+/*
+ * Bad data is an index out of range, or an integer divisor of zero, and it faults. With this bit in
+ * funct7 it does not: GATHER and the division give 0 there, and SCATTER leaves the update out. The
+ * descriptor is then aligned to 8 bytes, and a vnpu_tensor_bad_data follows it.
+ */
+#define VNPU_TENSOR_TRY 0x40
+
+/* Written only by an instruction that meets bad data. */
+struct vnpu_tensor_bad_data {
+    uint64_t met;  /* 1 */
+    int64_t value; /* the first bad index in row-major order, or the divisor */
+};
+
 #define VNPU_TENSOR_MAX_RANK 6
 #define VNPU_TENSOR_MAX_SPAN (1ull << 40)
 
@@ -106,7 +119,7 @@ struct vnpu_tensor_fill {
  * For each position p of the shape, in row-major order, with i = index[p]:
  *   GATHER   dense[p] = the element i * index_stride past table[p]
  *   SCATTER  the element i * index_stride past table[p] = combine(that element, dense[p])
- * A negative i has index_limit added. It faults unless it then lies in [0, index_limit).
+ * A negative i has index_limit added. It is bad data unless it then lies in [0, index_limit).
  * To look up whole rows, give `index` stride 0 on the last axis.
  */
 struct vnpu_tensor_indexed {
@@ -330,6 +343,7 @@ struct vnpu_tensor_winograd_out {
     struct vnpu_tensor_epilogue epilogue;
 };
 
+VNPU_ASSERT_SIZE(struct vnpu_tensor_bad_data, 16);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_copy, 168);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_fill, 112);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_indexed, 248);

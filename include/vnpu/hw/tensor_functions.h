@@ -5,8 +5,8 @@
 
 /*
  * Bits 6 and 7 of the number are the count of inputs minus one. [i] marks a function that also has
- * an integer form, and [I] one that has no other. Integers wrap, and division by zero gives 0.
- * A test gives 1 or 0, in any output format.
+ * an integer form, and [I] one that has no other. Integers wrap, and a divisor of zero is bad
+ * data (see VNPU_TENSOR_TRY). A test gives 1 or 0, in any output format.
  */
 enum vnpu_function {
     VNPU_FN_IDENTITY = 0, /* [i] */
@@ -93,6 +93,8 @@ enum vnpu_function {
 
 #define VNPU_FN_INPUTS(function)  ((((function) >> 6) & 3) + 1)
 #define VNPU_FN_IS_SLOW(function) (((function)&32) != 0)
+#define VNPU_FN_DIVIDES(function) \
+    ((function) == VNPU_FN_DIV || (function) == VNPU_FN_MOD || (function) == VNPU_FN_FMOD)
 
 /*
  * Reductions give one value a row. For an empty row it is their identity in the format of the

@@ -20,6 +20,23 @@ template <vnpu_tensor_op operation, typename Descriptor>
                  : "memory");
 }
 
+template <typename Descriptor>
+struct Attempt {
+    Descriptor descriptor;
+    vnpu_tensor_bad_data bad_data;
+};
+
+// Like issue(), but bad data does not fault. Returns false if there was some: see VNPU_TENSOR_TRY.
+template <vnpu_tensor_op operation, typename Descriptor>
+[[gnu::always_inline]] inline bool try_issue(Attempt<Descriptor>& attempt) {
+    attempt.bad_data.met = 0;
+    asm volatile(".insn r %0, 0, %1, x0, %2, x0"
+                 :
+                 : "i"(VNPU_OPCODE_TENSOR), "i"(operation | VNPU_TENSOR_TRY), "r"(&attempt)
+                 : "memory");
+    return attempt.bad_data.met == 0;
+}
+
 // A pointer, as a descriptor holds it.
 inline uint64_t address_of(const volatile void* pointer) {
     return reinterpret_cast<uint64_t>(pointer);

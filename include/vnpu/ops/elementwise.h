@@ -18,7 +18,8 @@ VNPU_API vnpu_status vnpu_op_fill(vnpu_stream stream, const vnpu_tensor* out, co
 /*
  * out = activation(function(a, b, c)). The inputs broadcast to `out`, and one may be `out` itself.
  * Types may differ: arithmetic is in F64 if an input is; else in F32 if an input is floating-point
- * or the function has no integer form; else in 64-bit integers.
+ * or the function has no integer form; else in 64-bit integers. An integer division or remainder by
+ * zero goes to the call's `data_error` and gives 0, or without a `data_error` faults the context.
  */
 typedef struct vnpu_elementwise_desc {
     uint32_t struct_size;

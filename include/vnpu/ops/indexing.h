@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Gather and scatter, for every type. Indices are I32 or I64, and negative ones count from the end.
- * One that is out of range faults the context, with a message that gives the index.
+ * One that is out of range goes to the call's `data_error`, and gathers zeros or scatters nothing.
+ * Without a `data_error` it faults the context, with a message that gives the index.
  */
 #ifndef VNPU_OPS_INDEXING_H
 #define VNPU_OPS_INDEXING_H

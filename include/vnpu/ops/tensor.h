@@ -4,6 +4,7 @@
 #define VNPU_OPS_TENSOR_H
 
 #include <vnpu/hw/tensor_functions.h>
+#include <vnpu/ops/data_error.h>
 #include <vnpu/runtime/status.h>
 
 VNPU_BEGIN_DECLS
@@ -76,6 +77,13 @@ typedef struct vnpu_op_call {
     const char* kernel; /* the one that does the main work, or "none"; a static string */
     uint32_t launch_count;
     uint32_t is_scalar; /* the main work is scalar tile code, not tensor instructions */
+
+    /*
+     * Memory that the device can write, aligned to 8 bytes. With it, an index out of range or an
+     * integer division by zero is reported there. If it is null, they fault the context.
+     */
+    vnpu_data_error* data_error;
+    uint64_t data_error_tag; /* any number, by which the caller knows this call */
 } vnpu_op_call;
 
 VNPU_END_DECLS

@@ -80,7 +80,7 @@ uint64_t apply_to_integers(uint32_t function, Number x, Number y, Number z) {
     case VNPU_FN_ADD: return a + b;
     case VNPU_FN_SUB: return a - b;
     case VNPU_FN_MUL: return wrap(x) * wrap(y);
-    case VNPU_FN_DIV: return b == 0 ? 0 : a / b;
+    case VNPU_FN_DIV: return a / b;
     case VNPU_FN_PRELU: return a < 0 ? a * b : a;
     case VNPU_FN_BIT_AND: return a & b;
     case VNPU_FN_BIT_OR: return a | b;
@@ -88,8 +88,8 @@ uint64_t apply_to_integers(uint32_t function, Number x, Number y, Number z) {
     case VNPU_FN_SHIFT_LEFT: return shifts_all ? 0 : wrap(x) << b;
     case VNPU_FN_SHIFT_RIGHT: return a >> (shifts_all ? 64 : b);
     case VNPU_FN_POW: return power(a, b);
-    case VNPU_FN_MOD: return b == 0 ? 0 : (a % b + b) % b;
-    case VNPU_FN_FMOD: return b == 0 ? 0 : a % b;
+    case VNPU_FN_MOD: return (a % b + b) % b;
+    case VNPU_FN_FMOD: return a % b;
     case VNPU_FN_MUL_ADD: return wrap(x) * wrap(y) + wrap(z);
     default: return wrap(apply(function, x, y, z, 0, 0));
     }
@@ -172,6 +172,12 @@ Generator input_values(Case& test, uint32_t function, uint32_t input, uint32_t f
     // With inexact terms, the sum could round either way.
     if (function == VNPU_FN_ROUNDED_SUM) {
         return [&test] { return static_cast<Number>(test.integer(0, 99)); };
+    }
+    if (VNPU_FN_DIVIDES(function) && input == 1 && !is_float(format)) {
+        return [values = test.any_values(format), format] {
+            const Number value = convert(values(), true, format);
+            return value == 0 ? 1 : value;
+        };
     }
     // The product in SWIGLU would turn a flushed sigmoid and an infinity into NaN.
     return function == VNPU_FN_SWIGLU && input == 1 ? test.reals(0, 9) : test.any_values(format);

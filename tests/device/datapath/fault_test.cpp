@@ -186,6 +186,61 @@ TEST_CASE("an index out of range faults before anything is written, with all 64 
     }
 }
 
+// Makes the case tolerate bad data, and expects it to report `value`.
+void expect_bad_data(Case& test, int64_t value) {
+    const uint64_t report = (uint64_t{1} << 32) + test.buffers[0].size();
+    test.operation |= VNPU_TENSOR_TRY;
+    CHECK(run(test).status == Status::memory_fault);
+    test.buffers[0].resize(test.buffers[0].size() + sizeof(vnpu_tensor_bad_data));
+    test.expect(report, VNPU_FORMAT_U64, 1);
+    test.expect(report + 8, VNPU_FORMAT_I64, value);
+    const std::string problem = test.verify();
+    CAPTURE(problem);
+    CHECK(problem.empty());
+}
+
+TEST_CASE("a gather that tolerates bad indices gives zeros, and reports the first") {
+    Case test(0);
+    const Tensor dense = test.tensor(VNPU_FORMAT_F32, {9000}, Layout::scattered);
+    const Tensor table = test.tensor(VNPU_FORMAT_F32, {5}, Layout::dense, test.reals(1, 2));
+    const Tensor index = test.tensor(VNPU_FORMAT_I64, {9000}, Layout::dense, test.reals(0, 4));
+    encode(test.host(index.at({4500})), VNPU_FORMAT_I64, -6);
+    encode(test.host(index.at({8999})), VNPU_FORMAT_I64, 5);
+    for (int64_t i = 0; i < 9000; i++) {
+        const auto at = static_cast<int64_t>(test.get(index, {i}));
+        test.expect(dense.at({i}), dense.format, at == -6 || at == 5 ? 0 : test.get(table, {at}));
+    }
+    test.describe(VNPU_TENSOR_GATHER, vnpu_tensor_indexed{.shape = shape_of({9000}),
+                                                          .dense = dense.view(),
+                                                          .table = {table.address, table.format},
+                                                          .index = index.view(),
+                                                          .index_stride = 1,
+                                                          .index_limit = 5});
+    expect_bad_data(test, -6);
+}
+
+TEST_CASE("an integer divisor of zero faults before anything is written, or is reported") {
+    for (const uint32_t function : {VNPU_FN_DIV, VNPU_FN_MOD, VNPU_FN_FMOD}) {
+        Case test(0);
+        const Index extents = {3, 3000};
+        const Tensor a = test.tensor(VNPU_FORMAT_I32, extents, Layout::dense, [] { return 7; });
+        const Tensor b = test.tensor(VNPU_FORMAT_I32, extents, Layout::scattered, [] { return 2; });
+        const Tensor out = test.tensor(VNPU_FORMAT_I32, extents, Layout::dense);
+        encode(test.host(b.at({2, 2999})), b.format, 0);
+        test.describe(VNPU_TENSOR_ELEMENTWISE, vnpu_tensor_elementwise{.function = function,
+                                                                       .shape = shape_of(extents),
+                                                                       .out = out.view(),
+                                                                       .a = a.view(),
+                                                                       .b = b.view()});
+        CHECK(run(test).status == Status::zero_divisor);
+        for_each_index(extents, [&](const Index& i) {
+            const int good = function == VNPU_FN_DIV ? 3 : 1;
+            test.expect(out.at(i), out.format, test.get(b, i) == 0 ? 0 : good);
+        });
+        expect_bad_data(test, 0);
+    }
+}
+
 TEST_CASE("indices and the descriptor are read once, even if the output overwrites them") {
     Case test(0);
     const int64_t count = 9000;

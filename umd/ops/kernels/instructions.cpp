@@ -13,14 +13,6 @@ VNPU_KERNEL(fill, const Tiled<vnpu_tensor_fill>& tiled) {
     issue_tiles<VNPU_TENSOR_FILL>(tiled);
 }
 
-VNPU_KERNEL(gather, const Tiled<vnpu_tensor_indexed>& tiled) {
-    issue_tiles<VNPU_TENSOR_GATHER>(tiled);
-}
-
-VNPU_KERNEL(scatter, const Tiled<vnpu_tensor_indexed>& tiled) {
-    issue_tiles<VNPU_TENSOR_SCATTER>(tiled);
-}
-
 VNPU_KERNEL(pack, const Tiled<vnpu_tensor_pack>& tiled) {
     issue_tiles<VNPU_TENSOR_PACK>(tiled);
 }

@@ -49,6 +49,19 @@ struct Tiled {
     Tiling tiling;
 };
 
+// Where a call's bad data is reported.
+struct ErrorSink {
+    uint64_t record;  // a vnpu_data_error; 0 if bad data faults
+    uint64_t tag;
+};
+
+// An instruction that can meet bad data.
+template <typename Descriptor>
+struct Checked {
+    Descriptor descriptor;
+    ErrorSink errors;
+};
+
 struct RangeProgram {
     vnpu_tensor_row minimum;
     vnpu_tensor_row maximum;
@@ -91,6 +104,7 @@ struct QuantizationArguments {
 // Turns dense I64 tuples into offsets, counted in elements from the table's lowest address.
 struct FlattenArguments {
     static constexpr unsigned tuples_per_block = 1024;
+    static constexpr int64_t bad_offset = INT64_MAX;
 
     uint64_t offsets;
     uint64_t tuples;
@@ -99,6 +113,7 @@ struct FlattenArguments {
     int64_t origin;
     int64_t extents[8];
     int64_t strides[8];
+    ErrorSink errors;
 };
 
 // One block sorts one dense row.

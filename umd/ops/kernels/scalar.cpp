@@ -9,18 +9,6 @@ using namespace vnpu::ops;
 
 namespace {
 
-// Lets a gather fault on the index, so that the report is the same as for any other bad index.
-void fault_on_index(int64_t index, int64_t extent) {
-    uint8_t element = 0;
-    vnpu_tensor_indexed gather{};
-    gather.size = sizeof(gather);
-    gather.dense = {address_of(&element), VNPU_FORMAT_U8};
-    gather.table = gather.dense;
-    gather.index = {address_of(&index), VNPU_FORMAT_I64};
-    gather.index_limit = extent;
-    issue<VNPU_TENSOR_GATHER>(gather);
-}
-
 // The positions of a row's best values so far, with the worst of them at the root.
 class BestValues {
 public:
@@ -94,24 +82,6 @@ private:
 
 VNPU_KERNEL(top_k, const TopKArguments& arguments) {
     BestValues(arguments, block_index().x).select(arguments.length, arguments.k);
-}
-
-VNPU_KERNEL(flatten_indices, const FlattenArguments& arguments) {
-    const uint64_t first = uint64_t{block_index().x} * FlattenArguments::tuples_per_block;
-    const uint64_t end = min(first + FlattenArguments::tuples_per_block, arguments.count);
-    const auto* next =
-        reinterpret_cast<const int64_t*>(arguments.tuples) + first * arguments.tuple_size;
-    for (uint64_t tuple = first; tuple < end; ++tuple) {
-        int64_t offset = arguments.origin;
-        for (uint64_t axis = 0; axis < arguments.tuple_size; ++axis) {
-            const int64_t index = *next++, extent = arguments.extents[axis];
-            if (index < -extent || index >= extent) {
-                fault_on_index(index, extent);
-            }
-            offset += (index < 0 ? index + extent : index) * arguments.strides[axis];
-        }
-        reinterpret_cast<int64_t*>(arguments.offsets)[tuple] = offset;
-    }
 }
 
 VNPU_KERNEL(quantization_parameters, const QuantizationArguments& arguments) {
