@@ -49,6 +49,7 @@ uint64_t Arbiter::schedule(uint64_t now) {
         start(holder_goes_on ? *holder_ : *rival, now);
     } else if (read_register(VNPU_LOCAL_ENGINE_STATE(engine_)) == VNPU_ENGINE_BUSY) {
         charge(now);
+        running_->note_stall(read_register(VNPU_LOCAL_ENGINE_STALL(engine_)));
         if (urgency_ == VNPU_STOP_NONE && rival != nullptr &&
             should_yield(*running_, *rival, now)) {
             stop(VNPU_STOP_DRAIN, now);
@@ -68,6 +69,9 @@ Queue* Arbiter::collect(vnpu_engine_state& state) {
     }
     // The engine's own time, so that a slow firmware costs the job nothing.
     charge(queue->task().stop_time);
+    if (state != VNPU_ENGINE_DONE) {
+        queue->note_stall(read_register(VNPU_LOCAL_ENGINE_STALL(engine_)));
+    }
     running_ = nullptr;
     urgency_ = VNPU_STOP_NONE;
     return queue;
@@ -103,9 +107,8 @@ void Arbiter::charge(uint64_t until) {
     if (until <= charged_until_) {
         return;
     }
-    const uint64_t ns = until - charged_until_;
+    const uint64_t ns = running_->charge(engine_, until - charged_until_);
     charged_until_ = until;
-    running_->charge(engine_, ns);
 
     int64_t furthest = running_->virtual_time[engine_] += to_virtual_time(ns, running_->priority());
     if (const Queue* rival = furthest_behind()) {

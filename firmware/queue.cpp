@@ -9,6 +9,10 @@ namespace {
 // Keeps an endless run of cheap commands from holding up other queues.
 constexpr unsigned commands_per_turn = 32;
 
+// A running job is looked at every 10 ms. A far longer gap means that the whole device stood still,
+// for a debugger or a busy host, which must cost the job neither its limit nor its share.
+constexpr uint64_t longest_gap_ns = 100'000'000;
+
 }  // namespace
 
 bool Queue::open(const vnpu_fw_create_queue& request) {
@@ -71,7 +75,8 @@ Queue::Need Queue::advance(uint64_t now) {
             return Need::failing;
         }
     }
-    progress_.run_time += read_time() - now;
+    note_progress();
+    spend(read_time() - now);
     return Need::firmware;
 }
 
@@ -81,7 +86,9 @@ void Queue::start_job(uint64_t now) {
         shared<vnpu_fw_job>(settings_.ring_address)[number & (settings_.ring_entries - 1)];
     progress_.in_job = true;
     progress_.pending = Need::firmware;
-    progress_.time_limit = job.time_limit_ns;
+    const uint64_t limit = job.time_limit_ns;
+    progress_.limit_is_on_hangs = (limit & VNPU_FW_HANG_LIMIT) != 0;
+    progress_.time_limit = limit & ~VNPU_FW_HANG_LIMIT;
     progress_.run_time = 0;
     progress_.stream.begin(job);
     status_->start_time = now;
@@ -92,14 +99,49 @@ void Queue::complete_up_to(uint64_t job, uint64_t now) {
     progress_.in_job = false;
     completed_ = job;
     status_->finish_time = now;
+    status_->run_time = 0;
     publish(status_->completed, job);
     write_register(VNPU_LOCAL_INTERRUPT, VNPU_INTERRUPT_JOB);
 }
 
-void Queue::charge(vnpu_engine engine, uint64_t ns) {
-    progress_.run_time += ns;
+void Queue::finish_task() {
+    progress_.pending = Need::firmware;
+    note_progress();
+}
+
+uint64_t Queue::charge(vnpu_engine engine, uint64_t ns) {
     uint64_t& total = engine == VNPU_ENGINE_COMPUTE ? status_->compute_ns : status_->copy_ns;
     publish(total, total + ns);
+    return spend(ns);
+}
+
+uint64_t Queue::spend(uint64_t ns) {
+    ns = min(ns, longest_gap_ns);
+    if (!progress_.limit_is_on_hangs) {
+        set_run_time(progress_.run_time + ns);
+    }
+    return ns;
+}
+
+void Queue::note_stall(uint64_t stall) {
+    if ((stall & VNPU_STALL_PROGRESS) != 0) {
+        note_progress();
+    }
+    if (progress_.limit_is_on_hangs) {
+        set_run_time(progress_.run_time + (stall & ~VNPU_STALL_PROGRESS));
+    }
+}
+
+void Queue::note_progress() {
+    publish(status_->progress, status_->progress + 1);
+    if (progress_.limit_is_on_hangs && progress_.run_time != 0) {
+        set_run_time(0);
+    }
+}
+
+void Queue::set_run_time(uint64_t ns) {
+    progress_.run_time = ns;
+    publish(status_->run_time, ns);
 }
 
 bool Queue::out_of_time() const {
@@ -116,6 +158,7 @@ vnpu_fault Queue::fault(vnpu_fault_cause cause) {
     if (cause != VNPU_FAULT_NONE) {
         record.cause = cause;
         record.detail = cause == VNPU_FAULT_TIME_LIMIT ? progress_.run_time : 0;
+        record.hung = cause == VNPU_FAULT_TIME_LIMIT && progress_.limit_is_on_hangs ? 1 : 0;
     }
     record.queue = id();
     record.command = progress_.in_job ? progress_.stream.command_address() : 0;

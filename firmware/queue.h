@@ -32,8 +32,14 @@ public:
     Need advance(uint64_t now);
 
     vnpu_engine_task& task() { return progress_.stream.bind_task(space(), settings_.save_address); }
-    void finish_task() { progress_.pending = Need::firmware; }
-    void charge(vnpu_engine engine, uint64_t ns);
+    void finish_task();
+
+    // Returns how much of the time counts as the queue's own.
+    uint64_t charge(vnpu_engine engine, uint64_t ns);
+
+    // Takes a reading of VNPU_LOCAL_ENGINE_STALL.
+    void note_stall(uint64_t stall);
+
     bool out_of_time() const;
     bool was_interrupted() const { return status_->started > completed_ && !progress_.in_job; }
 
@@ -59,6 +65,7 @@ private:
         uint64_t layout;  // tells a save area that this firmware wrote
         uint64_t completed;
         bool in_job;
+        bool limit_is_on_hangs;
         Need pending;
         uint64_t time_limit;
         uint64_t run_time;
@@ -68,6 +75,9 @@ private:
     static constexpr uint64_t progress_layout = uint64_t{VNPU_MAGIC} << 32 | sizeof(Progress);
 
     void start_job(uint64_t now);
+    void note_progress();
+    uint64_t spend(uint64_t ns);
+    void set_run_time(uint64_t ns);
     void complete_up_to(uint64_t job, uint64_t now);
 
     bool exists_;

@@ -106,6 +106,9 @@ u64 vnpu_vram_used(struct vnpu_device *vdev);
 int vnpu_vram_alloc(struct vnpu_bo *bo);
 int vnpu_vram_clear(struct vnpu_bo *bo);
 void vnpu_vram_free(struct vnpu_bo *bo);
+void vnpu_vram_discard(struct vnpu_device *vdev);
+void vnpu_vram_discard_soon(struct vnpu_device *vdev);
+void vnpu_vram_stop_discarding(struct vnpu_device *vdev);
 
 /* vnpu_sysmem.c */
 int vnpu_sysmem_init(struct vnpu_device *vdev);

@@ -3,11 +3,8 @@
 
 #include <drm/drm_drv.h>
 #include <drm/drm_file.h>
-#include <drm/drm_print.h>
 
-#include "vnpu_bo.h"
 #include "vnpu_client.h"
-#include "vnpu_job.h"
 #include "vnpu_params.h"
 #include "vnpu_pm.h"
 #include "vnpu_queue.h"
@@ -169,45 +166,4 @@ int vnpu_set_param_ioctl(struct drm_device *drm, void *data, struct drm_file *fi
 	default:
 		return -EINVAL;
 	}
-}
-
-/*
- * A client's memory is what it is charged for, with a handle or without, and what
- * it holds of others'.
- */
-static void vnpu_client_show_memory(struct drm_printer *p, struct drm_file *file, bool vram)
-{
-	struct vnpu_client *client = file->driver_priv;
-	struct drm_memory_stats stats = {};
-	struct drm_gem_object *obj;
-	int handle;
-
-	spin_lock(&file->table_lock);
-	stats.resident = vram ? READ_ONCE(client->vram) : READ_ONCE(client->system);
-	idr_for_each_entry(&file->object_idr, obj, handle) {
-		struct vnpu_bo *bo = to_vnpu_bo(obj);
-		bool in_vram = bo->placement == DRM_VNPU_PLACEMENT_VRAM;
-
-		if (in_vram != vram)
-			continue;
-		if (bo->owner != client)
-			stats.resident += obj->size;
-		if (drm_gem_object_is_shared_for_memory_stats(obj))
-			stats.shared += obj->size;
-	}
-	spin_unlock(&file->table_lock);
-
-	stats.private = stats.resident - min(stats.shared, stats.resident);
-	drm_print_memory_stats(p, &stats, DRM_GEM_OBJECT_RESIDENT, vram ? "vram" : "system");
-}
-
-void vnpu_client_show_fdinfo(struct drm_printer *p, struct drm_file *file)
-{
-	struct vnpu_client *client = file->driver_priv;
-
-	vnpu_jobs_poll(client->vdev);
-	drm_printf(p, "drm-engine-compute:\t%llu ns\n", READ_ONCE(client->compute_ns));
-	drm_printf(p, "drm-engine-copy:\t%llu ns\n", READ_ONCE(client->copy_ns));
-	vnpu_client_show_memory(p, file, true);
-	vnpu_client_show_memory(p, file, false);
 }

@@ -8,8 +8,6 @@
 #include "vnpu_device.h"
 #include "vnpu_ids.h"
 
-struct drm_printer;
-
 /* No one client can take all of the device's. */
 #define VNPU_CLIENT_MAX_VMS	64
 #define VNPU_CLIENT_MAX_QUEUES	128
@@ -53,7 +51,6 @@ struct vnpu_client {
 int vnpu_client_open(struct drm_device *drm, struct drm_file *file);
 void vnpu_client_close(struct drm_device *drm, struct drm_file *file);
 void vnpu_clients_evict(struct vnpu_device *vdev);
-void vnpu_client_show_fdinfo(struct drm_printer *p, struct drm_file *file);
 int vnpu_set_param_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 
 int vnpu_client_charge(struct vnpu_client *client, enum drm_vnpu_placement placement, u64 size);

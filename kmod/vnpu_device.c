@@ -123,6 +123,7 @@ static void vnpu_device_halt(struct vnpu_device *vdev)
 	vnpu_abandon(vdev);
 	vnpu_irqs_free(vdev, ARRAY_SIZE(vnpu_irqs));
 	vnpu_monitor_fini(vdev);
+	vnpu_vram_stop_discarding(vdev);
 	vnpu_coredump_fini(vdev);
 }
 

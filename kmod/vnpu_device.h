@@ -85,7 +85,9 @@ struct vnpu_fw {
  * struct vnpu_memory - The pools that buffers come from.
  * @vram: The allocator of device memory.
  * @vram_used: Bytes allocated from it.
- * @vram_lock: Guards those two.
+ * @freed: A bit for each large page of it in which something was freed.
+ * @vram_lock: Guards those three.
+ * @discard_work: Gives the host back those of @freed that are still unused.
  * @shmem: A tmpfs that uses huge pages, or NULL.
  * @system_used: Bytes of system memory in buffers and page tables.
  * @bos: Every buffer.
@@ -94,7 +96,9 @@ struct vnpu_fw {
 struct vnpu_memory {
 	struct drm_mm vram;
 	u64 vram_used;
+	unsigned long *freed;
 	struct mutex vram_lock; /* see above */
+	struct delayed_work discard_work;
 	struct vfsmount *shmem;
 	atomic64_t system_used;
 	struct list_head bos;
@@ -105,7 +109,7 @@ struct vnpu_memory {
  * struct vnpu_recovery - Noticing failures, and reporting them.
  * @monitor: Runs once a heartbeat while the firmware does.
  * @last_check: When it last did.
- * @pci_deadline: If not 0, when to stop waiting for the PCI core to finish its
+ * @pci_wait_ns: If not 0, how much longer to wait for the PCI core to finish its
  *	recovery. Under control_lock.
  * @bad_status: A status page held something impossible. Under job_lock.
  * @reset_count: Recoveries so far.
@@ -115,7 +119,7 @@ struct vnpu_memory {
 struct vnpu_recovery {
 	struct delayed_work monitor;
 	ktime_t last_check;
-	ktime_t pci_deadline;
+	u64 pci_wait_ns;
 	bool bad_status;
 	atomic64_t reset_count;
 	struct vnpu_dump *dump;

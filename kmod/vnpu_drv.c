@@ -12,6 +12,7 @@
 
 #include "vnpu_bo.h"
 #include "vnpu_client.h"
+#include "vnpu_fdinfo.h"
 #include "vnpu_job.h"
 #include "vnpu_params.h"
 #include "vnpu_pm.h"
@@ -23,8 +24,7 @@
 
 struct vnpu_params vnpu_params = {
 	.firmware = VNPU_FW_FILE_NAME,
-	.job_time_limit_ms = 10 * MSEC_PER_SEC,
-	.job_wall_limit_ms = 60 * MSEC_PER_SEC,
+	.job_hang_limit_ms = VNPU_DEFAULT_HANG_LIMIT_MS,
 	.heartbeat_ms = 500,
 	.firmware_timeout_ms = 3 * MSEC_PER_SEC,
 };
@@ -43,11 +43,14 @@ static const struct kernel_param_ops vnpu_param_ms_ops = {
 module_param_named(firmware, vnpu_params.firmware, charp, 0644);
 MODULE_PARM_DESC(firmware, "The firmware file, read at probe (default: " VNPU_FW_FILE_NAME ")");
 
-module_param_cb(job_time_limit_ms, &vnpu_param_ms_ops, &vnpu_params.job_time_limit_ms, 0644);
-MODULE_PARM_DESC(job_time_limit_ms, "Run-time limit of a job that names none (default: 10000)");
+module_param_cb(job_hang_limit_ms, &vnpu_param_ms_ops, &vnpu_params.job_hang_limit_ms, 0644);
+MODULE_PARM_DESC(job_hang_limit_ms, "Time without progress that ends a job with no run-time limit (default: 10000)");
 
-module_param_cb(job_wall_limit_ms, &vnpu_param_ms_ops, &vnpu_params.job_wall_limit_ms, 0644);
-MODULE_PARM_DESC(job_wall_limit_ms, "Longest that a job may be first in its ring (default: 60000)");
+module_param_named(job_time_limit_ms, vnpu_params.job_time_limit_ms, uint, 0644);
+MODULE_PARM_DESC(job_time_limit_ms, "Run-time limit of a job that names none (default: 0, for none)");
+
+module_param_named(job_wall_limit_ms, vnpu_params.job_wall_limit_ms, uint, 0644);
+MODULE_PARM_DESC(job_wall_limit_ms, "Longest that a job may be first in its ring (default: 0, for no limit)");
 
 module_param_cb(heartbeat_ms, &vnpu_param_ms_ops, &vnpu_params.heartbeat_ms, 0644);
 MODULE_PARM_DESC(heartbeat_ms, "Time between checks of the firmware (default: 500)");
@@ -59,7 +62,7 @@ module_param_named(client_memory_limit_mb, vnpu_params.client_memory_limit_mb, u
 MODULE_PARM_DESC(client_memory_limit_mb, "Memory limit of each new client (default: 0, for none)");
 
 module_param_named_unsafe(debug_mode, vnpu_params.debug_mode, bool, 0444);
-MODULE_PARM_DESC(debug_mode, "Time out neither jobs nor the firmware, so that gdb can stop them");
+MODULE_PARM_DESC(debug_mode, "Take neither jobs nor the firmware for hung, so that gdb can stop them");
 
 static const struct drm_ioctl_desc vnpu_ioctls[] = {
 	DRM_IOCTL_DEF_DRV(VNPU_QUERY, vnpu_query_ioctl, 0),
@@ -141,7 +144,7 @@ static const struct drm_driver vnpu_drm_driver = {
 			   DRIVER_SYNCOBJ_TIMELINE,
 	.open = vnpu_client_open,
 	.postclose = vnpu_client_close,
-	.show_fdinfo = vnpu_client_show_fdinfo,
+	.show_fdinfo = vnpu_show_fdinfo,
 	.gem_prime_import = vnpu_bo_import,
 	.ioctls = vnpu_ioctls,
 	.num_ioctls = ARRAY_SIZE(vnpu_ioctls),

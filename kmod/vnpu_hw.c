@@ -10,10 +10,21 @@
 
 #include "vnpu_bo.h"
 #include "vnpu_hw.h"
+#include "vnpu_link.h"
 #include "vnpu_params.h"
 #include "vnpu_pm.h"
 
 #define VNPU_INVALIDATE_POLL_US	50
+
+/* Call this after each poll in vain. @polls starts at 0. */
+bool vnpu_hw_is_timed_out(struct vnpu_device *vdev, unsigned int *polls)
+{
+	if (vnpu_read(vdev, VNPU_REG_HELD_UP) == 1)
+		return false;
+
+	/* The first poll began before the device was asked whether it was held up. */
+	return (*polls)++ >= DIV_ROUND_UP(READ_ONCE(vnpu_params.firmware_timeout_ms), VNPU_POLL_MS);
+}
 
 static int vnpu_hw_identify(struct vnpu_device *vdev)
 {
@@ -27,9 +38,12 @@ static int vnpu_hw_identify(struct vnpu_device *vdev)
 		return -ENODEV;
 	}
 
-	if (VNPU_VERSION_MAJOR(version) != VNPU_VERSION_MAJOR(VNPU_REGISTERS_VERSION)) {
-		drm_err(&vdev->drm, "the device has registers of version %u, but this driver needs %u\n",
-			VNPU_VERSION_MAJOR(version), VNPU_VERSION_MAJOR(VNPU_REGISTERS_VERSION));
+	if (VNPU_VERSION_MAJOR(version) != VNPU_VERSION_MAJOR(VNPU_REGISTERS_VERSION) ||
+	    version < VNPU_REGISTERS_VERSION) {
+		drm_err(&vdev->drm, "the device has registers of version %u.%u, but this driver needs %u.%u: use the QEMU of the same release\n",
+			VNPU_VERSION_MAJOR(version), VNPU_VERSION_MINOR(version),
+			VNPU_VERSION_MAJOR(VNPU_REGISTERS_VERSION),
+			VNPU_VERSION_MINOR(VNPU_REGISTERS_VERSION));
 		return -ENODEV;
 	}
 
@@ -72,7 +86,7 @@ int vnpu_hw_init(struct vnpu_device *vdev)
 	if (pci_resource_len(pdev, VNPU_BAR_REGISTERS) < VNPU_REGISTERS_SIZE)
 		return dev_err_probe(dev, -ENODEV, "the register BAR is too small\n");
 
-	ret = pcim_enable_device(pdev);
+	ret = vnpu_link_revive(pdev) ?: pcim_enable_device(pdev);
 	if (ret)
 		return ret;
 
@@ -228,11 +242,14 @@ void vnpu_hw_release(struct vnpu_device *vdev)
 
 static int vnpu_hw_wait_for_invalidation(struct vnpu_device *vdev)
 {
-	u64 timeout_us = (u64)READ_ONCE(vnpu_params.firmware_timeout_ms) * USEC_PER_MSEC;
+	unsigned int polls = 0;
 	u64 busy;
 
-	readq_poll_timeout(vdev->hw.regs + VNPU_REG_INVALIDATE_BUSY, busy, !busy || busy == U64_MAX,
-			   VNPU_INVALIDATE_POLL_US, timeout_us);
+	do {
+		readq_poll_timeout(vdev->hw.regs + VNPU_REG_INVALIDATE_BUSY, busy, busy != 1,
+				   VNPU_INVALIDATE_POLL_US, VNPU_POLL_MS * USEC_PER_MSEC);
+	} while (busy == 1 && !vnpu_hw_is_timed_out(vdev, &polls));
+
 	return busy ? -EIO : 0;
 }
 
@@ -286,6 +303,20 @@ int vnpu_hw_clear_vram(struct vnpu_device *vdev, u64 offset, u64 size)
 	}
 
 	return 0;
+}
+
+/* Returns false if the device is not on. @size is at most VNPU_CLEAR_MAX_SIZE. */
+bool vnpu_hw_discard_vram(struct vnpu_device *vdev, u64 offset, u64 size)
+{
+	guard(mutex)(&vdev->hw.lock);
+
+	if (!vdev->hw.on)
+		return false;
+
+	vnpu_write(vdev, VNPU_REG_CLEAR_OFFSET, offset);
+	vnpu_write(vdev, VNPU_REG_DISCARD_SIZE, size);
+	/* The read flushes the posted write, before the range gets a new owner. */
+	return vnpu_hw_is_reachable(vdev);
 }
 
 void vnpu_hw_read_counters(struct vnpu_device *vdev, u64 counters[VNPU_COUNTER_COUNT])

@@ -199,6 +199,7 @@ static void vnpu_jobs_publish(struct vnpu_queue *queue, u64 completed, u64 start
 	dma_wmb();
 	WRITE_ONCE(status->first_failed, queue->first_failed);
 	WRITE_ONCE(status->started, started);
+	WRITE_ONCE(status->run_time, 0);
 	dma_wmb();
 	WRITE_ONCE(status->completed, completed);
 }
@@ -233,38 +234,16 @@ void vnpu_jobs_abandon(struct vnpu_device *vdev)
 	spin_unlock_irq(&vdev->job_lock);
 }
 
-/* Returns whether the job that is first in the ring was also first at the last call. */
-bool vnpu_jobs_watch(struct vnpu_queue *queue)
-{
-	struct vnpu_job *first;
-
-	lockdep_assert_held(&queue->vdev->control_lock);
-
-	vnpu_jobs_update(queue);
-	if (queue->completed >= queue->pushed)
-		return false;
-
-	first = list_first_entry(&queue->jobs, struct vnpu_job, link);
-	if (first->fence.seqno == queue->watched)
-		return true;
-
-	queue->watched = first->fence.seqno;
-	queue->watched_left_ns = first->wall_limit_ns;
-	queue->watched_resets = 0;
-	queue->watched_killed = false;
-	return false;
-}
-
 static bool vnpu_jobs_interrupted(struct vnpu_queue *queue)
 {
-	bool stuck = vnpu_jobs_watch(queue);
+	bool stuck = vnpu_watchdog_follow(queue);
 
 	if (queue->saved || queue->first_failed || queue->pushed == queue->completed)
 		return false;
 
 	return READ_ONCE(queue->status->started) != queue->completed ||
 	       READ_ONCE(queue->status->completed) != queue->completed ||
-	       (stuck && (queue->watched_killed || ++queue->watched_resets >= VNPU_JOB_MAX_RESETS));
+	       (stuck && (queue->watch.killed || ++queue->watch.resets >= VNPU_JOB_MAX_RESETS));
 }
 
 /*

@@ -18,7 +18,7 @@ struct vnpu_queue;
  * @queue: Its queue, which it holds until the scheduler frees it.
  * @link: In &vnpu_queue.jobs.
  * @entry: What goes into the ring.
- * @wall_limit_ns: For how long it may be first in the ring.
+ * @wall_limit_ns: For how long it may be first in the ring; 0 for no limit.
  * @timed: The entry gets the time at which it goes into the ring.
  * @ran: The scheduler has run it.
  */
@@ -48,7 +48,6 @@ bool vnpu_jobs_reached(struct vnpu_queue *queue, u64 number);
 int vnpu_job_commit(struct vnpu_job *job);
 void vnpu_jobs_update(struct vnpu_queue *queue);
 void vnpu_jobs_close(struct vnpu_queue *queue, int error);
-bool vnpu_jobs_watch(struct vnpu_queue *queue);
 int vnpu_jobs_error(const struct vnpu_queue *queue, u64 number);
 
 /* vnpu_submit.c */

@@ -7,9 +7,6 @@
 #include "vnpu_mailbox.h"
 #include "vnpu_params.h"
 
-/* Interrupts can be lost, so a sleeper also looks for itself. */
-#define VNPU_MAILBOX_POLL_MS	20
-
 /* Each of these returns 1 to go on waiting, 0 on success or a negative error. */
 typedef int (*vnpu_mailbox_check)(struct vnpu_device *vdev);
 
@@ -40,19 +37,19 @@ static int vnpu_mailbox_check_replied(struct vnpu_device *vdev)
 
 static int vnpu_mailbox_wait(struct vnpu_device *vdev, vnpu_mailbox_check check)
 {
-	/* Counted in polls, so that a pause of the whole machine is not held against it. */
-	unsigned int polls = DIV_ROUND_UP(READ_ONCE(vnpu_params.firmware_timeout_ms),
-					  VNPU_MAILBOX_POLL_MS);
+	unsigned int polls = 0;
 	int ret;
 
+	/* Interrupts can be lost, so a sleeper also looks for itself. */
 	do {
 		wait_event_idle_timeout(vdev->fw.wait, (ret = check(vdev)) <= 0,
-					msecs_to_jiffies(VNPU_MAILBOX_POLL_MS));
+					msecs_to_jiffies(VNPU_POLL_MS));
 		if (ret <= 0)
 			return ret;
-	} while (--polls || vnpu_params.debug_mode);
+	} while (vnpu_params.debug_mode || !vnpu_hw_is_timed_out(vdev, &polls));
 
-	return -ETIMEDOUT;
+	ret = check(vdev);
+	return ret <= 0 ? ret : -ETIMEDOUT;
 }
 
 int vnpu_mailbox_wait_for_boot(struct vnpu_device *vdev)

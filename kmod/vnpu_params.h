@@ -3,12 +3,12 @@
 #define VNPU_PARAMS_H
 
 #include <linux/compiler.h>
-#include <linux/minmax.h>
 #include <linux/time64.h>
 
 /* The module's parameters, described in vnpu_drv.c. Most can change at any time. */
 struct vnpu_params {
 	char *firmware;
+	unsigned int job_hang_limit_ms;
 	unsigned int job_time_limit_ms;
 	unsigned int job_wall_limit_ms;
 	unsigned int heartbeat_ms;
@@ -19,25 +19,26 @@ struct vnpu_params {
 
 extern struct vnpu_params vnpu_params;
 
-/* Returns 0 for no limit. */
+/* Each of these returns 0 for no limit. */
+
+static inline u64 vnpu_time_limit_ns(void)
+{
+	return (u64)READ_ONCE(vnpu_params.job_time_limit_ms) * NSEC_PER_MSEC;
+}
+
 static inline u64 vnpu_wall_limit_ns(void)
+{
+	return (u64)READ_ONCE(vnpu_params.job_wall_limit_ms) * NSEC_PER_MSEC;
+}
+
+static inline u64 vnpu_hang_limit_ns(void)
 {
 	if (vnpu_params.debug_mode)
 		return 0;
 
-	return (u64)READ_ONCE(vnpu_params.job_wall_limit_ms) * NSEC_PER_MSEC;
+	return (u64)READ_ONCE(vnpu_params.job_hang_limit_ms) * NSEC_PER_MSEC;
 }
 
-/* The run-time limit of a job that asks for @requested_ns, or for the default with 0. */
-static inline u64 vnpu_time_limit_ns(u64 requested_ns)
-{
-	if (!requested_ns)
-		requested_ns = (u64)READ_ONCE(vnpu_params.job_time_limit_ms) * NSEC_PER_MSEC;
-
-	return min(requested_ns, vnpu_wall_limit_ns());
-}
-
-/* Returns 0 for no limit. */
 static inline u64 vnpu_client_memory_limit(void)
 {
 	return (u64)READ_ONCE(vnpu_params.client_memory_limit_mb) << 20;

@@ -17,6 +17,9 @@ static int vnpu_pm_suspend(struct device *dev)
 {
 	struct vnpu_device *vdev = dev_get_drvdata(dev);
 
+	/* Now, rather than waking for it later. */
+	vnpu_vram_discard(vdev);
+
 	guard(mutex)(&vdev->control_lock);
 	vnpu_suspend(vdev);
 	return 0;

@@ -28,7 +28,8 @@ static void vnpu_query_limits(struct drm_vnpu_limits *limits)
 	limits->va_end = VNPU_VM_END;
 	limits->page_size = PAGE_SIZE;
 	limits->large_page_size = VNPU_LARGE_PAGE_SIZE;
-	limits->default_time_limit_ns = vnpu_time_limit_ns(0);
+	limits->default_time_limit_ns = vnpu_time_limit_ns();
+	limits->hang_limit_ns = vnpu_hang_limit_ns();
 	limits->wall_time_limit_ns = vnpu_wall_limit_ns();
 	limits->max_vms = VNPU_CLIENT_MAX_VMS;
 	limits->max_queues = VNPU_CLIENT_MAX_QUEUES;

@@ -11,7 +11,6 @@
  * and destroyed while the device sleeps.
  */
 
-#include <linux/math64.h>
 #include <linux/nospec.h>
 
 #include <drm/drm_drv.h>
@@ -97,57 +96,6 @@ int vnpu_queues_suspend(struct vnpu_device *vdev)
 		if (ret)
 			return ret;
 		queue->saved = true;
-	}
-
-	return 0;
-}
-
-/* Counts the queues of other clients that compete with @queue for the engines. */
-static unsigned int vnpu_queue_count_rivals(struct vnpu_queue *queue)
-{
-	struct vnpu_queue *other;
-	unsigned int rivals = 0;
-
-	scoped_guard(spinlock_irq, &queue->vdev->job_lock) {
-		list_for_each_entry(other, &queue->vdev->busy_queues, busy_link)
-			if (other->client != queue->client)
-				rivals++;
-	}
-
-	return rivals;
-}
-
-/*
- * @elapsed_ns is for how long the firmware has worked since the last call. A job is
- * charged only its share of that, or a client with many queues could fail it.
- */
-int vnpu_queues_enforce_wall_limit(struct vnpu_device *vdev, u64 elapsed_ns)
-{
-	struct vnpu_queue *queue;
-	int ret;
-
-	lockdep_assert_held(&vdev->control_lock);
-
-	list_for_each_entry(queue, &vdev->queues, link) {
-		u64 share_ns;
-		bool watched;
-
-		scoped_guard(spinlock_irq, &vdev->job_lock)
-			watched = vnpu_jobs_watch(queue);
-		if (!watched)
-			continue;
-
-		share_ns = div_u64(elapsed_ns, 1 + vnpu_queue_count_rivals(queue));
-		queue->watched_left_ns -= min(share_ns, queue->watched_left_ns);
-		if (queue->watched_left_ns)
-			continue;
-		if (queue->watched_killed)
-			return -ETIMEDOUT;
-
-		queue->watched_killed = true;
-		ret = vnpu_fw_queue_request(vdev, VNPU_FW_KILL_QUEUE, queue->number);
-		if (ret)
-			return ret;
 	}
 
 	return 0;

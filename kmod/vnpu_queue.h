@@ -5,6 +5,7 @@
 #include <vnpu/hw/firmware.h>
 
 #include "vnpu_device.h"
+#include "vnpu_watchdog.h"
 
 struct vnpu_client;
 struct vnpu_vm;
@@ -48,10 +49,7 @@ struct vnpu_vm;
  * @closed_after: What @completed was when it was closed.
  * @close_error: If not 0 it is closed, and this is the error of later jobs.
  * @saved: The firmware suspended it. From here on is under control_lock.
- * @watched: The job that the next three are about.
- * @watched_left_ns: How much longer that job may be first in the ring.
- * @watched_resets: How many resets it has sat through.
- * @watched_killed: The firmware was told to stop it.
+ * @watch: See &struct vnpu_watch.
  */
 struct vnpu_queue {
 	struct kref refcount;
@@ -90,10 +88,7 @@ struct vnpu_queue {
 	int close_error;
 
 	bool saved;
-	u64 watched;
-	u64 watched_left_ns;
-	unsigned int watched_resets;
-	bool watched_killed;
+	struct vnpu_watch watch;
 };
 
 struct vnpu_queue *vnpu_queue_lookup(struct vnpu_client *client, u32 id);
@@ -104,7 +99,6 @@ u64 vnpu_queue_status_address(const struct vnpu_queue *queue);
 /* These need control_lock. After an error, the device must be reset. */
 int vnpu_queues_resume(struct vnpu_device *vdev);
 int vnpu_queues_suspend(struct vnpu_device *vdev);
-int vnpu_queues_enforce_wall_limit(struct vnpu_device *vdev, u64 elapsed_ns);
 
 int vnpu_queue_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int vnpu_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file *file);

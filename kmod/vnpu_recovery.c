@@ -11,13 +11,13 @@
  * Rings, status pages and page tables are in system memory and VRAM survives, so
  * a reset loses only the jobs that had started.
  *
- * The monitor finds the failures that no request runs into. It also keeps the
- * wall-clock limit: drm_sched's timer would run on through a stall, a reset or a
- * suspend, and blame whichever job was waiting.
+ * The monitor finds the failures that no request runs into, and drives the
+ * watchdog.
  */
 
 #include <drm/drm_print.h>
 
+#include "vnpu_bo.h"
 #include "vnpu_coredump.h"
 #include "vnpu_fw.h"
 #include "vnpu_hw.h"
@@ -26,6 +26,7 @@
 #include "vnpu_queue.h"
 #include "vnpu_recovery.h"
 #include "vnpu_trace.h"
+#include "vnpu_watchdog.h"
 
 #define VNPU_START_ATTEMPTS	3
 #define VNPU_PCI_RECOVERY_MS	5000
@@ -35,6 +36,14 @@ static void vnpu_monitor_arm(struct vnpu_device *vdev)
 	vdev->recovery.last_check = ktime_get();
 	queue_delayed_work(vdev->wq, &vdev->recovery.monitor,
 			   msecs_to_jiffies(READ_ONCE(vnpu_params.heartbeat_ms)));
+}
+
+/* The time since it was armed. A long gap means that the machine stood still, and is left out. */
+static u64 vnpu_monitor_elapsed_ns(struct vnpu_device *vdev)
+{
+	u64 period_ns = (u64)READ_ONCE(vnpu_params.heartbeat_ms) * NSEC_PER_MSEC;
+
+	return min_t(u64, ktime_sub(ktime_get(), vdev->recovery.last_check), 2 * period_ns);
 }
 
 /* Boots the firmware and gives it every queue. After a failure, call vnpu_stop(). */
@@ -54,6 +63,7 @@ int vnpu_start(struct vnpu_device *vdev)
 
 	vdev->fw.running = true;
 	vnpu_monitor_arm(vdev);
+	vnpu_vram_discard_soon(vdev);
 	return 0;
 }
 
@@ -68,7 +78,7 @@ static void vnpu_stop(struct vnpu_device *vdev, bool reset)
 static void vnpu_abandon_locked(struct vnpu_device *vdev)
 {
 	WRITE_ONCE(vdev->lost, true);
-	vdev->recovery.pci_deadline = 0;
+	vdev->recovery.pci_wait_ns = 0;
 	vnpu_stop(vdev, true);
 	vnpu_jobs_abandon(vdev);
 	wake_up_all(&vdev->hw.wait);
@@ -171,7 +181,7 @@ void vnpu_stop_for_pci_recovery(struct vnpu_device *vdev)
 		return;
 
 	vnpu_stop_after_failure(vdev, "PCI error");
-	vdev->recovery.pci_deadline = ktime_add_ms(ktime_get(), VNPU_PCI_RECOVERY_MS);
+	vdev->recovery.pci_wait_ns = (u64)VNPU_PCI_RECOVERY_MS * NSEC_PER_MSEC;
 	vnpu_monitor_arm(vdev);
 }
 
@@ -179,10 +189,10 @@ void vnpu_start_after_pci_recovery(struct vnpu_device *vdev)
 {
 	lockdep_assert_held(&vdev->control_lock);
 
-	if (!vdev->recovery.pci_deadline || vnpu_device_is_lost(vdev))
+	if (!vdev->recovery.pci_wait_ns || vnpu_device_is_lost(vdev))
 		return;
 
-	vdev->recovery.pci_deadline = 0;
+	vdev->recovery.pci_wait_ns = 0;
 	vnpu_hw_restore_config(vdev);
 	vnpu_start_or_abandon(vdev);
 }
@@ -209,21 +219,16 @@ void vnpu_suspend(struct vnpu_device *vdev)
 /* Returns what is wrong with the device, or NULL. */
 static const char *vnpu_monitor_check(struct vnpu_device *vdev)
 {
-	u64 period_ns = (u64)READ_ONCE(vnpu_params.heartbeat_ms) * NSEC_PER_MSEC;
-	u64 elapsed_ns = ktime_to_ns(ktime_sub(ktime_get(), vdev->recovery.last_check));
+	u64 elapsed_ns = vnpu_monitor_elapsed_ns(vdev);
 
 	if (vnpu_read(vdev, VNPU_REG_CORE_STATE) != VNPU_CORE_READY)
 		return "the firmware has stopped";
 	if (READ_ONCE(vdev->recovery.bad_status))
 		return "a queue's status is impossible";
-	if (vnpu_params.debug_mode)
-		return NULL;
-	if (vnpu_fw_ping(vdev))
+	if (!vnpu_params.debug_mode && vnpu_fw_ping(vdev))
 		return "no heartbeat";
-
-	/* A long gap means that something else was stuck, which is no job's fault. */
-	if (vnpu_queues_enforce_wall_limit(vdev, min(elapsed_ns, 2 * period_ns)))
-		return "a job past its wall-clock limit did not stop";
+	if (vnpu_watchdog_check(vdev, elapsed_ns))
+		return "an overdue job did not stop";
 
 	return NULL;
 }
@@ -241,11 +246,15 @@ static void vnpu_monitor_work(struct work_struct *work)
 
 	guard(mutex)(&vdev->control_lock);
 
-	if (vdev->recovery.pci_deadline) {
-		if (ktime_before(ktime_get(), vdev->recovery.pci_deadline))
+	if (vdev->recovery.pci_wait_ns) {
+		u64 elapsed_ns = vnpu_monitor_elapsed_ns(vdev);
+
+		if (elapsed_ns < vdev->recovery.pci_wait_ns) {
+			vdev->recovery.pci_wait_ns -= elapsed_ns;
 			vnpu_monitor_arm(vdev);
-		else
+		} else {
 			vnpu_start_after_pci_recovery(vdev);
+		}
 		return;
 	}
 

@@ -9,11 +9,11 @@
 #include <drm/drm_syncobj.h>
 
 #include "vnpu_job.h"
-#include "vnpu_params.h"
 #include "vnpu_pm.h"
 #include "vnpu_queue.h"
 #include "vnpu_uaccess.h"
 #include "vnpu_vm.h"
+#include "vnpu_watchdog.h"
 
 /**
  * struct vnpu_signal - A syncobj that is to get the job's fence.
@@ -204,10 +204,9 @@ static int vnpu_submit(struct vnpu_queue *queue, struct drm_file *file,
 	job->timed = args->flags & DRM_VNPU_SUBMIT_TIMED;
 	job->entry.commands = args->commands;
 	job->entry.size = args->size;
-	job->entry.time_limit_ns = vnpu_time_limit_ns(args->time_limit_ns);
-	job->wall_limit_ns = vnpu_wall_limit_ns();
 
-	ret = drm_sched_job_init(&job->base, &queue->entity, 1, NULL, file->client_id);
+	ret = vnpu_watchdog_set_limits(job, args->time_limit_ns) ?:
+	      drm_sched_job_init(&job->base, &queue->entity, 1, NULL, file->client_id);
 	if (ret)
 		goto err_free;
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/riscv.h"
+#include "vnpu/hw/page_table.h"
 
 namespace vnpu::core {
 namespace {
@@ -14,6 +15,9 @@ constexpr int64_t turn_instructions = 4096;
 // What a tensor instruction is charged, in instructions: at the work limit, and for any at all.
 constexpr uint64_t full_tensor_cost = 300'000;
 constexpr int64_t least_tensor_cost = 100;
+
+// Most blocks end sooner, and so pay nothing for their footprint.
+constexpr uint64_t unwatched_slices = 8;
 
 // An R-type instruction.
 struct Fields {
@@ -52,6 +56,7 @@ Block::Block(const Fabric& fabric, const Dispatch& dispatch, TileMemory& memory,
 void Block::start(uint64_t index) {
     state_.index = index;
     state_.current = 0;
+    state_.slices = 0;
     for (uint64_t thread = 0; thread < dispatch_.threads; ++thread) {
         cpu::Hart& fresh = state_.harts[thread] = {};
         fresh.pc = dispatch_.command.entry;
@@ -61,6 +66,26 @@ void Block::start(uint64_t index) {
         state_.threads[thread] = Thread::runnable;
     }
     resume();
+}
+
+// Scalar accesses are only sampled: map() sees the first to each window in each slice.
+void Block::note_slice() {
+    if (++state_.slices == unwatched_slices) {
+        state_.footprint.clear();
+    }
+    if (is_watched()) {
+        interpreter_.forget_windows();
+    }
+}
+
+bool Block::is_watched() const {
+    return state_.slices >= unwatched_slices;
+}
+
+void Block::note_access(uint64_t address, bool write) {
+    if (is_watched() && address >> VNPU_ADDRESS_BITS == 0) {
+        progressed_ |= state_.footprint.add(address, write);
+    }
 }
 
 uint64_t Block::state_size() const {
@@ -121,7 +146,7 @@ Block::Step Block::execute_tensor(const cpu::Stop& stop, datapath::Datapath& dat
         return fail(illegal(stop));
     }
     const uint64_t descriptor = source(hart(), fields.rs1);
-    const datapath::Result result = datapath.execute(fields.funct7, descriptor, memory_);
+    const datapath::Result result = datapath.execute(fields.funct7, descriptor, *this);
     switch (result.status) {
     case datapath::Status::ok:
         break;
@@ -156,6 +181,7 @@ Block::Step Block::switch_thread() {
 
     const auto waiting = std::find(begin, end, Thread::at_barrier);
     if (waiting == end) {
+        progressed_ = true;
         return Step::finished;
     }
     state_.current = waiting - begin;
@@ -186,7 +212,16 @@ vnpu_fault Block::report() const {
 }
 
 cpu::Window Block::map(uint64_t address, Access access) {
+    if (access != Access::execute) {
+        // By the page, or samples of an endless sweep would keep finding gaps between earlier ones.
+        note_access(address - address % VNPU_PAGE_SIZE, access == Access::write);
+    }
     return memory_.map(address, 1, access);
+}
+
+std::span<std::byte> Block::translate(uint64_t address, uint64_t size, bool write) {
+    note_access(address, write);
+    return memory_.translate(address, size, write);
 }
 
 bool Block::read_csr(uint32_t number, uint64_t& value) {

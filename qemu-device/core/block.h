@@ -3,15 +3,17 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "core/dispatch.h"
+#include "core/footprint.h"
 #include "core/tile_memory.h"
 #include "cpu/interpreter.h"
 #include "datapath/datapath.h"
 
 namespace vnpu::core {
 
-class Block final : private cpu::Bus {
+class Block final : private cpu::Bus, private datapath::Memory {
 public:
     enum class Step : uint8_t { running, finished, interrupted, faulted };
 
@@ -27,6 +29,8 @@ public:
     struct State {
         uint64_t index;
         uint64_t current;
+        uint64_t slices;
+        Footprint footprint;  // once it is watched
         std::array<Thread, VNPU_TILE_MAX_THREADS> threads;
         std::array<cpu::Hart, VNPU_TILE_MAX_THREADS> harts;
     };
@@ -34,6 +38,12 @@ public:
     Block(const Fabric& fabric, const Dispatch& dispatch, TileMemory& memory, unsigned tile);
 
     void start(uint64_t index);
+
+    // As the block goes on into another slice.
+    void note_slice();
+
+    // Whether a block has ended or reached new memory since the last call.
+    bool take_progress() { return std::exchange(progressed_, false); }
 
     // Runs one thread for a short turn, charging `budget` in instructions or their equal in time.
     Step step(datapath::Datapath& datapath, int64_t& budget, Usage& usage);
@@ -53,6 +63,10 @@ public:
 private:
     cpu::Window map(uint64_t address, Access access) override;
     bool read_csr(uint32_t number, uint64_t& value) override;
+    std::span<std::byte> translate(uint64_t address, uint64_t size, bool write) override;
+
+    bool is_watched() const;
+    void note_access(uint64_t address, bool write);
 
     Step execute_control(const cpu::Stop& stop);
     Step execute_tensor(const cpu::Stop& stop, datapath::Datapath& datapath, int64_t& budget,
@@ -70,6 +84,7 @@ private:
     State state_{};
     Index3 position_{};  // in the grid
     int64_t turn_ = 0;   // what is left of the current thread's
+    bool progressed_ = false;
     vnpu_fault fault_{};
 };
 

@@ -2,6 +2,7 @@
 #include "core/chip.h"
 
 #include "vnpu/hw/injection.h"
+#include "vnpu/hw/page_table.h"
 
 namespace vnpu::core {
 namespace {
@@ -44,6 +45,8 @@ uint64_t Chip::read(uint64_t offset) {
         return compute_.save_area_size();
     case VNPU_REG_TIME:
         return fabric_.host.now();
+    case VNPU_REG_HELD_UP:
+        return fabric_.pool.is_held_up() ? 1 : 0;
     case VNPU_REG_BOOT_ADDRESS:
         return boot_.address;
     case VNPU_REG_BOOT_SIZE:
@@ -124,7 +127,14 @@ void Chip::write(uint64_t offset, uint64_t value) {
         clear_offset_ = value;
         break;
     case VNPU_REG_CLEAR_SIZE:
-        clear_vram(value);
+        if (check_clear_size(value) && value != 0) {
+            fabric_.host.clear_vram(clear_offset_, value);
+        }
+        break;
+    case VNPU_REG_DISCARD_SIZE:
+        if (check_clear_size(value)) {
+            discard_vram(value);
+        }
         break;
     case VNPU_REG_INJECT_ARGUMENT:
         inject_argument_ = value;
@@ -202,13 +212,22 @@ bool Chip::inject(uint64_t kind, uint64_t argument) {
     }
 }
 
-void Chip::clear_vram(uint64_t size) {
+bool Chip::check_clear_size(uint64_t size) {
     const uint64_t vram_size = fabric_.vram.size();
     if (size > VNPU_CLEAR_MAX_SIZE || clear_offset_ > vram_size ||
         size > vram_size - clear_offset_) {
-        fabric_.host.guest_error("cannot clear this much VRAM there", size);
-    } else if (size != 0) {
-        fabric_.host.clear_vram(clear_offset_, size);
+        fabric_.host.guest_error("cannot clear or discard this much VRAM there", size);
+        return false;
+    }
+    return true;
+}
+
+void Chip::discard_vram(uint64_t size) {
+    constexpr uint64_t page = VNPU_LARGE_PAGE_SIZE;
+    const uint64_t start = (clear_offset_ + page - 1) / page * page;
+    const uint64_t end = (clear_offset_ + size) / page * page;
+    if (start < end) {
+        fabric_.host.discard_vram(start, end - start);
     }
 }
 

@@ -28,7 +28,8 @@ public:
 private:
     uint64_t read_array(uint64_t offset);
     void write_array(uint64_t offset, uint64_t value);
-    void clear_vram(uint64_t size);
+    bool check_clear_size(uint64_t size);
+    void discard_vram(uint64_t size);
     void signal(vnpu_event event);
 
     Fabric fabric_;

@@ -30,6 +30,9 @@ public:
     // The rest is for the tiles.
     std::optional<uint64_t> take_block();
 
+    // A tile has worked for this long without progress.
+    void note_tile_stall(uint64_t ns) { note_stall(ns / working_tiles_); }
+
     // A fault ends the dispatch. A record with no cause says where a stopped block was.
     void report(const vnpu_fault& fault);
 

@@ -54,6 +54,12 @@ bool ControlBus::load_register(uint64_t address, unsigned size, uint64_t& value)
     case VNPU_LOCAL_ENGINE_STATE(VNPU_ENGINE_COPY):
         value = engines_[VNPU_ENGINE_COPY]->state();
         return true;
+    case VNPU_LOCAL_ENGINE_STALL(VNPU_ENGINE_COMPUTE):
+        value = engines_[VNPU_ENGINE_COMPUTE]->take_stall();
+        return true;
+    case VNPU_LOCAL_ENGINE_STALL(VNPU_ENGINE_COPY):
+        value = engines_[VNPU_ENGINE_COPY]->take_stall();
+        return true;
     case VNPU_LOCAL_SCRATCHPAD_SIZE:
         value = fabric_.scratchpad_size();
         return true;

@@ -62,6 +62,9 @@ void CopyEngine::run(Slice& slice) {
     const vnpu_engine_state state = work();
     fabric_.counters.add(VNPU_COUNTER_COPY_BYTES, task_.progress - progress_before);
     fabric_.counters.add(VNPU_COUNTER_COPY_BUSY_NS, fabric_.host.now() - slice.start_time);
+    if (task_.progress != progress_before) {
+        note_progress();
+    }
     if (state == VNPU_ENGINE_BUSY) {
         slice.wake(copy_task);
         return;

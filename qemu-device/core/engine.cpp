@@ -14,6 +14,7 @@ bool Engine::start(uint64_t task_address, Slice& slice) {
     std::memcpy(&task_, task, sizeof(task_));
     task_.fault.cause = VNPU_FAULT_NONE;
     urgency_.store(VNPU_STOP_NONE, std::memory_order_relaxed);
+    stall_.store(0, std::memory_order_relaxed);
     state_.store(VNPU_ENGINE_BUSY, std::memory_order_relaxed);
     fabric_.host.trace(VNPU_TRACE_ENGINE_START, id_, task_.space);
 

@@ -19,7 +19,10 @@ public:
     bool start(uint64_t task_address, Slice& slice);
     bool stop(uint64_t urgency, Slice& slice);
     vnpu_engine_state state() const { return state_; }
+    uint64_t take_stall() { return stall_.exchange(0, std::memory_order_relaxed); }
 
+    // For its workers.
+    void note_progress() { stall_.store(VNPU_STALL_PROGRESS, std::memory_order_relaxed); }
     vnpu_engine_stop urgency() const { return urgency_.load(std::memory_order_relaxed); }
 
 protected:
@@ -41,6 +44,7 @@ protected:
     bool is_traced() const { return trace_in_sram_ != nullptr; }
     void trace_tile(unsigned tile, const vnpu_tile_trace& share);
 
+    void note_stall(uint64_t ns) { stall_.fetch_add(ns, std::memory_order_relaxed); }
     void raise_urgency(vnpu_engine_stop urgency);
 
     // Hands `task_` back. The next task may start at once, so the caller is done with the engine.
@@ -60,6 +64,7 @@ private:
     uint64_t start_time_ = 0;  // of a traced run
     std::atomic<vnpu_engine_state> state_{VNPU_ENGINE_DONE};
     std::atomic<vnpu_engine_stop> urgency_{VNPU_STOP_NONE};
+    alignas(64) std::atomic<uint64_t> stall_{0};  // as VNPU_LOCAL_ENGINE_STALL
 };
 
 }  // namespace vnpu::core

@@ -28,6 +28,10 @@ public:
         callbacks_.clear_vram(callbacks_.opaque, offset, size);
     }
 
+    void discard_vram(uint64_t offset, uint64_t size) const {
+        callbacks_.discard_vram(callbacks_.opaque, offset, size);
+    }
+
     void inject_bus_fault(uint32_t kind) const {
         callbacks_.inject_bus_fault(callbacks_.opaque, kind);
     }

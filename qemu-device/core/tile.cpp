@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "core/tile.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/compute_engine.h"
@@ -13,6 +14,9 @@ namespace {
 // In instructions: a few hundred microseconds.
 constexpr int64_t slice_budget = 100'000;
 constexpr int64_t thread_start_cost = 20;
+
+// A slice that seems longer has spent the rest waiting for a busy host, which is not a hang.
+constexpr uint64_t longest_slice_ns = 2'000'000;
 
 constexpr uint64_t saved_state_size =
     (sizeof(Block::State) + VNPU_PAGE_SIZE - 1) / VNPU_PAGE_SIZE * VNPU_PAGE_SIZE;
@@ -71,6 +75,11 @@ void Tile::run(Slice& slice) {
     share_.instructions += usage.instructions;
     share_.tensor_operations += usage.tensor_operations;
     share_.tensor_bytes += usage.tensor_bytes;
+    if (block_.take_progress()) {
+        engine_.note_progress();
+    } else {
+        engine_.note_tile_stall(std::min(busy_ns, longest_slice_ns));
+    }
 
     if (outcome == Outcome::more_to_do) {
         slice.wake(task);
@@ -87,6 +96,9 @@ Tile::Outcome Tile::work(datapath::Datapath& datapath, Block::Usage& usage, uint
     if (holding_ > Holding::block) {
         return report_fault();
     }
+    if (holding_ == Holding::block) {
+        block_.note_slice();
+    }
     int64_t budget = slice_budget;
     do {
         if (engine_.urgency() >= VNPU_STOP_SAVE) {
@@ -100,6 +112,7 @@ Tile::Outcome Tile::work(datapath::Datapath& datapath, Block::Usage& usage, uint
                 engine_.report({.cause = VNPU_FAULT_BAD_STATE});
                 return Outcome::retired;
             }
+            block_.note_slice();
         } else if (holding_ == Holding::nothing) {
             const std::optional<uint64_t> next = engine_.take_block();
             if (!next) {

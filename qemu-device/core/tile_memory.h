@@ -5,11 +5,11 @@
 #include "core/dispatch.h"
 #include "core/fabric.h"
 #include "core/tlb.h"
-#include "datapath/datapath.h"
+#include "cpu/interpreter.h"
 
 namespace vnpu::core {
 
-class TileMemory final : public datapath::Memory {
+class TileMemory {
 public:
     TileMemory(Fabric& fabric, Dispatch& dispatch);
 
@@ -17,7 +17,8 @@ public:
     void prepare();
 
     cpu::Window map(uint64_t address, uint64_t size, Access access);
-    std::span<std::byte> translate(uint64_t address, uint64_t size, bool write) override;
+    // As datapath::Memory::translate().
+    std::span<std::byte> translate(uint64_t address, uint64_t size, bool write);
     const AccessFailure& failure() const { return failure_; }
 
     Tlb& tlb() { return tlb_; }

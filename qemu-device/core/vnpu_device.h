@@ -81,6 +81,9 @@ struct vnpu_device_host {
     void (*send_to_debugger)(void* opaque, const void* data, size_t size);
 
     void (*trace)(void* opaque, enum vnpu_trace_event event, uint64_t first, uint64_t second);
+
+    /* Owner only. Whole 2 MiB pages of VRAM are unused, and may go back to the system. */
+    void (*discard_vram)(void* opaque, uint64_t offset, uint64_t size);
 };
 
 /* Returns NULL, with the reason in `error`, if the configuration is invalid. Starts unpaused. */

@@ -67,6 +67,9 @@ void WorkerPool::step() {
 TaskSet WorkerPool::run(Worker& worker, unsigned task, uint64_t now) {
     Slice slice{worker.index, now};
     run_slice_(task, slice);
+    if (awaited_.load(std::memory_order_relaxed) & task_bit(task)) {
+        awaited_ &= ~task_bit(task);
+    }
     leave(task);
     worker.previous = task;
     if (task != control_task) {
@@ -105,6 +108,16 @@ void WorkerPool::release() {
     if (--holds_ == 0) {
         work_arrived_.notify_one();
     }
+}
+
+// A pool that is held waits for its owner, and not for the host.
+bool WorkerPool::is_held_up() {
+    const TaskSet pending = ready_ | running_;
+    if ((awaited_ & pending) != 0 && !held()) {
+        return true;
+    }
+    awaited_ = pending;
+    return false;
 }
 
 void WorkerPool::clear() {

@@ -67,6 +67,9 @@ public:
         return held() || (ready_.load(std::memory_order_relaxed) & task_bit(control_task)) != 0;
     }
 
+    // As VNPU_REG_HELD_UP. For the owner.
+    bool is_held_up();
+
     // Forgets every wake-up and deadline. The pool is held.
     void clear();
 
@@ -100,6 +103,7 @@ private:
     std::atomic<bool> shutting_down_{false};
     std::atomic<uint64_t> next_deadline_{never};
     alignas(64) std::atomic<TaskSet> running_{0};
+    std::atomic<TaskSet> awaited_{0};  // had work when is_held_up() was last false
 
     std::mutex mutex_;
     std::condition_variable work_arrived_;

@@ -70,6 +70,18 @@ static void vnpu_host_service(void *opaque)
     vnpu_device_service(s->core);
 }
 
+/* Not while something, such as VFIO, has the pages pinned. */
+static bool vnpu_host_try_discard(VnpuState *s, uint64_t offset, uint64_t size)
+{
+    return !ram_block_discard_is_disabled() &&
+           !ram_block_discard_range(s->vram.ram_block, offset, size);
+}
+
+static void vnpu_host_discard_vram(void *opaque, uint64_t offset, uint64_t size)
+{
+    vnpu_host_try_discard(opaque, offset, size);
+}
+
 /* Gives back whole huge pages only: a split one slows down its next user. */
 static void vnpu_host_clear_vram(void *opaque, uint64_t offset, uint64_t size)
 {
@@ -78,8 +90,7 @@ static void vnpu_host_clear_vram(void *opaque, uint64_t offset, uint64_t size)
     uint64_t start = ROUND_UP(offset, VNPU_HUGE_PAGE);
     uint64_t end = ROUND_DOWN(offset + size, VNPU_HUGE_PAGE);
 
-    if (start < end &&
-        !ram_block_discard_range(s->vram.ram_block, start, end - start)) {
+    if (start < end && vnpu_host_try_discard(s, start, end - start)) {
         memset(vram + offset, 0, start - offset);
         memset(vram + end, 0, offset + size - end);
     } else {
@@ -169,6 +180,7 @@ bool vnpu_host_init(VnpuState *s, Error **errp)
         .guest_error = vnpu_host_guest_error,
         .send_to_debugger = vnpu_gdb_send,
         .trace = vnpu_host_trace,
+        .discard_vram = vnpu_host_discard_vram,
     };
     char reason[256];
 

@@ -12,6 +12,7 @@ using namespace vnpu::test;
 namespace {
 
 constexpr uint64_t millisecond = 1'000'000;
+constexpr uint64_t hang_limit = 60 * millisecond;
 
 uint64_t compute_time(const Context& context) {
     return __atomic_load_n(&context.queue.status().compute_ns, __ATOMIC_ACQUIRE);
@@ -125,6 +126,72 @@ TEST_CASE("endless commands that need no engine hold up nobody, and meet the tim
     Context limited(rig);
     CHECK(limited.finish(limited.submit(endless_calls(limited), 10 * millisecond)).cause ==
           VNPU_FAULT_TIME_LIMIT);
+}
+
+TEST_CASE("a job that makes progress outlasts its hang limit, but not a run-time limit") {
+    constexpr uint64_t steps = 120;
+    constexpr uint64_t dwell = 2 * millisecond;
+    const std::string progress = GENERATE("commands", "blocks", "tensor_walk", "scalar_walk");
+    CAPTURE(progress);
+    Rig rig;
+    Context context(rig);
+    const uint64_t pages = context.allocate(steps * VNPU_PAGE_SIZE).address;
+    Commands commands;
+    if (progress == "commands") {
+        for (uint64_t step = 0; step < steps; ++step) {
+            commands.dispatch(context.kernel("scalar_walk"), {pages, 1, 1, dwell});
+        }
+    } else if (progress == "blocks") {
+        commands.dispatch(context.kernel("scalar_walk"), {pages, 1, 2 * steps, dwell},
+                          {.grid = {2 * steps, 1, 1}});
+    } else {
+        commands.dispatch(context.kernel(progress), {pages, steps, steps, dwell});
+    }
+
+    CHECK(context.finish(context.submit(commands, VNPU_FW_HANG_LIMIT | hang_limit)).cause ==
+          VNPU_FAULT_NONE);
+    CHECK(compute_time(context) > 3 * hang_limit);
+
+    const vnpu_fault fault = context.finish(context.submit(commands, hang_limit));
+    CHECK(fault.cause == VNPU_FAULT_TIME_LIMIT);
+    CHECK(fault.hung == 0);
+}
+
+TEST_CASE("a kernel that goes round and round the same memory meets its hang limit") {
+    const char* kernel = GENERATE("tensor_walk", "scalar_walk");
+    const bool preempted = GENERATE(false, true);
+    CAPTURE(kernel, preempted);
+    constexpr uint64_t pages = 16;
+    Rig rig;
+    Context rival(rig);
+    if (preempted) {
+        rival.count_forever(rival.allocate(8));
+    }
+    Context context(rig);
+    const Commands commands = Commands().dispatch(
+        context.kernel(kernel), {context.allocate(pages * VNPU_PAGE_SIZE).address, pages, ~0UL, 0},
+        {.grid = {2, 1, 1}});
+    const vnpu_fault fault =
+        context.finish(context.submit(commands, VNPU_FW_HANG_LIMIT | hang_limit));
+    CHECK(fault.cause == VNPU_FAULT_TIME_LIMIT);
+    CHECK(fault.hung == 1);
+    CHECK(fault.detail > hang_limit);
+    CHECK(fault.entry == context.kernel(kernel));
+}
+
+TEST_CASE("time in which the device stands still does not count against a job") {
+    constexpr uint64_t limit = 400 * millisecond;
+    Rig rig;
+    Context context(rig);
+    const uint64_t pages = context.allocate(VNPU_PAGE_SIZE).address;
+    const uint64_t job = context.submit(
+        Commands().dispatch(context.kernel("scalar_walk"), {pages, 1, 20, 2 * millisecond}),
+        GENERATE_COPY(limit, limit | uint64_t{VNPU_FW_HANG_LIMIT}));
+    REQUIRE(eventually([&] { return compute_time(context) != 0; }));
+    rig.set_paused(true);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(limit + 10 * millisecond));
+    rig.set_paused(false);
+    CHECK(context.finish(job).cause == VNPU_FAULT_NONE);
 }
 
 TEST_CASE("time spent waiting for another's hang does not count against a job") {

@@ -59,6 +59,7 @@ vnpu_device_host SteppedDevice::callbacks() {
             },
         .send_to_debugger = [](void*, const void*, size_t) {},
         .trace = [](void*, vnpu_trace_event, uint64_t, uint64_t) {},
+        .discard_vram = clear_range,
     };
 }
 

@@ -126,6 +126,34 @@ DRIVER_TEST("an endless kernel ends at its time limit, without a reset", "[fault
     CHECK(context.status().reset_count == resets);
 }
 
+DRIVER_TEST("by default a job is ended when it hangs, and never while it makes progress",
+            "[fault][hang]") {
+    const Setting hang_limit(module_parameter("job_hang_limit_ms"), "50");
+    // These leave the driver 400 ms of patience with a job that the firmware seems to neglect.
+    const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
+    const Setting timeout(module_parameter("firmware_timeout_ms"), "20");
+    Context context;
+    CHECK(context.limits().default_time_limit_ns == 0);
+    CHECK(context.limits().wall_time_limit_ns == 0);
+    const uint64_t resets = context.status().reset_count;
+    const uint32_t blocks = 150 * context.properties().tiles;
+    CHECK(context.run(launch("spin", {5'000'000}, {.blocks = blocks})) == 0);
+
+    const Gate gate = context.gate();
+    CHECK(context.run(gate.commands()) == ETIME);
+    CHECK(context.fault().cause == VNPU_FAULT_TIME_LIMIT);
+    CHECK(context.fault().hung == 1);
+    CHECK(context.status().reset_count == resets);
+}
+
+DRIVER_TEST("a run-time limit takes the place of the hang limit", "[fault][hang]") {
+    const bool by_default = GENERATE(false, true);
+    const Setting hang_limit(module_parameter("job_hang_limit_ms"), "10");
+    const Setting limit(module_parameter("job_time_limit_ms"), by_default ? "120000" : "0");
+    CHECK(Context().run(launch("spin", {100'000'000}), {.time_limit = by_default ? 0s : 120s}) ==
+          0);
+}
+
 DRIVER_TEST("the wall-clock limit ends a job that cannot use up its run time", "[fault][hang]") {
     const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
     const Setting limit(module_parameter("job_wall_limit_ms"), "600");

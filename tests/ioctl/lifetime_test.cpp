@@ -144,7 +144,7 @@ DRIVER_TEST("unbinding while a hang is timing out leaves no recovery behind",
 DRIVER_TEST("unbinding while a running hang meets a limit leaves no recovery behind",
             "[lifetime][scenario]") {
     const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
-    const Setting limit(module_parameter(GENERATE("job_time_limit_ms", "job_wall_limit_ms")),
+    const Setting limit(module_parameter(GENERATE("job_hang_limit_ms", "job_wall_limit_ms")),
                         "100");
     const Duration delay = GENERATE(60ms, 90ms, 120ms);
     Context context;

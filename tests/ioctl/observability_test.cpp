@@ -56,6 +56,66 @@ DRIVER_TEST("fdinfo shows a client's memory by region", "[fdinfo]") {
     CHECK(bytes_of(client, "drm-shared-system:") == 0);
 }
 
+DRIVER_TEST("fdinfo counts a buffer once, whether a handle or only bindings hold it", "[fdinfo]") {
+    const Client exporter;
+    const Client client;
+    const Mapping memory = Mapping::anonymous(5 * page);
+    const uint32_t imported =
+        client.import_bo(exporter.export_bo(exporter.create_bo(2 * page, in_vram)));
+    const uint32_t handles[] = {imported, client.create_bo(page, in_vram),
+                                client.create_userptr(memory)};
+    const uint32_t vms[] = {client.create_vm(), client.create_vm()};
+    uint64_t address = spare_address;
+    for (const uint32_t vm : {vms[0], vms[0], vms[1]}) {
+        for (const uint32_t handle : handles) {
+            REQUIRE(client.attempt_bind(vm, map_op(handle, address += mib, page)) == 0);
+        }
+    }
+    const auto check_figures = [&] {
+        CHECK(bytes_of(client, "drm-total-vram:") == 3 * page);
+        CHECK(bytes_of(client, "drm-shared-vram:") == 2 * page);
+        CHECK(bytes_of(client, "drm-total-system:") == 5 * page);
+        CHECK(bytes_of(client, "drm-resident-system:") == 5 * page);
+        CHECK(bytes_of(client, "drm-shared-system:") == 0);
+    };
+    check_figures();
+
+    for (const uint32_t handle : handles) {
+        client.close_bo(handle);
+    }
+    check_figures();
+
+    for (const uint32_t vm : vms) {
+        client.call(drm_vnpu_vm_destroy{vm});
+    }
+    CHECK(bytes_of(client, "drm-total-vram:") == 0);
+    CHECK(bytes_of(client, "drm-total-system:") == 0);
+}
+
+DRIVER_TEST("fdinfo shows what a job can reach as active, until the job ends", "[fdinfo]") {
+    Context context;
+    const Gate gate = context.gate();
+    const Job job = context.start(gate);
+    const uint64_t vram = bytes_of(context, "drm-active-vram:");
+    const uint64_t system = bytes_of(context, "drm-active-system:");
+    CHECK(system >= page);
+
+    const uint32_t bound = context.create_bo(mib, in_vram);
+    context.bind(bound, mib);
+    context.bind(bound, page);
+    context.allocate(3 * page);
+    context.create_bo(mib, in_vram);
+    const uint32_t elsewhere = context.create_bo(mib, in_system);
+    REQUIRE(context.attempt_bind(context.create_vm(), map_op(elsewhere, spare_address, mib)) == 0);
+    CHECK(bytes_of(context, "drm-active-vram:") == vram + mib);
+    CHECK(bytes_of(context, "drm-active-system:") == system + 3 * page);
+
+    gate.open();
+    REQUIRE(context.wait(job) == 0);
+    CHECK(bytes_of(context, "drm-active-vram:") == 0);
+    CHECK(bytes_of(context, "drm-active-system:") == 0);
+}
+
 DRIVER_TEST("tracepoints follow a job from submission to its end", "[tracing]") {
     const std::string tracing = "/sys/kernel/tracing/";
     Context context;

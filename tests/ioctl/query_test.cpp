@@ -37,16 +37,31 @@ DRIVER_TEST("the properties describe the device and its firmware", "[query]") {
 }
 
 DRIVER_TEST("the limits follow the module's parameters", "[query]") {
+    const Setting hang_time(module_parameter("job_hang_limit_ms"), "4321");
     const Setting run_time(module_parameter("job_time_limit_ms"), "1234");
     const Setting wall_time(module_parameter("job_wall_limit_ms"), "56789");
     const drm_vnpu_limits limits = Client().limits();
     CHECK(Duration(limits.default_time_limit_ns) == 1234ms);
     CHECK(Duration(limits.wall_time_limit_ns) == 56789ms);
+    CHECK(Duration(limits.hang_limit_ns) == 4321ms);
     CHECK(limits.page_size == page);
     CHECK(limits.large_page_size == 2 * mib);
     CHECK(limits.va_start < limits.va_end);
     CHECK(limits.va_end <= uint64_t{1} << 48);
     CHECK(limits.pad == 0);
+}
+
+DRIVER_TEST("a parameter that cannot be honoured is refused, and changes nothing", "[query]") {
+    for (const char* name : {"job_hang_limit_ms", "job_time_limit_ms", "job_wall_limit_ms",
+                             "heartbeat_ms", "firmware_timeout_ms", "client_memory_limit_mb"}) {
+        const std::string before = read_file(module_parameter(name));
+        for (const char* value : {"-1", "1.5", "10s", "4294967296"}) {
+            CAPTURE(name, value);
+            CHECK(attempt_write(module_parameter(name), value) != 0);
+        }
+        CHECK(read_file(module_parameter(name)) == before);
+    }
+    CHECK(attempt_write(module_parameter("job_hang_limit_ms"), "0") == EINVAL);
 }
 
 DRIVER_TEST("every query reports its size, and fits its answer to the room given", "[query]") {

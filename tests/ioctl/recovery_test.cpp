@@ -140,6 +140,62 @@ DRIVER_TEST("a status page that names a job that was never submitted is not beli
     CHECK(contains(log.text(), "status is impossible"));
 }
 
+DRIVER_TEST("the driver ends a hang that the firmware lets go on", "[recovery][hang]") {
+    const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
+    const Setting timeout(module_parameter("firmware_timeout_ms"), "20");
+    Context context;
+    const auto queue = context.call(drm_vnpu_queue_create{context.vm()});
+    const Gate first = context.gate();
+    const Gate endless = context.gate();
+    context.start(first, {.queue = queue.queue_id, .time_limit = 2 * patience});
+    const Job hang =
+        context.submit(endless.commands(), {.queue = queue.queue_id, .time_limit = 1ms});
+    REQUIRE(eventually([&] { return contains(read_file(device.debugfs("queues")), "pushed 2"); }));
+
+    // The ring follows the status page. This leaves the firmware with a limit of centuries.
+    device.inject("stray-write", status_address(device, queue.hw_queue) + page +
+                                     hang.number * sizeof(vnpu_fw_job) +
+                                     offsetof(vnpu_fw_job, time_limit_ns));
+    write_file(device.debugfs("ping"), "2");
+    first.open();
+    CHECK(context.wait(hang) == ETIME);
+    CHECK(context.fault().cause == VNPU_FAULT_KILLED);
+}
+
+DRIVER_TEST("after a lost link, a rebind or a reload brings the device back", "[recovery]") {
+    const bool reload = GENERATE(false, true);
+    const bool falls_asleep = GENERATE(false, true);
+    CAPTURE(reload, falls_asleep);
+    {
+        const Impatience impatience;
+        Context context;
+        const Gate gate = context.gate();
+        const Fd fence = context.submit_for_fence(gate.commands());
+        device.inject("link-loss");
+        REQUIRE(fence_result(fence) == ENODEV);
+    }
+    if (falls_asleep) {
+        // The PCI core then saves a configuration space of all ones.
+        const Autosuspend autosuspend;
+        REQUIRE(eventually([&] { return device.is_asleep(); }));
+    }
+    if (reload) {
+        unload_module();
+        load_module();
+    } else {
+        device.unbind();
+        device.bind();
+    }
+
+    Context context;
+    const Buffer vram = context.allocate(page, in_vram);
+    vram.at() = 7;
+    CHECK(context.peek(vram.address) == 7);
+    device.inject("aer-nonfatal");
+    CHECK(eventually([&] { return context.status().reset_count == 1; }));
+    CHECK(context.computes_correctly());
+}
+
 DRIVER_TEST("a firmware that stalls as its queues are suspended is reset", "[recovery][scenario]") {
     // With a slow heartbeat, the request is the first to meet the stall.
     const Setting heartbeat(module_parameter("heartbeat_ms"), "60000");

@@ -87,11 +87,21 @@ DRIVER_TEST("a submit that is refused changes nothing", "[submit]") {
     CHECK(context.attempt(valid) == 0);
 }
 
-DRIVER_TEST("the largest time limit is clamped, not wrapped", "[submit]") {
+DRIVER_TEST("a time limit past the wall-clock limit is refused", "[submit]") {
+    Context context;
+    CHECK(context.run({}, {.time_limit = 120s}) == 0);
+    const Setting wall_limit(module_parameter("job_wall_limit_ms"), "100000");
+    CHECK(context.run({}, {.time_limit = 100s}) == 0);
+    CHECK(context.attempt(drm_vnpu_submit{.queue_id = context.queue(),
+                                          .time_limit_ns = 100'000'000'001}) == ERANGE);
+}
+
+DRIVER_TEST("the largest time limits do not wrap", "[submit]") {
+    const uint64_t limit = GENERATE(~0UL, (1UL << 63) + 1);
     Context context;
     const Gate gate = context.gate();
     const auto submit =
-        with(context.prepare(gate.commands()), &drm_vnpu_submit::time_limit_ns, ~0UL);
+        with(context.prepare(gate.commands()), &drm_vnpu_submit::time_limit_ns, limit);
     const Job job = {context.queue(), context.call(submit).job};
     REQUIRE(gate.is_running());
     sleep_for(50ms);

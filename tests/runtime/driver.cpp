@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <fstream>
 
 #include "support.h"
 
@@ -197,6 +198,41 @@ TEST_CASE("after a reset or a lost device, waiters learn why and a new context w
         CHECK(Rig({}, 1).works());
         CHECK(Device::at(1).available_memory() > 0);
     }
+}
+
+// Sets one of the module's parameters for as long as it lives.
+class Parameter {
+public:
+    Parameter(const std::string& name, const std::string& value)
+        : path_("/sys/module/vnpu/parameters/" + name) {
+        std::ifstream(path_) >> original_;
+        std::ofstream(path_) << value;
+    }
+    Parameter(const Parameter&) = delete;
+    ~Parameter() { std::ofstream(path_) << original_; }
+
+private:
+    std::string path_;
+    std::string original_;
+};
+
+TEST_CASE("a hang is reported with the way out, which works", "[driver]") {
+    const Parameter hang_limit("job_hang_limit_ms", "20");
+    const Rig plain, patient({.time_limit_ns = 120'000 * millisecond});
+    plain.run(plain.stream, "spin", UINT64_MAX);
+    CHECK(outcome(vnpu_stream_synchronize(plain.stream)) ==
+          fails(VNPU_ERROR_TIME_LIMIT, "give its context a time limit"));
+    patient.run(patient.stream, "spin", 100 * millisecond);
+    CHECK(vnpu_stream_synchronize(patient.stream) == VNPU_SUCCESS);
+}
+
+TEST_CASE("a time limit that the driver does not allow is refused", "[driver]") {
+    const vnpu_context_desc desc{.time_limit_ns = 120'000 * millisecond};
+    const Rig earlier(desc);
+    const Parameter wall_limit("job_wall_limit_ms", "60000");
+    const auto refusal = fails(VNPU_ERROR_LIMIT_EXCEEDED, "120000 ms is more than the 60000 ms");
+    CHECK(outcome([&] { Context(Device::at(0), desc); }) == refusal);
+    CHECK(outcome([&] { earlier.run(earlier.stream, "empty"); }) == refusal);
 }
 
 TEST_CASE("a missing permission, driver or device is explained", "[driver]") {

@@ -84,6 +84,15 @@ def test_losing_the_link_under_load_fails_the_client_and_the_slot_can_be_used_ag
     unplug(guest)
 
 
+def test_a_rebind_brings_back_a_device_whose_link_the_host_has_restored(guest):
+    address = guest.run("basename $(realpath /sys/class/accel/accel0/device)").strip()
+    for up in (False, True):
+        guest.qmp("qom-set", path="vnpu0", property="link-up", value=up)
+    for action in ("unbind", "bind"):
+        guest.run(f"echo {address} >/sys/bus/pci/drivers/vnpu/{action}")
+    guest.run(RUN_MODEL)
+
+
 @pytest.mark.parametrize("fault", ["crash-firmware", "aer-fatal"])
 def test_the_driver_recovers_from_a_fault_that_the_host_injects(guest, fault):
     recover_from(guest, fault)

@@ -119,7 +119,12 @@ def test_doctor_finds_a_missing_node_and_a_hidden_device(guest, address):
 
 
 @pytest.mark.parametrize(
-    ("damage", "layer"), [("echo {} >" + DRIVER + "/unbind", "driver"), ("rmmod vnpu", "module")]
+    ("damage", "layer"),
+    [
+        ("echo {} >" + DRIVER + "/unbind", "driver"),
+        ("rmmod vnpu", "module"),
+        ("cd /sys/kernel/debug/accel/{}; echo link-loss >inject; ! echo 1 >reset; cd -", "driver"),
+    ],
 )
 def test_doctors_command_brings_the_driver_back(guest, address, damage, layer):
     guest.run(damage.format(address))

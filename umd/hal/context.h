@@ -52,7 +52,10 @@ public:
     // Returns once the device cannot reach the range. Running work that uses it faults.
     virtual void unbind(uint64_t address, uint64_t size) noexcept = 0;
 
-    // A time limit of 0 selects the driver's.
+    // Throws if the driver would not let a job run for so long.
+    virtual void check_time_limit(uint64_t time_limit_ns) = 0;
+
+    // With a time limit of 0 the driver's apply, which by default end only a job that hangs.
     virtual std::shared_ptr<Queue> create_queue(Priority priority, uint64_t time_limit_ns) = 0;
 
     // A sync_file as point 1 of a timeline. Like the next call, it needs DeviceInfo::has_fences.

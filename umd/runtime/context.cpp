@@ -26,7 +26,10 @@ Context::Context(Device& device, const vnpu_context_desc& desc)
       command_blocks_(
           std::make_shared<BlockCache>(hal_, hal::Placement::vram, hal::Access::read, "commands")),
       host_blocks_(std::make_shared<BlockCache>(hal_, hal::Placement::system,
-                                                hal::Access::read_write, "staging")) {}
+                                                hal::Access::read_write, "staging")) {
+    if (desc.time_limit_ns != 0)
+        hal_->check_time_limit(desc.time_limit_ns);
+}
 
 void Context::destroy() {
     std::vector<std::shared_ptr<QueueStream>> closing;

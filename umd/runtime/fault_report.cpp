@@ -199,7 +199,10 @@ std::string FaultReport::particulars() const {
     case VNPU_FAULT_BAD_INDEX:
         return fmt::format(": {}", static_cast<int64_t>(fault_.detail));
     case VNPU_FAULT_TIME_LIMIT:
-        return fmt::format(": ran for {} ms", fault_.detail / 1'000'000);
+        return fmt::format(": ran for {} ms{}", fault_.detail / 1'000'000,
+                           fault_.hung ? " without ending a block or reaching new memory; if it "
+                                         "needs longer, give its context a time limit"
+                                       : "");
     default:
         return {};
     }

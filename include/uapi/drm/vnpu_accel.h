@@ -158,17 +158,20 @@ struct drm_vnpu_properties {
  * @page_size: The unit of buffer sizes and of binding.
  * @large_page_size: A mapping gets pages of this size where its address and its
  *	offset in the buffer are both multiples of it, and the memory allows.
- * @default_time_limit_ns: A job's run-time limit unless it names one.
+ * @default_time_limit_ns: A job's run-time limit unless it names one; 0 for none.
  * @wall_time_limit_ns: The longest that a job may be first in its queue, with
- *	its waits satisfied; also the largest run-time limit. While other clients
- *	keep n queues busy, time counts at 1 / (n + 1) of its rate. Both limits
- *	are 0 in the driver's debug mode, where nothing times out.
+ *	its waits satisfied, and the largest run-time limit that it may name; 0
+ *	for none. While other clients keep n queues busy, time counts at
+ *	1 / (n + 1) of its rate.
  * @max_vms: Address spaces of one client.
  * @max_queues: Queues of one client.
  * @max_mappings: Mappings in one address space.
  * @max_queued_jobs: Unfinished jobs in one queue before a submit blocks.
  * @priority_mask: Bit n is set if the caller may use &enum drm_vnpu_priority n.
  * @pad: Zero.
+ * @hang_limit_ns: For how long a job that has no run-time limit may run without
+ *	progress: without ending a command or a block, or reaching new memory.
+ *	0 in the driver's debug mode.
  */
 struct drm_vnpu_limits {
 	__u64 va_start;
@@ -183,6 +186,7 @@ struct drm_vnpu_limits {
 	__u32 max_queued_jobs;
 	__u32 priority_mask;
 	__u32 pad;
+	__u64 hang_limit_ns;
 };
 
 /**
@@ -613,8 +617,9 @@ enum drm_vnpu_submit_flags {
  *	device reads them when the job runs; the driver never does.
  * @size: Their size in bytes; 0 makes a job that only waits and signals. This
  *	and @commands are multiples of 8, and end at or below 2^48.
- * @time_limit_ns: The limit on time spent running; 0 for the default. It is
- *	clamped to &drm_vnpu_limits.wall_time_limit_ns.
+ * @time_limit_ns: The limit on time spent running, which takes the place of the
+ *	hang limit; 0 for the default. One above
+ *	&drm_vnpu_limits.wall_time_limit_ns is refused with ERANGE.
  * @waits: An array of &struct drm_vnpu_sync that must signal before the job
  *	starts. Each must have its fence already (EINVAL). A failed fence
  *	satisfies a wait like any other.
@@ -624,7 +629,7 @@ enum drm_vnpu_submit_flags {
  * A submit that fails changes nothing. One to a full queue sleeps until there is
  * room. The fence signals in finite time, and if the job failed it carries:
  *
- * - ETIME: it passed its run-time or wall-clock limit.
+ * - ETIME: it hung, or passed its run-time or wall-clock limit.
  * - EFAULT: it faulted in any other way.
  * - EIO: a device reset interrupted it.
  * - ECANCELED: another job banned its address space, or its queue was destroyed.

@@ -68,6 +68,14 @@ enum vnpu_engine { VNPU_ENGINE_COMPUTE = 0, VNPU_ENGINE_COPY = 1, VNPU_ENGINE_CO
 #define VNPU_LOCAL_ENGINE_STOP(engine)  (0x108 + 0x40 * (engine)) /* a vnpu_engine_stop */
 #define VNPU_LOCAL_ENGINE_STATE(engine) (0x110 + 0x40 * (engine)) /* a vnpu_engine_state */
 
+/*
+ * Each read covers the task's time since the one before. It has VNPU_STALL_PROGRESS set if bytes
+ * were moved, a block ended, or a block reached memory that was new to it. The other bits are the
+ * nanoseconds that the average busy tile has worked since then, less those in which it was held up.
+ */
+#define VNPU_LOCAL_ENGINE_STALL(engine) (0x118 + 0x40 * (engine))
+#define VNPU_STALL_PROGRESS             (1ull << 63)
+
 /* A later request can only raise the urgency. A task may still finish or fault instead. */
 enum vnpu_engine_stop {
     VNPU_STOP_NONE = 0,

@@ -12,7 +12,7 @@
  *   BAD_DESCRIPTOR, UNSUPPORTED        the field's offset; `address` is the descriptor's
  *   TOO_MUCH_WORK, BAD_INDEX           the work or the index; `address` is the descriptor's
  *   BAD_COMMAND                        a vnpu_command_error
- *   TIME_LIMIT                         the run time, in nanoseconds
+ *   TIME_LIMIT                         the run time, in nanoseconds; see also `hung`
  */
 #define VNPU_FOR_EACH_FAULT_CAUSE(X)                                    \
     X(NONE, 0, "no fault")                                              \
@@ -83,7 +83,8 @@ struct vnpu_fault {
     uint32_t block[3];
     uint32_t thread[3];
 
-    uint64_t reserved[5];
+    uint64_t hung; /* 1 if a TIME_LIMIT's run time is that since the job's last progress */
+    uint64_t reserved[4];
 };
 VNPU_ASSERT_SIZE(struct vnpu_fault, 128);
 

@@ -11,7 +11,7 @@
 #include "registers.h"
 #include "types.h"
 
-#define VNPU_FW_PROTOCOL_VERSION VNPU_VERSION(1, 0)
+#define VNPU_FW_PROTOCOL_VERSION VNPU_VERSION(1, 1)
 
 #define VNPU_FW_FILE_NAME   "vnpu/vnpu.bin"
 #define VNPU_FW_IMAGE_MAGIC 0x0057465f55504e56ull /* "VNPU_FW" */
@@ -124,6 +124,15 @@ struct vnpu_fw_queue_request {
 VNPU_ASSERT_SIZE(struct vnpu_fw_queue_request, 24);
 
 /*
+ * In a job's time_limit_ns, makes it a hang limit: the count starts again whenever a command ends
+ * or an engine reports progress (control_core.h).
+ */
+#define VNPU_FW_HANG_LIMIT (1ull << 63)
+
+/* What this project's drivers give a job that has no other limit. */
+#define VNPU_DEFAULT_HANG_LIMIT_MS 10000
+
+/*
  * A queue's jobs are numbered from 1, and job n lies at n % ring_entries until it completes. A
  * doorbell that would put more than ring_entries in flight is ignored.
  */
@@ -151,7 +160,9 @@ struct vnpu_queue_status {
     uint64_t copy_ns;
     uint64_t start_time;  /* VNPU_REG_TIME at the last start */
     uint64_t finish_time; /* and at the last completion */
-    uint64_t reserved[9];
+    uint64_t progress;    /* changes as a job makes progress */
+    uint64_t run_time;    /* what counts against the limit of the job in progress, or 0 */
+    uint64_t reserved[7];
     struct vnpu_fault fault; /* valid once first_failed is set */
 };
 VNPU_ASSERT_SIZE(struct vnpu_queue_status, 256);

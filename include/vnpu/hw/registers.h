@@ -42,13 +42,19 @@ enum vnpu_interrupt {
 #define VNPU_REG_SAVE_AREA_SIZE  0x0038 /* bytes that a queue needs to be preempted; whole pages */
 #define VNPU_REG_TIME            0x0040 /* nanoseconds; goes on across a reset */
 
+/*
+ * Read-only: 1 while some core that had work when this last read 0 has not yet been run by the
+ * machine that emulates the device. A time-out should count only the intervals that end in a 0.
+ */
+#define VNPU_REG_HELD_UP 0x0048
+
 #define VNPU_MAGIC 0x55504e56 /* "VNPU" */
 
 /* A minor version only adds. */
 #define VNPU_VERSION(major, minor)  ((major) << 16 | (minor))
 #define VNPU_VERSION_MAJOR(version) ((version) >> 16 & 0xffff)
 #define VNPU_VERSION_MINOR(version) (0xffff & (version))
-#define VNPU_REGISTERS_VERSION      VNPU_VERSION(1, 0)
+#define VNPU_REGISTERS_VERSION      VNPU_VERSION(1, 1)
 
 /*
  * The control core. Writing 1 to BOOT_START while it is OFF copies BOOT_SIZE bytes from
@@ -84,10 +90,15 @@ enum vnpu_core_state {
 #define VNPU_REG_INVALIDATE_BUSY   0x0208
 #define VNPU_REG_SPACE_ROOT(space) (0x1000 + 8 * (space)) /* a table entry, or 0 */
 
-/* Writing a size to CLEAR_SIZE zeroes VRAM from CLEAR_OFFSET before the write completes. */
+/*
+ * Writing a size to CLEAR_SIZE zeroes VRAM from CLEAR_OFFSET before the write completes. Writing it
+ * to DISCARD_SIZE says that the range is unused: each whole 2 MiB page in it may lose its contents,
+ * and the memory behind it goes back to the machine that emulates the device.
+ */
 #define VNPU_REG_CLEAR_OFFSET 0x0300
 #define VNPU_REG_CLEAR_SIZE   0x0308
-#define VNPU_CLEAR_MAX_SIZE   0x4000000
+#define VNPU_REG_DISCARD_SIZE 0x0310
+#define VNPU_CLEAR_MAX_SIZE   0x4000000 /* for both */
 
 /* Sensors: read-only. */
 #define VNPU_REG_TEMPERATURE   0x0400 /* thousandths of a degree Celsius */

@@ -21,8 +21,12 @@ typedef enum vnpu_wait_mode {
 typedef struct vnpu_context_desc {
     uint32_t struct_size;
     vnpu_wait_mode wait_mode;
-    uint64_t memory_limit;  /* bytes of device, constant and unified memory; 0 for none */
-    uint64_t time_limit_ns; /* of one launch, copy or command list; 0 for the driver's */
+    uint64_t memory_limit; /* bytes of device, constant and unified memory; 0 for none */
+    /*
+     * Of one launch, copy or command list, whether or not it makes progress. One that the driver
+     * does not allow is VNPU_ERROR_LIMIT_EXCEEDED. With 0, by default only a hang is ended.
+     */
+    uint64_t time_limit_ns;
 } vnpu_context_desc;
 
 typedef struct vnpu_context_statistics {

@@ -125,6 +125,18 @@ TEST_CASE("clearing VRAM zeroes its range alone, and refuses one past the end") 
     CHECK(board.guest_errors().size() == 1);
 }
 
+TEST_CASE("discarding VRAM gives up the whole large pages of the range, and no other byte") {
+    constexpr uint64_t large = VNPU_LARGE_PAGE_SIZE;
+    sim::Board board({.vram_size = 4 * large});
+    std::memset(board.vram(), 1, 4 * large);
+    board.write(VNPU_REG_CLEAR_OFFSET, 10);
+    board.write(VNPU_REG_DISCARD_SIZE, 3 * large);
+    board.write(VNPU_REG_DISCARD_SIZE, 4 * large);
+    CHECK(std::count(board.vram(), board.vram() + 4 * large, std::byte{0}) == 2 * large);
+    CHECK(std::count(board.vram() + large, board.vram() + 3 * large, std::byte{0}) == 2 * large);
+    CHECK(board.guest_errors().size() == 1);
+}
+
 TEST_CASE("a reset stops a running kernel and keeps VRAM") {
     Rig rig;
     Context context(rig);

@@ -27,6 +27,24 @@ uint64_t block_number() {
     return depth == 0 ? 0 : descend(depth - 1) + frame;
 }
 
+void fill_floats(uint64_t target, uint64_t elements, uint64_t value) {
+    vnpu_tensor_fill fill{.size = sizeof(fill), .value = value};
+    fill.shape = {.rank = 1, .extent = {static_cast<uint32_t>(elements)}};
+    fill.out = {.address = target, .format = VNPU_FORMAT_F32, .stride = {1}};
+    issue<VNPU_TENSOR_FILL>(fill);
+}
+
+// Has each block visit its share of `steps` of the pages in turn, for `dwell_ns` each.
+template <typename Visit>
+void walk(uint64_t start, uint64_t pages, uint64_t steps, uint64_t dwell_ns, Visit visit) {
+    for (uint64_t step = block_number(); step < steps; step += count(grid_size())) {
+        const uint64_t arrival = clock_ns();
+        do {
+            visit(start + step % pages * 4096);
+        } while (clock_ns() - arrival < dwell_ns);
+    }
+}
+
 }  // namespace
 
 VNPU_KERNEL(store, uint64_t* target, uint64_t value) {
@@ -89,8 +107,14 @@ VNPU_KERNEL(wait_at_gate, uint64_t* gate, uint64_t* out) {
 }
 
 VNPU_KERNEL(tensor_fill, uint64_t target, uint64_t elements, uint64_t value) {
-    vnpu_tensor_fill fill{.size = sizeof(fill), .value = value};
-    fill.shape = {.rank = 1, .extent = {static_cast<uint32_t>(elements)}};
-    fill.out = {.address = target, .format = VNPU_FORMAT_F32, .stride = {1}};
-    issue<VNPU_TENSOR_FILL>(fill);
+    fill_floats(target, elements, value);
+}
+
+VNPU_KERNEL(tensor_walk, uint64_t start, uint64_t pages, uint64_t steps, uint64_t dwell_ns) {
+    walk(start, pages, steps, dwell_ns, [](uint64_t page) { fill_floats(page, 1024, 1); });
+}
+
+VNPU_KERNEL(scalar_walk, uint64_t start, uint64_t pages, uint64_t steps, uint64_t dwell_ns) {
+    walk(start, pages, steps, dwell_ns,
+         [](uint64_t page) { *reinterpret_cast<volatile uint32_t*>(page) = 1; });
 }

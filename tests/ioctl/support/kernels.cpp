@@ -69,6 +69,11 @@ VNPU_KERNEL(scribble, GateState* gate, volatile uint64_t* start, uint64_t size) 
     }
 }
 
+VNPU_KERNEL(spin, uint64_t nanoseconds) {
+    for (const uint64_t start = clock_ns(); clock_ns() - start < nanoseconds;) {
+    }
+}
+
 VNPU_KERNEL(fill_scratchpad, uint64_t secret) {
     for (uint64_t i = 0; i < dynamic_shared_size() / sizeof(uint64_t); ++i) {
         dynamic_shared<volatile uint64_t>()[i] = secret;

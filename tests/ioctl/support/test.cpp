@@ -34,7 +34,7 @@ int64_t pinned_pages() {
 
 DriverTest::DriverTest() : pinned_before_(pinned_pages()) {
     bind_all_devices();
-    time_limit_.emplace(module_parameter("job_time_limit_ms"), std::to_string(2 * patience / 1ms));
+    hang_limit_.emplace(module_parameter("job_hang_limit_ms"), std::to_string(2 * patience / 1ms));
     vram_before_ = vram_used();
 }
 

@@ -36,7 +36,7 @@ protected:
 
 private:
     // On a slow machine, a job may wait at its gate for longer than the default allows.
-    std::optional<Setting> time_limit_;
+    std::optional<Setting> hang_limit_;
     uint64_t vram_before_;
     int64_t pinned_before_;
 };

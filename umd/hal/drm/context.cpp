@@ -221,6 +221,16 @@ void DrmContext::unbind(uint64_t address, uint64_t size) noexcept {
     apply({.type = DRM_VNPU_BIND_UNMAP, .address = address, .size = size});
 }
 
+void DrmContext::check_time_limit(uint64_t time_limit_ns) {
+    const uint64_t most = file_.query<drm_vnpu_limits>(DRM_VNPU_QUERY_LIMITS).wall_time_limit_ns;
+    if (most != 0 && time_limit_ns > most) {
+        throw Error(ErrorKind::limit_exceeded,
+                    fmt::format("a time limit of {} ms is more than the {} ms that the driver "
+                                "allows a job (job_wall_limit_ms)",
+                                static_cast<double>(time_limit_ns) / 1e6, most / 1'000'000));
+    }
+}
+
 std::shared_ptr<Queue> DrmContext::create_queue(Priority priority, uint64_t time_limit_ns) {
     return drm::create_queue(shared_from_this(), priority, time_limit_ns);
 }

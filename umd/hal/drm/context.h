@@ -22,6 +22,7 @@ public:
     void bind(uint64_t address, Buffer& buffer, uint64_t offset, uint64_t size,
               Access access) override;
     void unbind(uint64_t address, uint64_t size) noexcept override;
+    void check_time_limit(uint64_t time_limit_ns) override;
     std::shared_ptr<Queue> create_queue(Priority priority, uint64_t time_limit_ns) override;
     std::shared_ptr<Timeline> import_fence(int fd) override;
     posix::UniqueFd export_completed_fence() override;

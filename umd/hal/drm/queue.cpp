@@ -79,7 +79,11 @@ public:
                                 .time_limit_ns = time_limit_ns_,
                                 .waits = array_of(syncs),
                                 .signals = array_of({&signal, 1})};
-        file_.ioctl(DRM_IOCTL_VNPU_SUBMIT, &request, "submit a job");
+        const int code = file_.try_ioctl(DRM_IOCTL_VNPU_SUBMIT, &request);
+        if (code == ERANGE)
+            context_->check_time_limit(time_limit_ns_);
+        if (code != 0)
+            fail(code, "submit a job");
         submitted_ = request.job;
     }
 

@@ -145,6 +145,9 @@ vnpu_device_host Board::callbacks() {
             std::memset(first, 0, size);
         }
     };
+    host.discard_vram = [](void* opaque, uint64_t offset, uint64_t size) {
+        madvise(board_of(opaque).vram_ + offset, size, MADV_DONTNEED);
+    };
     host.inject_bus_fault = [](void* opaque, uint32_t kind) {
         // With no bus, there is nobody to tell of an AER error.
         if (kind == VNPU_INJECT_LINK_LOSS) {

@@ -19,6 +19,7 @@ namespace vnpu::sim {
 namespace {
 
 constexpr std::chrono::seconds firmware_timeout{30};
+constexpr std::chrono::milliseconds firmware_poll{20};
 
 constexpr uint64_t log_offset = 64;
 constexpr uint64_t log_capacity = 16384;
@@ -31,8 +32,29 @@ uint64_t round_up(uint64_t value, uint64_t step) {
     return (value + step - 1) / step * step;
 }
 
-Board::Clock::time_point firmware_deadline() {
-    return Board::Clock::now() + firmware_timeout;
+// Counted in polls, so that neither a pause of the process nor a busy host is held against it.
+bool wait_for_firmware(Board& board, const std::function<bool()>& condition) {
+    for (auto polls = firmware_timeout / firmware_poll; polls > 0;) {
+        if (board.wait(condition, Board::Clock::now() + firmware_poll)) {
+            return true;
+        }
+        if (board.read(VNPU_REG_HELD_UP) != 1) {
+            --polls;
+        }
+    }
+    return false;
+}
+
+// `size_register` is VNPU_REG_CLEAR_SIZE or VNPU_REG_DISCARD_SIZE.
+void wipe_vram(Board& board, uint64_t size_register, uint64_t offset, uint64_t size) {
+    board.as_owner([&](vnpu_device* device) {
+        for (const uint64_t end = offset + size; offset < end;) {
+            const uint64_t next = std::min(end, round_up(offset + 1, VNPU_CLEAR_MAX_SIZE));
+            vnpu_device_write(device, VNPU_REG_CLEAR_OFFSET, offset, sizeof(uint64_t));
+            vnpu_device_write(device, size_register, next - offset, sizeof(uint64_t));
+            offset = next;
+        }
+    });
 }
 
 void wait_for_invalidation(Board& board) {
@@ -86,17 +108,11 @@ VramBuffer::VramBuffer(Driver& driver, uint64_t size)
     : driver_(driver),
       size_(round_up(std::clamp<uint64_t>(size, 1, uint64_t{1} << 62), VNPU_PAGE_SIZE)),
       offset_(driver.vram_.allocate(size_, VNPU_PAGE_SIZE)) {
-    driver.board_.as_owner([this](vnpu_device* device) {
-        for (uint64_t done = 0; done < size_; done += VNPU_CLEAR_MAX_SIZE) {
-            vnpu_device_write(device, VNPU_REG_CLEAR_OFFSET, offset_ + done, sizeof(uint64_t));
-            vnpu_device_write(device, VNPU_REG_CLEAR_SIZE,
-                              std::min<uint64_t>(size_ - done, VNPU_CLEAR_MAX_SIZE),
-                              sizeof(uint64_t));
-        }
-    });
+    wipe_vram(driver.board_, VNPU_REG_CLEAR_SIZE, offset_, size_);
 }
 
 VramBuffer::~VramBuffer() {
+    wipe_vram(driver_.board_, VNPU_REG_DISCARD_SIZE, offset_, size_);
     driver_.vram_.release(offset_, size_);
 }
 
@@ -194,8 +210,8 @@ uint32_t Queue::request(uint32_t type) {
 
 uint64_t Queue::submit(uint64_t commands, uint64_t size, uint64_t time_limit_ns) {
     const std::lock_guard lock(mutex_);
-    while (!driver_.board_.wait([this] { return submitted_ - completed() < ring_entries; },
-                                firmware_deadline())) {
+    while (!wait_for_firmware(driver_.board_,
+                              [this] { return submitted_ - completed() < ring_entries; })) {
     }
     auto* ring = reinterpret_cast<vnpu_fw_job*>(memory_.data() + ring_offset);
     ring[++submitted_ % ring_entries] = {commands, size, time_limit_ns};
@@ -237,8 +253,8 @@ void Driver::boot(uint32_t arguments_size) {
     board_.write(VNPU_REG_BOOT_SIZE, image.payload_size);
     board_.write(VNPU_REG_BOOT_ARGUMENT, base);
     board_.write(VNPU_REG_BOOT_START, 1);
-    board_.wait([this] { return board_.read(VNPU_REG_CORE_STATE) != VNPU_CORE_BOOTING; },
-                firmware_deadline());
+    wait_for_firmware(board_,
+                      [this] { return board_.read(VNPU_REG_CORE_STATE) != VNPU_CORE_BOOTING; });
     if (board_.read(VNPU_REG_CORE_STATE) != VNPU_CORE_READY) {
         throw std::runtime_error(std::string("the firmware did not boot: ") +
                                  vnpu_fault_cause_text(board_.read(VNPU_REG_HALT_CAUSE)));
@@ -254,8 +270,7 @@ vnpu_fw_message Driver::request(std::span<const std::byte> message) {
         board_.write(VNPU_REG_MAILBOX_REQUEST(word), words[word]);
     }
     board_.write(VNPU_REG_MAILBOX_SEND, 1);
-    if (!board_.wait([this] { return board_.read(VNPU_REG_MAILBOX_REPLIED) != 0; },
-                     firmware_deadline())) {
+    if (!wait_for_firmware(board_, [this] { return board_.read(VNPU_REG_MAILBOX_REPLIED) != 0; })) {
         throw std::runtime_error("the firmware does not answer");
     }
     vnpu_fw_message reply{};

@@ -87,7 +87,7 @@ public:
 
     uint32_t number() const { return number_; }
 
-    // Returns the job's number. Waits while the ring is full.
+    // Returns the job's number. Waits while the ring is full. The limit is as in a vnpu_fw_job.
     uint64_t submit(uint64_t commands, uint64_t size, uint64_t time_limit_ns = 0);
 
     // The live page. Read its counters with acquire loads; Board::wait() sees them change.

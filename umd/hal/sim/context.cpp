@@ -15,7 +15,12 @@ namespace {
 using hal::Error;
 using hal::ErrorKind;
 
-constexpr uint64_t default_time_limit_ns = 60'000'000'000;
+// As vnpu.ko does with its default parameters.
+uint64_t firmware_time_limit(uint64_t requested_ns) {
+    if (requested_ns == 0)
+        return VNPU_FW_HANG_LIMIT | uint64_t{VNPU_DEFAULT_HANG_LIMIT_MS} * 1'000'000;
+    return std::min<uint64_t>(requested_ns, ~VNPU_FW_HANG_LIMIT);
+}
 
 [[noreturn]] void refuse_sharing() {
     throw Error(ErrorKind::unsupported, "the sim back end cannot share memory or events");
@@ -136,6 +141,8 @@ public:
         space_.unmap(address, size);
     }
 
+    void check_time_limit(uint64_t) override {}
+
     std::shared_ptr<hal::Queue> create_queue(hal::Priority priority,
                                              uint64_t time_limit_ns) override;
 
@@ -176,7 +183,7 @@ public:
     SimQueue(std::shared_ptr<SimContext> context, hal::Priority priority, uint64_t time_limit_ns)
         : context_(std::move(context)),
           queue_(context_->machine().driver, context_->space(), firmware_priority(priority)),
-          time_limit_ns_(time_limit_ns ? time_limit_ns : default_time_limit_ns) {}
+          time_limit_ns_(firmware_time_limit(time_limit_ns)) {}
 
     void submit(uint64_t address, uint64_t size, std::span<const hal::Fence> waits, bool) override {
         if (!waits.empty())

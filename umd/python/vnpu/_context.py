@@ -72,7 +72,10 @@ class Context:
         memory_limit: int | None = None,
         time_limit: float | None = None,
     ) -> None:
-        """`memory_limit` is in bytes, and `time_limit` in seconds for each launch or copy."""
+        """`memory_limit` is in bytes, and `time_limit` in seconds for each launch, copy or run.
+
+        Without a `time_limit`, work goes on for as long as it makes progress.
+        """
         self.device = _find(device)
         # To the runtime, zero means no limit.
         if any(not (limit is None or 0 < limit < math.inf) for limit in (memory_limit, time_limit)):

@@ -55,6 +55,14 @@ std::string bind_command(const std::string& address) {
     return fmt::format("`echo {} | sudo tee /sys/bus/pci/drivers/vnpu/bind`", address);
 }
 
+// Unlike a reload, it works while the module is in use, and leaves other devices alone.
+std::string rebind_command(const std::string& address) {
+    return fmt::format(
+        "`echo {0} | sudo tee /sys/bus/pci/drivers/vnpu/unbind && "
+        "echo {0} | sudo tee /sys/bus/pci/drivers/vnpu/bind`",
+        address);
+}
+
 std::string reload_command() {
     return "`sudo rmmod vnpu && sudo modprobe vnpu`";
 }
@@ -192,8 +200,8 @@ Finding check_access(const std::string& address, const std::string& node) {
                 "Mount devtmpfs on /dev or, in a container, pass the device in."};
     }
     return {"driver", fmt::format("{} cannot be opened: {}", address, std::strerror(code)),
-            fmt::format("`sudo dmesg | grep vnpu` says why the driver gave it up. Run {}.",
-                        reload_command())};
+            fmt::format("Run {}. `sudo dmesg | grep vnpu` says why the driver gave it up.",
+                        rebind_command(address))};
 }
 
 Finding check_job(const std::string& address) {
@@ -216,7 +224,8 @@ Finding check_job(const std::string& address) {
                 return {"runtime", error.what(), fmt::format("Unset {}.", variable)};
         }
         return {"runtime", error.what(),
-                fmt::format("See `sudo dmesg | grep vnpu`, and run {}.", reload_command())};
+                fmt::format("Run {}. `sudo dmesg | grep vnpu` may say what went wrong.",
+                            rebind_command(address))};
     }
 }
 
