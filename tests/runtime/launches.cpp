@@ -69,6 +69,22 @@ TEST_CASE("a launch past the device's limits is refused") {
     CHECK(rig.works());
 }
 
+TEST_CASE("a grid that is left out is one block or an error, and never nothing") {
+    const Rig rig;
+    const auto total = rig.words(1);
+    vnpu_kernel increment = rig.module.kernel("increment");
+    rig.stream.launch(increment, {.block = {64}}, total.data());
+    CHECK(rig.read(total) == Words{64});
+
+    const auto launch_in_c = [&](vnpu_launch_config config) {
+        return outcome([&] { rig.stream.launch(increment, config, total.data()); });
+    };
+    CHECK(launch_in_c({.block = {64}}) == invalid("kernel \"increment\" has no grid"));
+    CHECK(launch_in_c({.grid = {0, 1, 1}, .block = {64}}) == VNPU_SUCCESS);
+    rig.stream.launch(increment, {.grid = {0}, .block = {64}}, total.data());
+    CHECK(rig.read(total) == Words{64});
+}
+
 TEST_CASE("an indirect launch takes its grid from earlier work") {
     const Rig rig;
     const Buffer<vnpu_dim3> grid(rig.context, 1);

@@ -95,10 +95,18 @@ void launch(Stream& stream, std::shared_ptr<const Kernel> kernel, const vnpu_lau
         .offset = {config.offset.x, config.offset.y, config.offset.z},
         .code_object = kernel->code_object,
     };
-    if (config.indirect_grid)
+    if (config.indirect_grid) {
         dispatch.indirect = indirect_address(context, config);
-    else
+    } else if (config.grid.x | config.grid.y | config.grid.z) {
         set_grid(dispatch, config.grid);
+    } else {
+        // One that was left out and one that came to no blocks look the same, so neither is
+        // guessed.
+        fail(VNPU_ERROR_INVALID_ARGUMENT,
+             "the launch of kernel \"{}\" has no grid: set it to {{1}} for one block, or to "
+             "{{n, 1, 1}} where n may be 0",
+             info.name);
+    }
     const uint64_t threads = set_block(dispatch, config.block);
     set_local_memory(dispatch, info, config, threads, context.device().info().scratchpad_size);
     stream.append({bytes_of(dispatch), {packed, info.arguments_size}, std::move(kernel)});

@@ -9,7 +9,8 @@ VNPU_BEGIN_DECLS
 
 typedef struct vnpu_launch_config {
     uint32_t struct_size;
-    vnpu_dim3 grid;       /* in blocks; 0 means 1 on y and z, and nothing runs if x is 0 */
+    /* In blocks; 0 means 1 on y and z. {0, 1, 1} runs nothing, and all zeros is refused. */
+    vnpu_dim3 grid;
     vnpu_dim3 block;      /* in threads; 0 means 1 */
     vnpu_dim3 offset;     /* in threads; the kernel's global_index() adds it */
     uint32_t shared_size; /* bytes for each block, beyond the kernel's static shared memory */

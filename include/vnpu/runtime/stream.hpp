@@ -4,6 +4,7 @@
 
 #include <vnpu/runtime/context.hpp>
 
+#include <concepts>
 #include <initializer_list>
 
 namespace vnpu {
@@ -39,6 +40,17 @@ public:
     int export_fd() const { return detail::get<int>(vnpu_event_export, get()); }
 };
 
+// vnpu_launch_config, but a grid that is left out is one block. `.grid = {0}` runs nothing.
+struct LaunchConfig {
+    uint32_t struct_size = 0;  // ignored
+    vnpu_dim3 grid = {1, 1, 1};
+    vnpu_dim3 block = {};
+    vnpu_dim3 offset = {};
+    uint32_t shared_size = 0;
+    uint32_t stack_size = 0;
+    const vnpu_dim3* indirect_grid = nullptr;  // then `grid` is not used
+};
+
 class Stream : public Handle<Stream, vnpu_stream, vnpu_stream_destroy> {
 public:
     Stream() = default;
@@ -61,8 +73,19 @@ public:
 
     // stream.launch(kernel, {.grid = {blocks}, .block = {64}}, x.data(), 2.0f);
     template <typename... Arguments>
-    void launch(vnpu_kernel kernel, vnpu_launch_config config,
+    void launch(vnpu_kernel kernel, const LaunchConfig& config,
                 const Arguments&... arguments) const {
+        const vnpu_dim3 grid{config.grid.x, config.grid.y != 0 ? config.grid.y : 1, config.grid.z};
+        launch(kernel,
+               vnpu_launch_config{0, config.indirect_grid ? vnpu_dim3{} : grid, config.block,
+                                  config.offset, config.shared_size, config.stack_size,
+                                  config.indirect_grid},
+               arguments...);
+    }
+
+    // The type is deduced so that a list in braces chooses the function above.
+    template <std::same_as<vnpu_launch_config> Config, typename... Arguments>
+    void launch(vnpu_kernel kernel, Config config, const Arguments&... arguments) const {
         static_assert((std::is_trivially_copyable_v<Arguments> && ...),
                       "arguments are copied as bytes; pass a Buffer's data()");
         config.struct_size = sizeof config;

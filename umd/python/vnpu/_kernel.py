@@ -129,7 +129,7 @@ class Kernel:
         queue_for(self._module.context, stream).launch(
             self._handle,
             # On the other axes, the runtime would take 0 for 1.
-            [0, 0, 0] if 0 in blocks else blocks,
+            [0, 1, 1] if 0 in blocks else blocks,
             threads,
             unsigned("shared_size", shared_size, 32),
             unsigned("stack_size", stack_size, 32),
