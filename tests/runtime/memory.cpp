@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The kinds of memory, registration, the pool and limits.
 #include <algorithm>
+#include <map>
+#include <random>
 
 #include "support.h"
 
@@ -183,6 +185,79 @@ TEST_CASE("pool memory is reused at once on its stream, and on another only afte
     CHECK(other.alloc(whole_chunk) == first);
     CHECK(vnpu_memory_free(rig.context, elsewhere) == VNPU_SUCCESS);
     CHECK(outcome([&] { other.free(rig.words(1).data()); }) == invalid("alloc_async"));
+}
+
+TEST_CASE("a pool with many holes fills them, and joins them again") {
+    const Rig rig;
+    std::vector<void*> pointers(32768);
+    for (void*& pointer : pointers)
+        pointer = rig.stream.alloc(256);
+    const uint64_t size = rig.context.statistics().pool_size;
+    for (size_t i = 0; i < pointers.size(); i += 2)
+        rig.stream.free(pointers[i]);
+    for (size_t i = 0; i < pointers.size(); i += 2)
+        pointers[i] = rig.stream.alloc(256);
+    CHECK(rig.context.statistics().pool_size == size);
+    for (void* pointer : pointers)
+        rig.stream.free(pointer);
+    check(vnpu_memory_trim_pool(rig.context));
+    CHECK(rig.context.statistics().pool_size == 0);
+}
+
+TEST_CASE("streams that are held up share a pool's idle memory, and none that another has used") {
+    const Rig rig;
+    const Stream streams[] = {Stream(rig.context), Stream(rig.context), Stream(rig.context)};
+    {
+        const Gate gates[] = {Gate(streams[0]), Gate(streams[1]), Gate(streams[2])};
+        std::mt19937 generator(14);
+        std::vector<std::pair<void*, size_t>> live[3];
+        std::map<uintptr_t, size_t> user_of;  // by 256 bytes
+        std::map<uintptr_t, bool> in_use;
+        bool apart = true;
+        for (int step = 0; step < 3000; ++step) {
+            const size_t user = generator() % 3;
+            auto& own = live[user];
+            const bool allocates = own.size() < 20 && (own.empty() || generator() % 2 == 0);
+            if (allocates) {
+                const size_t units = 1 + generator() % 16;
+                own.emplace_back(streams[user].alloc(units * 256), units);
+            } else {
+                std::swap(own[generator() % own.size()], own.back());
+            }
+            const auto [pointer, units] = own.back();
+            for (size_t unit = 0; unit < units; ++unit) {
+                const uintptr_t at = reinterpret_cast<uintptr_t>(pointer) / 256 + unit;
+                apart &= user_of.emplace(at, user).first->second == user;
+                apart &= std::exchange(in_use[at], allocates) != allocates;
+            }
+            if (!allocates) {
+                streams[user].free(pointer);
+                own.pop_back();
+            }
+        }
+        CHECK(apart);
+        CHECK(rig.context.statistics().pool_size == 2 << 20);
+    }
+}
+
+TEST_CASE("an allocation takes what the process's caches and other contexts' pools hold idle") {
+    const Rig rig, other;
+    const size_t most = rig.context.device().available_memory() / 8 * 5;
+    other.stream.free(other.stream.alloc(most));
+    Buffer<> cached(rig.context, most);
+
+    const auto trim = [](void* buffer) { static_cast<Buffer<>*>(buffer)->reset(); };
+    check(vnpu_memory_add_cache(rig.context, trim, &cached));
+    {
+        // Freeing would wait for the callback, which waits for this thread.
+        const Gate gate(rig.stream);
+        CHECK(outcome([&] { other.stream.alloc(most); }) == VNPU_ERROR_OUT_OF_DEVICE_MEMORY);
+    }
+    rig.stream.synchronize();
+    CHECK(outcome([&] { Buffer<>(other.context, most); }) == VNPU_SUCCESS);
+    CHECK(cached.size() == 0);
+    CHECK(vnpu_memory_remove_cache(trim, &cached) == VNPU_SUCCESS);
+    CHECK(vnpu_memory_remove_cache(trim, &cached) == VNPU_ERROR_NOT_FOUND);
 }
 
 }  // namespace vnpu::test

@@ -2,6 +2,11 @@
 // Streams, events, waits and callbacks.
 #include <unistd.h>
 
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
 #include "support.h"
 
 namespace vnpu::test {
@@ -188,6 +193,120 @@ TEST_CASE("a callback may queue work, but gets a status for waiting") {
     rig.stream.synchronize();
     CHECK(waits == std::vector(4, VNPU_ERROR_INVALID_STATE));
     CHECK(rig.read(word) == Words{3});
+}
+
+// What this process's clients of the driver hold of system memory.
+static uint64_t pinned_bytes() {
+    uint64_t total = 0;
+    for (const auto& file : std::filesystem::directory_iterator("/proc/self/fdinfo")) {
+        std::ifstream lines(file.path());
+        for (std::string line; std::getline(lines, line);) {
+            if (line.starts_with("drm-total-system:")) {
+                const int shift = line.ends_with("MiB") ? 20 : line.ends_with("KiB") ? 10 : 0;
+                total += std::stoull(line.substr(line.find(':') + 1)) << shift;
+            }
+        }
+    }
+    return total;
+}
+
+TEST_CASE("a burst behind a callback gives its pinned memory back", "[driver]") {
+    const Rig rig;
+    const Words data(12 << 20);
+    const auto device = rig.words(data.size(), VNPU_MEMORY_DEVICE);
+    const uint64_t before = pinned_bytes();
+    Gate gate(rig.stream);
+    rig.stream.copy(device.data(), data.data(), device.size_bytes());
+    CHECK(pinned_bytes() >= before + device.size_bytes());
+    gate.open();
+    rig.context.synchronize();
+    CHECK(pinned_bytes() <= before + (17 << 20));
+}
+
+TEST_CASE("past a bound, queuing behind a callback waits, and in the callback it is refused") {
+    const Rig rig;
+    const Words data = random_words(1 << 18, 5);
+    const auto device = rig.words(data.size(), VNPU_MEMORY_DEVICE);
+    const auto upload = [&] { rig.stream.copy(device.data(), data.data(), device.size_bytes()); };
+
+    constexpr int bound = 64;
+    std::atomic<int> queued = 0;
+    int queued_meanwhile = 0, queued_inside = 0;
+    Outcome refusal{};
+    rig.stream.add_callback([&](vnpu_status) {
+        while (queued < bound)
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        while ((refusal = outcome(upload)) == VNPU_SUCCESS && queued_inside <= bound)
+            ++queued_inside;
+        queued_meanwhile = queued;
+    });
+    for (; queued < bound + 4; ++queued)
+        upload();
+    CHECK((rig.read(device) == data));
+    CHECK(queued_meanwhile == bound);
+    CHECK(queued_inside == bound);
+    CHECK(refusal == fails(VNPU_ERROR_LIMIT_EXCEEDED, "behind a callback"));
+}
+
+TEST_CASE("a callback that waits for the thread that fills its stream is no deadlock",
+          "[.][slow]") {
+    const Rig rig;
+    const auto total = rig.words(1);
+    Gate gate(rig.stream);
+    uint32_t queued = 0;
+    Outcome refusal{};
+    while ((refusal = outcome([&] { rig.run(rig.stream, "increment", total.data()); })) ==
+           VNPU_SUCCESS)
+        ++queued;
+    CHECK(refusal == fails(VNPU_ERROR_LIMIT_EXCEEDED, "holds 65536 jobs"));
+    gate.open();
+    CHECK(rig.read(total) == Words{queued});
+}
+
+TEST_CASE("a check fails the first wait of any kind for its work, and nothing after it") {
+    const Rig rig;
+    const auto word = rig.words(1);
+    const Event earlier(rig.context), later(rig.context);
+    struct State {
+        const uint32_t* word;
+        int releases = 0;
+    } state{word.data()};
+    const vnpu_stream_check is_even{
+        .struct_size = sizeof is_even,
+        .verdict =
+            [](void* data) {
+                return *static_cast<State*>(data)->word % 2 == 0
+                           ? VNPU_SUCCESS
+                           : vnpu_set_last_error(VNPU_ERROR_INVALID_ARGUMENT, "it is odd");
+            },
+        .release = [](void* data) { ++static_cast<State*>(data)->releases; },
+        .user_data = &state};
+
+    uint32_t copy = 0;
+    const std::function<void()> waits[] = {
+        [&] { rig.stream.synchronize(); },
+        [&] { later.synchronize(); },
+        [&] { rig.context.synchronize(); },
+        [&] { rig.stream.copy(&copy, word.data(), sizeof copy); },
+        [&] {
+            vnpu_status given = VNPU_SUCCESS;
+            rig.stream.add_callback([&](vnpu_status status) { given = status; });
+            rig.stream.synchronize();
+            check(vnpu_set_last_error(given, "it is odd"));
+        },
+    };
+    for (const std::function<void()>& wait : waits) {
+        for (const uint32_t value : {7u, 8u}) {
+            earlier.record(rig.stream);
+            rig.run(rig.stream, "store", word.data(), value);
+            check(vnpu_stream_add_check(rig.stream, &is_even));
+            later.record(rig.stream);
+            earlier.synchronize();
+            CHECK(outcome(wait) == (value == 7 ? invalid("it is odd") : Outcome{VNPU_SUCCESS}));
+            CHECK(outcome(wait) == VNPU_SUCCESS);
+        }
+    }
+    CHECK(state.releases == 2 * std::ssize(waits));
 }
 
 }  // namespace vnpu::test

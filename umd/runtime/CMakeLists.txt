@@ -4,7 +4,7 @@ add_library(vnpu SHARED
     address_range.cpp allocation.cpp block_cache.cpp command_list.cpp commands.cpp context.cpp
     device.cpp error.cpp fault_report.cpp handles.cpp host_pins.cpp job_queue.cpp launch.cpp
     memory.cpp memory_pool.cpp module.cpp recorder.cpp stream.cpp threads.cpp timeline.cpp
-    kernel_output.cpp transfer.cpp
+    kernel_output.cpp pool_holes.cpp reclaim.cpp stream_checks.cpp transfer.cpp
     api/command_list.cpp api/context.cpp api/copy.cpp api/device.cpp api/device_pool.cpp
     api/entry.cpp api/event.cpp api/layout.c api/memory.cpp api/module.cpp api/status.cpp
     api/stream.cpp api/trace.cpp

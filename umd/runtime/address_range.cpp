@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "runtime/address.h"
 #include "runtime/error.h"
@@ -20,35 +21,31 @@ class Arena {
 public:
     uint64_t allocate(uint64_t size, uint64_t alignment) {
         const std::lock_guard lock(mutex_);
-        auto hole = std::find_if(holes_.begin(), holes_.end(), [&](const auto& range) {
-            return round_up(range.first, alignment) + size <= range.second;
-        });
-        if (hole == holes_.end())
-            hole = reserve_area(size + alignment);
+        auto best = holes_by_size_.lower_bound({size, 0});
+        if (best != holes_by_size_.end() &&
+            round_up(best->second, alignment) + size > best->second + best->first)
+            best = holes_by_size_.lower_bound({size + alignment, 0});
+        const uint64_t start =
+            best != holes_by_size_.end() ? best->second : reserve_area(size + alignment);
 
-        const auto [start, end] = *hole;
+        const uint64_t end = remove_hole(start);
         const uint64_t address = round_up(start, alignment);
-        if (address + size < end)
-            holes_.emplace(address + size, end);
-        if (address == start)
-            holes_.erase(hole);
-        else
-            hole->second = address;
+        add_hole(start, address);
+        add_hole(address + size, end);
         return address;
     }
 
     void release(uint64_t start, uint64_t size) {
         const std::lock_guard lock(mutex_);
         uint64_t end = start + size;
-        auto next = holes_.lower_bound(start);
-        if (next != holes_.end() && next->first == end) {
-            end = next->second;
-            next = holes_.erase(next);
+        if (holes_.contains(end))
+            end = remove_hole(end);
+        if (const auto next = holes_.lower_bound(start);
+            next != holes_.begin() && std::prev(next)->second == start) {
+            start = std::prev(next)->first;
+            remove_hole(start);
         }
-        if (next != holes_.begin() && std::prev(next)->second == start)
-            std::prev(next)->second = end;
-        else
-            holes_.emplace(start, end);
+        add_hole(start, end);
     }
 
     bool contains(uint64_t address) {
@@ -60,7 +57,22 @@ public:
 private:
     using Ranges = std::map<uint64_t, uint64_t>;  // start -> end
 
-    Ranges::iterator reserve_area(uint64_t size) {
+    void add_hole(uint64_t start, uint64_t end) {
+        if (start < end) {
+            holes_.emplace(start, end);
+            holes_by_size_.emplace(end - start, start);
+        }
+    }
+
+    // Returns its end.
+    uint64_t remove_hole(uint64_t start) {
+        const uint64_t end = holes_.extract(start).mapped();
+        holes_by_size_.erase({end - start, start});
+        return end;
+    }
+
+    // Returns the start of the new hole.
+    uint64_t reserve_area(uint64_t size) {
         size = std::max(size, min_area_size);
         void* area =
             mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -70,12 +82,14 @@ private:
         }
         const uint64_t start = address_of(area);
         areas_.emplace(start, start + size);
-        return holes_.emplace(start, start + size).first;
+        add_hole(start, start + size);
+        return start;
     }
 
     std::mutex mutex_;
     Ranges areas_;
     Ranges holes_;
+    std::set<std::pair<uint64_t, uint64_t>> holes_by_size_;  // size and start
 };
 
 Arena& arena() {

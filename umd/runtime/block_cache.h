@@ -41,6 +41,7 @@ private:
     };
     struct Loan;
 
+    void give_back(Entry entry);
     void refill(std::vector<Entry>& entries, uint64_t block_size);
 
     const std::shared_ptr<hal::Context> context_;
@@ -50,6 +51,7 @@ private:
 
     std::mutex mutex_;
     std::array<std::vector<Entry>, 64> idle_;  // by log2 of the size
+    uint64_t idle_size_ = 0;
 };
 
 }  // namespace vnpu::runtime

@@ -75,6 +75,16 @@ std::shared_ptr<void> detail::find(const char* kind, const void* handle, bool re
     return remove ? all.vacate(*slot) : slot->object;
 }
 
+std::vector<std::shared_ptr<void>> detail::all(const char* kind) {
+    std::vector<std::shared_ptr<void>> objects;
+    const std::lock_guard lock(table().mutex);
+    for (const Slot& slot : table().slots) {
+        if (slot.handle != 0 && slot.kind == kind)
+            objects.push_back(slot.object);
+    }
+    return objects;
+}
+
 bool remove(const void* handle) {
     std::shared_ptr<void> removed;
     Table& all = table();

@@ -7,12 +7,14 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 namespace vnpu::runtime::handles {
 
 namespace detail {
 void* add(const char* kind, std::shared_ptr<void> object, const void* owner);
 std::shared_ptr<void> find(const char* kind, const void* handle, bool remove);
+std::vector<std::shared_ptr<void>> all(const char* kind);
 }  // namespace detail
 
 // The handle lasts until take(), or remove_owned_by(owner).
@@ -30,6 +32,14 @@ std::shared_ptr<T> get(typename T::Handle handle) {
 template <typename T>
 std::shared_ptr<T> take(typename T::Handle handle) {
     return std::static_pointer_cast<T>(detail::find(T::handle_name, handle, true));
+}
+
+template <typename T>
+std::vector<std::shared_ptr<T>> all() {
+    std::vector<std::shared_ptr<T>> objects;
+    for (const std::shared_ptr<void>& object : detail::all(T::handle_name))
+        objects.push_back(std::static_pointer_cast<T>(object));
+    return objects;
 }
 
 // False if the handle is already gone.

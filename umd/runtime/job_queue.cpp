@@ -15,6 +15,12 @@ using namespace std::chrono_literals;
 constexpr uint64_t max_backlog = 1024;
 constexpr uint64_t max_staging_size = 8 << 20;
 
+// Behind a callback the bounds are wider, as the callback may be waiting for the caller. That is
+// also why the wait for room gives up on a callback that has run this long.
+constexpr uint64_t max_held_jobs = 65536;
+constexpr uint64_t max_held_staging_size = 64 << 20;
+constexpr auto max_standstill = 10s;
+
 constexpr auto brief_poll = 20us;
 constexpr auto poll_between_checks = 10ms;
 
@@ -63,9 +69,41 @@ void JobQueue::enqueue(const Job& job, Retained retained) {
     }
 }
 
-void JobQueue::retain_until_idle(std::shared_ptr<const void> object) {
+void JobQueue::retain_until_idle(Retained retained) {
     const std::lock_guard lock(mutex_);
-    retained_.push_back({queued_, {std::move(object)}});
+    staging_size_ += retained.staging_size;
+    retained_.push_back({queued_, std::move(retained)});
+}
+
+void JobQueue::wait_for_room() {
+    // A callback cannot wait, so it has room of its own beyond what other threads can fill.
+    const uint64_t share = in_callback() ? 2 : 1;
+    while (issued_ < queued_) {
+        collect();
+        std::unique_lock lock(mutex_);
+        const uint64_t issued = issued_;
+        const uint64_t held = queued_ - issued;
+        if (held == 0 ||
+            (held < share * max_held_jobs && staging_size_ < share * max_held_staging_size))
+            return;
+        if (in_callback() || RunningCallback::longest() > max_standstill) {
+            fail(VNPU_ERROR_LIMIT_EXCEEDED,
+                 "the stream is full: it holds {} jobs and {} bytes of their data behind a "
+                 "callback that has not returned",
+                 held, staging_size_);
+        }
+        changed_.wait_for(lock, poll_between_checks, [&] { return issued_ > issued; });
+    }
+}
+
+void JobQueue::add_check(const vnpu_stream_check& check) {
+    checks_.drop_passed(completed_);
+    checks_.add(queued_, check);
+}
+
+std::optional<Error> JobQueue::conclude(uint64_t point) {
+    collect();
+    return checks_.take_failure(point);
 }
 
 // Waits only for issued jobs: a held one may depend on what this very thread does next.
@@ -151,7 +189,10 @@ void JobQueue::run_callback(const Job& job, uint64_t point) {
     }
     if (!error && faulted())
         error = context_->failure();
+    if (!error)
+        error = conclude(point - 1);
     flush_output();
+    const RunningCallback running;
     job.callback(error ? vnpu_set_last_error(error->status(), error->what()) : VNPU_SUCCESS,
                  job.user_data);
 }

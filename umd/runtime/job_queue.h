@@ -13,6 +13,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/stream_checks.h"
 #include "runtime/timeline.h"
 #include "vnpu/runtime/context.h"
 #include "vnpu/runtime/stream.h"
@@ -43,7 +44,12 @@ public:
 
     // One thread at a time may call these two.
     void enqueue(const Job& job, Retained retained);
-    void retain_until_idle(std::shared_ptr<const void> object);
+    void retain_until_idle(Retained retained);
+
+    // Bounds the work behind a callback. Hold no lock that the callback may need to queue work.
+    void wait_for_room();
+
+    void add_check(const vnpu_stream_check& check);
 
     // Waits for all jobs, then frees the driver's queue. Markers stay valid. Enqueue no more.
     void close();
@@ -61,6 +67,7 @@ public:
     bool reached(uint64_t point) override;
     bool wait(uint64_t point, Clock::time_point deadline) override;
     std::optional<Error> failure(uint64_t point) override;
+    std::optional<Error> conclude(uint64_t point) override;
     void flush_output() override;
     bool issued(uint64_t point) override;
     std::optional<hal::Fence> fence(uint64_t point) override;
@@ -82,6 +89,7 @@ private:
 
     const bool has_fences_;
     const vnpu_wait_mode wait_mode_;
+    StreamChecks checks_;
 
     std::mutex mutex_;
     std::condition_variable changed_;

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "runtime/memory.h"
-#include "runtime/timeline.h"
+#include "runtime/pool_holes.h"
 
 namespace vnpu::runtime {
 
@@ -30,15 +30,8 @@ public:
     uint64_t used() const { return used_; }
 
 private:
-    struct Hole {
-        uint64_t size;
-        Marker last_use;
-    };
-    using Holes = std::map<uint64_t, Hole>;
-
-    void merge_holes();
-    Holes::iterator best_hole(uint64_t size, const Timeline* timeline);
-    Holes::iterator grow(uint64_t size);
+    // Returns the start of the new hole.
+    uint64_t grow(uint64_t size);
 
     Memory& memory_;
     std::atomic<uint64_t> size_ = 0;
@@ -46,7 +39,7 @@ private:
 
     std::mutex mutex_;
     std::map<uint64_t, std::shared_ptr<Allocation>> chunks_;  // never adjacent
-    Holes holes_;
+    PoolHoles holes_;
 };
 
 }  // namespace vnpu::runtime

@@ -8,6 +8,7 @@
 #include "runtime/address.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
+#include "runtime/reclaim.h"
 #include "vnpu/hw/commands.h"
 
 namespace vnpu::runtime {
@@ -70,8 +71,11 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf,
       lifetime_(lifetime),
       image_(fatbin::Image::from_elf(elf)),
       elf_(elf.begin(), elf.end()),
-      allocation_(
-          context_->memory().allocate_vram(code_object_offset(image_) + code_object_size(elf))),
+      allocation_(allocate_or_reclaim(*context_,
+                                      [&] {
+                                          return context_->memory().allocate_vram(
+                                              code_object_offset(image_) + code_object_size(elf));
+                                      })),
       base_(allocation_->reserve_address()) {
     allocation_->buffer().set_label("module");
     const std::vector<std::byte> contents = image_.relocated(base_);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/recorder.h"
 
-#include <algorithm>
+#include <map>
 
-#include "runtime/context.h"
+#include "runtime/reclaim.h"
 
 namespace vnpu::runtime {
 
@@ -13,41 +13,40 @@ public:
     explicit Scratch(std::shared_ptr<Context> context) : context_(std::move(context)) {}
 
     ~Scratch() {
-        for (const Piece& piece : pieces_)
-            context_->pool().release(piece.address, {});
+        for (const auto& [address, piece] : pieces_)
+            context_->pool().release(address, {});
     }
 
     uint64_t allocate(uint64_t size) {
-        Piece* best = nullptr;
-        for (Piece& piece : pieces_) {
-            if (!piece.in_use && piece.size >= size && (!best || piece.size < best->size))
-                best = &piece;
+        if (const auto best = unused_.lower_bound(size); best != unused_.end()) {
+            const uint64_t address = unused_.extract(best).mapped();
+            pieces_.at(address).in_use = true;
+            return address;
         }
-        if (!best) {
-            pieces_.reserve(pieces_.size() + 1);
-            const uint64_t address = context_->allocate_or_reclaim(
-                [&] { return context_->pool().allocate(size, nullptr, Origin::command_list); });
-            best = &pieces_.emplace_back(Piece{address, size});
-        }
-        best->in_use = true;
-        return best->address;
+        const uint64_t address = allocate_or_reclaim(*context_, [&] {
+            return context_->pool().allocate(size, nullptr, Origin::command_list);
+        });
+        pieces_.emplace(address, Piece{size});
+        return address;
     }
 
     bool release(uint64_t address) {
-        const auto piece = std::find_if(pieces_.begin(), pieces_.end(),
-                                        [&](const Piece& p) { return p.address == address; });
-        return piece != pieces_.end() && std::exchange(piece->in_use, false);
+        const auto piece = pieces_.find(address);
+        if (piece == pieces_.end() || !std::exchange(piece->second.in_use, false))
+            return false;
+        unused_.emplace(piece->second.size, address);
+        return true;
     }
 
 private:
     struct Piece {
-        uint64_t address;
         uint64_t size;
-        bool in_use = false;
+        bool in_use = true;
     };
 
     const std::shared_ptr<Context> context_;
-    std::vector<Piece> pieces_;
+    std::map<uint64_t, Piece> pieces_;          // by address
+    std::multimap<uint64_t, uint64_t> unused_;  // size to address
 };
 
 void Recording::replace(size_t first, size_t count, Recording replacement) {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "runtime/context.h"
 #include "runtime/handles.h"
+#include "runtime/reclaim.h"
 #include "runtime/trace/tracer.h"
 
 namespace vnpu::runtime {
@@ -88,7 +88,7 @@ Marker QueueStream::append_job(const Command& trace, const Command& command, Ret
     const uint64_t size = trace.head.size() + preamble.size() + command.size();
     if (!block_ || size > block_->size - block_used_) {
         if (block_)
-            jobs_->retain_until_idle(std::move(block_));
+            jobs_->retain_until_idle({std::move(block_), block_used_});
         jobs_->collect();
         block_ = context().command_blocks().acquire(std::max(size, command_block_size));
         block_used_ = 0;
@@ -107,6 +107,7 @@ Marker QueueStream::append_job(const Command& trace, const Command& command, Ret
 }
 
 Marker QueueStream::append(const Command& command, Retained retained) {
+    jobs_->wait_for_room();
     const auto lock = lock_open();
     return append_locked(command, std::move(retained));
 }
@@ -117,6 +118,7 @@ void QueueStream::set_constants(size_t offset, std::span<const std::byte> data) 
 }
 
 void QueueStream::replay(std::shared_ptr<const Program> program) {
+    jobs_->wait_for_room();
     const auto lock = lock_open();
     if (program->size == 0)
         return;
@@ -129,8 +131,8 @@ void QueueStream::replay(std::shared_ptr<const Program> program) {
 }
 
 uint64_t QueueStream::allocate(uint64_t size) {
-    return context().allocate_or_reclaim(
-        [&] { return context().pool().allocate(size, jobs_.get(), Origin::pool); });
+    return allocate_or_reclaim(
+        context(), [&] { return context().pool().allocate(size, jobs_.get(), Origin::pool); });
 }
 
 void QueueStream::release(uint64_t address) {
@@ -156,6 +158,7 @@ void QueueStream::wait_for(const Marker& marker) {
 }
 
 void QueueStream::add_callback(vnpu_stream_callback callback, void* user_data) {
+    jobs_->wait_for_room();
     const auto lock = lock_open();
     enqueue_locked({.callback = callback, .user_data = user_data}, {});
 }

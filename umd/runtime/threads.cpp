@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <mutex>
 
 #include "runtime/error.h"
 
@@ -28,7 +29,33 @@ private:
     sigset_t previous_;
 };
 
+struct Starts {
+    std::mutex mutex;
+    std::list<std::chrono::steady_clock::time_point> times;  // the earliest first
+};
+
+// Never destroyed: callbacks may run at exit.
+Starts& starts() {
+    static auto* const instance = new Starts;
+    return *instance;
+}
+
 }  // namespace
+
+RunningCallback::RunningCallback() {
+    const std::lock_guard lock(starts().mutex);
+    start_ = starts().times.insert(starts().times.end(), Clock::now());
+}
+
+RunningCallback::~RunningCallback() {
+    const std::lock_guard lock(starts().mutex);
+    starts().times.erase(start_);
+}
+
+RunningCallback::Clock::duration RunningCallback::longest() {
+    const std::lock_guard lock(starts().mutex);
+    return starts().times.empty() ? Clock::duration{} : Clock::now() - starts().times.front();
+}
 
 std::thread start_thread(std::function<void()> body) {
     const BlockedSignals inherited;

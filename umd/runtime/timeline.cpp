@@ -61,7 +61,7 @@ posix::UniqueFd own_descriptor(int fd) {
 
 }  // namespace
 
-bool Marker::synchronize(uint64_t timeout_ns) const {
+bool Marker::finish(uint64_t timeout_ns) const {
     if (timeout_ns != 0)
         refuse_wait_in_callback();
     const bool done = wait(deadline_after(timeout_ns));
@@ -70,6 +70,14 @@ bool Marker::synchronize(uint64_t timeout_ns) const {
     if (!done)
         return false;
     if (const std::optional<Error> error = failure())
+        throw Error(*error);
+    return true;
+}
+
+bool Marker::synchronize(uint64_t timeout_ns) const {
+    if (!finish(timeout_ns))
+        return false;
+    if (const std::optional<Error> error = timeline ? timeline->conclude(point) : std::nullopt)
         throw Error(*error);
     return true;
 }

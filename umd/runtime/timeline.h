@@ -29,6 +29,9 @@ public:
     // For a point that is reached: why its work, or work that it depended on, failed.
     virtual std::optional<Error> failure(uint64_t point) = 0;
 
+    // For a point that is reached: drops what its work retained, and gives a failure of its checks.
+    virtual std::optional<Error> conclude(uint64_t /*point*/) { return std::nullopt; }
+
     // Prints what its kernels have printed so far.
     virtual void flush_output() {}
 
@@ -57,6 +60,9 @@ struct Marker {
     }
 
     // Waits on the caller's behalf, and throws the work's failure. False at the time-out.
+    bool finish(uint64_t timeout_ns = VNPU_WAIT_FOREVER) const;
+
+    // The same, but it also concludes the point, and so throws what a check finds.
     bool synchronize(uint64_t timeout_ns = VNPU_WAIT_FOREVER) const;
 
     // A descriptor that becomes readable once the point is reached.

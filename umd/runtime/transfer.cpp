@@ -111,7 +111,7 @@ void download(QueueStream& stream, const vnpu_command_copy& copy) {
     refuse_wait_in_callback();
     std::deque<std::pair<StagedPiece, Marker>> pending;
     const auto finish_oldest = [&] {
-        pending.front().second.synchronize();
+        pending.front().second.finish();
         copy_on_cpu(pending.front().first.out_of_block);
         pending.pop_front();
     };
@@ -132,7 +132,7 @@ void copy_in_place(QueueStream& stream, vnpu_command_copy& copy, bool is_upload)
     const hal::Access access = is_upload ? hal::Access::read : hal::Access::read_write;
     Marker in_flight;
     const auto unpin_when_done = [&](const Marker& marker) {
-        marker.synchronize();
+        marker.finish();
         stream.jobs().collect();
     };
     for (const uint64_t window : pin_windows) {
@@ -205,21 +205,20 @@ void copy(Stream& stream, const vnpu_strided_copy& request) {
               {static_cast<const std::byte*>(request.source), command.width});
         return;
     }
+    const Marker earlier_work = queue.last_job();
     // An upload must not wait for a callback, which may be waiting for the caller.
     if ((destination || source) && flat && command.width >= min_pinned_copy && !in_callback() &&
-        (source || queue.mark().issued())) {
+        (source || queue.mark().issued()))
         copy_in_place(queue, command, destination.has_value());
-        if (command.width == 0)
-            return;
-    }
-    if (destination) {
-        upload(queue, command);
-    } else if (source) {
-        download(queue, command);
-    } else {
+    if (!destination && !source) {
         queue.mark().synchronize();
         copy_on_cpu(command);
+    } else if (command.width != 0) {
+        (destination ? upload : download)(queue, command);
     }
+    // Only now may a check fail the call: the device has done with the caller's memory.
+    if (!destination)
+        earlier_work.synchronize();
 }
 
 void write(Stream& stream, void* destination, std::span<const std::byte> data) {

@@ -49,6 +49,18 @@ VNPU_API vnpu_status vnpu_memory_free_async(vnpu_stream stream, void* pointer);
 /* Gives the pool's idle memory back to the device. */
 VNPU_API vnpu_status vnpu_memory_trim_pool(vnpu_context context);
 
+/* Frees what it can. It must not allocate, add or remove a cache, or wait for another thread. */
+typedef void (*vnpu_memory_cache_trim)(void* user_data);
+
+/*
+ * Declares memory of `context` that the caller keeps only for speed. Before an allocation of this
+ * process fails for lack of it, the allocating thread calls `trim` and tries again.
+ */
+VNPU_API vnpu_status vnpu_memory_add_cache(vnpu_context context, vnpu_memory_cache_trim trim,
+                                           void* user_data);
+/* Waits for a call of `trim` that has begun. The context may be gone. */
+VNPU_API vnpu_status vnpu_memory_remove_cache(vnpu_memory_cache_trim trim, void* user_data);
+
 /* Pins the caller's memory, at any alignment, for the device to use in place. */
 VNPU_API vnpu_status vnpu_memory_register(vnpu_context context, void* pointer, size_t size,
                                           uint32_t flags);

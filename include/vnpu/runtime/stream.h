@@ -28,6 +28,19 @@ typedef struct vnpu_stream_desc {
 /* `status` is that of the work before it; on failure vnpu_get_last_error() has the cause. */
 typedef void (*vnpu_stream_callback)(vnpu_status status, void* user_data);
 
+/* Neither function may call the runtime, except for vnpu_set_last_error. */
+typedef struct vnpu_stream_check {
+    uint32_t struct_size;
+    uint32_t reserved;
+    /*
+     * VNPU_SUCCESS, a failure from vnpu_set_last_error, or VNPU_NOT_READY to be asked again by the
+     * next wait.
+     */
+    vnpu_status (*verdict)(void* user_data);
+    void (*release)(void* user_data); /* optional; called once, unless adding the check fails */
+    void* user_data;
+} vnpu_stream_check;
+
 VNPU_API vnpu_status vnpu_stream_create(vnpu_context context, const vnpu_stream_desc* desc,
                                         vnpu_stream* stream);
 /* Waits for its work first. */
@@ -57,6 +70,13 @@ VNPU_API vnpu_status vnpu_stream_barrier(const vnpu_stream* streams, uint32_t co
  */
 VNPU_API vnpu_status vnpu_stream_add_callback(vnpu_stream stream, vnpu_stream_callback callback,
                                               void* user_data);
+
+/*
+ * Lets the work so far fail without ending its context, as when a kernel notes bad data in memory.
+ * The first wait, query, download or callback that finds that work complete asks for the verdict on
+ * its own thread, and returns a failure as its own. Later work is neither held nor affected.
+ */
+VNPU_API vnpu_status vnpu_stream_add_check(vnpu_stream stream, const vnpu_stream_check* check);
 
 /* Sets push constants, which later kernels on the stream read, those in command lists too. */
 VNPU_API vnpu_status vnpu_stream_set_constants(vnpu_stream stream, size_t offset, const void* data,

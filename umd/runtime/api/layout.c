@@ -108,6 +108,11 @@ FIELD(vnpu_kernel_properties, name, 8);
 FIELD(vnpu_kernel_properties, static_shared_size, 16);
 FIELD(vnpu_kernel_properties, default_stack_size, 20);
 
+SIZE(vnpu_stream_check, 32);
+FIELD(vnpu_stream_check, verdict, 8);
+FIELD(vnpu_stream_check, release, 16);
+FIELD(vnpu_stream_check, user_data, 24);
+
 SIZE(vnpu_stream_desc, 8);
 FIELD(vnpu_stream_desc, priority, 4);
 

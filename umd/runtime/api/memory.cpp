@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/api/entry.h"
-#include "runtime/context.h"
+#include "runtime/reclaim.h"
 #include "runtime/stream.h"
 
 using namespace vnpu::runtime;
@@ -34,7 +34,7 @@ vnpu_status vnpu_memory_alloc(vnpu_context context, vnpu_memory_kind kind, size_
         check_flags(flags, VNPU_MEMORY_SHAREABLE);
         required(pointer, "pointer");
         const auto allocate = [&] { return owner->memory().allocate(kind, size, flags); };
-        *pointer = size ? pointer_to(owner->allocate_or_reclaim(allocate)) : nullptr;
+        *pointer = size ? pointer_to(allocate_or_reclaim(*owner, allocate)) : nullptr;
     });
 }
 
@@ -71,6 +71,16 @@ vnpu_status vnpu_memory_free_async(vnpu_stream stream, void* pointer) {
 
 vnpu_status vnpu_memory_trim_pool(vnpu_context context) {
     return api_call([&] { handles::get<Context>(context)->trim(); });
+}
+
+vnpu_status vnpu_memory_add_cache(vnpu_context context, vnpu_memory_cache_trim trim,
+                                  void* user_data) {
+    return api_call(
+        [&] { add_cache(handles::get<Context>(context), required(trim, "trim"), user_data); });
+}
+
+vnpu_status vnpu_memory_remove_cache(vnpu_memory_cache_trim trim, void* user_data) {
+    return api_call([&] { remove_cache(trim, user_data); });
 }
 
 vnpu_status vnpu_memory_register(vnpu_context context, void* pointer, size_t size, uint32_t flags) {

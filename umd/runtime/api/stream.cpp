@@ -2,8 +2,8 @@
 #include "runtime/stream.h"
 
 #include "runtime/api/entry.h"
-#include "runtime/context.h"
 #include "runtime/launch.h"
+#include "runtime/reclaim.h"
 #include "runtime/threads.h"
 #include "vnpu/hw/isa.h"
 
@@ -12,10 +12,7 @@ using namespace vnpu::runtime;
 namespace {
 
 bool synchronize(vnpu_stream stream, uint64_t timeout_ns) {
-    const auto awaited = QueueStream::get(stream, "be waited for");
-    const bool done = awaited->mark().synchronize(timeout_ns);
-    awaited->jobs().collect();
-    return done;
+    return QueueStream::get(stream, "be waited for")->mark().synchronize(timeout_ns);
 }
 
 }  // namespace
@@ -25,7 +22,10 @@ vnpu_status vnpu_stream_create(vnpu_context context, const vnpu_stream_desc* des
     return api_call([&] {
         const auto owner = handles::get<Context>(context);
         required(stream, "stream");
-        *stream = owner->create_stream(read_sized(desc, "desc").priority)->handle();
+        const vnpu_stream_priority priority = read_sized(desc, "desc").priority;
+        // A queue takes device memory, for the state of work that is preempted.
+        *stream =
+            allocate_or_reclaim(*owner, [&] { return owner->create_stream(priority)->handle(); });
     });
 }
 
@@ -87,6 +87,17 @@ vnpu_status vnpu_stream_add_callback(vnpu_stream stream, vnpu_stream_callback ca
     return api_call([&] {
         const auto target = QueueStream::get(stream, "take a callback");
         target->add_callback(required(callback, "callback"), user_data);
+    });
+}
+
+vnpu_status vnpu_stream_add_check(vnpu_stream stream, const vnpu_stream_check* check) {
+    return api_call([&] {
+        const auto target = QueueStream::get(stream, "take a check");
+        const vnpu_stream_check given = read_sized(&required(check, "check"), "check");
+        required(given.verdict, "verdict");
+        if (given.reserved != 0)
+            fail(VNPU_ERROR_INVALID_ARGUMENT, "the check's reserved field is not zero");
+        target->jobs().add_check(given);
     });
 }
 
