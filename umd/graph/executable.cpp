@@ -1,57 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "graph/executable.h"
 
-#include <atomic>
 #include <cstring>
 
 #include "graph/support/error.h"
+#include "graph/weights.h"
 
 namespace vnpu::graph {
 namespace {
-
-constexpr uint64_t pool_worth_trimming = uint64_t{1} << 20;
-
-// The mapped memory of a device that is gone reads as all zeros or all ones.
-constexpr uint64_t sign_of_life = 0x0123456789abcdef;
-
-// Weights live as long as the executable, so they are packed into slabs with no thought of reuse.
-class WeightPlaces final : public Destinations {
-public:
-    WeightPlaces(vnpu_context context, std::vector<Buffer<>>& slabs, uint64_t expected)
-        : context_(context), slabs_(slabs), expected_(expected) {}
-
-    uintptr_t place(size_t /*result*/, uint64_t size) override {
-        size = aligned_size(size);
-        const auto fits = [&](const std::span<std::byte>& rest) { return rest.size() >= size; };
-        auto rest = std::find_if(rests_.begin(), rests_.end(), fits);
-        if (rest == rests_.end()) {
-            // Packing pads some weights, so the first slab can run out a little early.
-            const uint64_t capacity = slabs_.empty() ? expected_ : std::min(expected_, slab_size);
-            const Buffer<>& slab = slabs_.emplace_back(context_, std::max(size, capacity));
-            slab.set_label("model weights");
-            rest = rests_.emplace(rests_.end(), slab.data(), slab.size());
-        }
-        const auto address = reinterpret_cast<uintptr_t>(rest->data());
-        *rest = rest->subspan(size);
-        return address;
-    }
-
-private:
-    static constexpr uint64_t slab_size = uint64_t{4} << 20;
-
-    vnpu_context context_;
-    std::vector<Buffer<>>& slabs_;
-    uint64_t expected_;
-    std::vector<std::span<std::byte>> rests_;
-};
-
-uint64_t expected_size(const Value& weight) {
-    const uint64_t count = std::max<int64_t>(element_count(weight.shape), 1);
-    const Node* producer = weight.producer;
-    const bool has_4_bits =
-        producer && producer->op == Op::pack_matrix && producer->attributes.mode;
-    return aligned_size(has_4_bits ? count / 2 + 1 : count * vnpu_data_type_size(weight.type));
-}
 
 // The addresses of the first byte and of the one past the last.
 std::pair<uintptr_t, uintptr_t> extent_in_memory(const Tensor& tensor) {
@@ -65,6 +21,24 @@ std::pair<uintptr_t, uintptr_t> extent_in_memory(const Tensor& tensor) {
         (reach < 0 ? range.first : range.second) += reach * width;
     }
     return range;
+}
+
+bool is_lack_of_memory(const Error& error) {
+    return error.status() == VNPU_ERROR_OUT_OF_DEVICE_MEMORY ||
+           (error.status() == VNPU_ERROR_LIMIT_EXCEEDED &&
+            !dynamic_cast<const LoopTooLong*>(&error));
+}
+
+// All that decides which steps a plan has.
+std::vector<int64_t> shape_key(const std::vector<Tensor>& arguments) {
+    std::vector<int64_t> key;
+    for (const Tensor& tensor : arguments) {
+        key.insert(key.end(), tensor.shape.begin(), tensor.shape.end());
+        key.push_back(tensor.literal != nullptr);
+        if (tensor.literal)
+            key.insert(key.end(), tensor.literal->cells.begin(), tensor.literal->cells.end());
+    }
+    return key;
 }
 
 }  // namespace
@@ -97,36 +71,26 @@ Executable::Executable(std::shared_ptr<const Model> model, vnpu_context context,
       context_(context),
       plan_limit_(plan_limit),
       activations_(context, VNPU_MEMORY_DEVICE, "model activations"),
-      witness_(context, 1, VNPU_MEMORY_UNIFIED),
+      watch_(model_, context),
       inputs_(model_->graph().inputs.size()),
       bound_outputs_(model_->graph().outputs.size()),
-      tracer_(model_->graph()),
+      tracer_(model_->graph(), watch_.record()),
       finished_(context) {
-    *witness_.data() = sign_of_life;
-    load_weights();
-    for (uint32_t index = 0; index < inputs_.size(); ++index)
-        reset_input(index);
+    const DataWatch::InternalWaits internal;
+    try {
+        weights_ = load_weights(*model_, context_, tracer_);
+    } catch (const Error&) {
+        vnpu_stream_synchronize(Stream::get_default(context_));
+        watch_.report_setup();
+        throw;
+    }
+    watch_.report_setup();
+    clear();
 }
 
-void Executable::load_weights() {
-    const Schedule::Sequence& setup = model_->schedule().setup;
-    if (setup.results.empty())
-        return;
-    uint64_t expected = 0;
-    for (const Value* weight : setup.results)
-        expected += expected_size(*weight);
-
-    const Stream stream = Stream::get_default(context_);
-    WeightPlaces places(context_, weights_, expected);
-    ImmediateTarget target(stream);
-    std::vector<Tensor> weights = tracer_.run(setup, {}, target, places).results;
-    stream.synchronize();
-    model_->check_files();
-    for (size_t index = 0; index < weights.size(); ++index)
-        tracer_.set_weight(*setup.results[index], std::move(weights[index]));
-    // The weights passed through the pool on their way to being packed.
-    if (expected > pool_worth_trimming)
-        check(vnpu_memory_trim_pool(context_));
+Executable::~Executable() {
+    const DataWatch::InternalWaits internal;
+    guard([&] { wait(); });
 }
 
 void Executable::check_input_index(uint32_t index) const {
@@ -168,15 +132,20 @@ void Executable::set_input(uint32_t index, const vnpu_tensor& tensor) {
     Input& input = inputs_[index];
     const uint64_t size = accepted.size_bytes();
     wait();
-    if (size > input.storage.size()) {
-        // The CPU writes straight to the device, so that a run needs no copy command.
-        input.storage =
-            Buffer<>(context_, std::max({size, 2 * input.storage.size(), uint64_t{4096}}),
-                     VNPU_MEMORY_UNIFIED);
+    input.tensor = {};
+    const std::span bytes(static_cast<const std::byte*>(tensor.data), size);
+    try {
+        input.storage.write(context_, bytes);
+    } catch (const Error& error) {
+        // The next run can make room, as the latest outputs end with it.
+        const vnpu_executable_statistics held = statistics();
+        if (!is_lack_of_memory(error) ||
+            size > Context::borrow(context_).device().available_memory() + held.activation_bytes +
+                       held.input_output_bytes)
+            throw;
+        input.storage.keep_on_host(bytes);
     }
-    if (size > 0)
-        std::memcpy(input.storage.data(), tensor.data, size);
-    Emitter::place(accepted, reinterpret_cast<uintptr_t>(input.storage.data()));
+    Emitter::place(accepted, input.storage.address());
     if (model_->schedule().input_steers_plan[index] &&
         element_count(accepted.shape) <= max_literal_elements) {
         accepted.literal = std::make_shared<Literal>(
@@ -197,12 +166,20 @@ void Executable::bind_input(uint32_t index, const vnpu_tensor& tensor) {
         check_device_range(start, end, model_->graph().inputs[index].name);
     }
     inputs_[index].tensor = std::move(accepted);
+    inputs_[index].storage.forget();
 }
 
 void Executable::reset_input(uint32_t index) {
     check_input_index(index);
     const Value* fallback = model_->graph().inputs[index].default_value;
     inputs_[index].tensor = fallback ? tracer_.tensor(*fallback) : Tensor{};
+    inputs_[index].storage.forget();
+}
+
+void Executable::clear() {
+    for (uint32_t index = 0; index < inputs_.size(); ++index)
+        reset_input(index);
+    latest_.reset();
 }
 
 void Executable::bind_output(uint32_t index, void* data, size_t size) {
@@ -222,11 +199,13 @@ bool Executable::must_be_read_for_planning(size_t input) const {
 std::vector<Tensor> Executable::arguments(const Stream& stream) {
     std::vector<Tensor> tensors;
     tensors.reserve(inputs_.size());
-    for (const Input& input : inputs_) {
+    for (Input& input : inputs_) {
         const size_t index = tensors.size();
         const std::string& name = model_->graph().inputs[index].name;
         if (input.tensor.type == VNPU_TYPE_NONE)
             fail(VNPU_ERROR_INVALID_STATE, "input \"{}\" has not been given", name);
+        if (input.storage.is_on_host())
+            input.tensor.memory = {input.storage.move_to_device(context_)};
         Tensor& tensor = tensors.emplace_back(input.tensor);
         if (!model_->schedule().input_steers_plan[index]) {
             tensor.literal = nullptr;
@@ -246,12 +225,15 @@ std::vector<Tensor> Executable::arguments(const Stream& stream) {
     return tensors;
 }
 
+bool Executable::holds_an_input(const Arena& bank) const {
+    return std::any_of(inputs_.begin(), inputs_.end(), [&](const Input& input) {
+        return bank.contains(reinterpret_cast<void*>(input.tensor.memory.address));
+    });
+}
+
 Arena& Executable::free_output_bank() {
     for (Arena& bank : output_banks_) {
-        const auto is_inside = [&](const Input& input) {
-            return bank.contains(reinterpret_cast<void*>(input.tensor.memory.address));
-        };
-        if (std::none_of(inputs_.begin(), inputs_.end(), is_inside))
+        if (!holds_an_input(bank))
             return bank;
     }
     return output_banks_.emplace_back(context_, VNPU_MEMORY_UNIFIED, "model outputs");
@@ -261,13 +243,11 @@ Arena& Executable::free_output_bank() {
 // while tracing has its nodes' names.
 std::vector<int64_t> Executable::plan_key(const std::vector<Tensor>& arguments,
                                           const Arena& bank) const {
-    std::vector<int64_t> key{static_cast<int64_t>(bank.base()), vnpu_trace_is_active()};
+    std::vector<int64_t> key = shape_key(arguments);
+    key.insert(key.end(), {static_cast<int64_t>(bank.base()), vnpu_trace_is_active()});
     for (const Tensor& tensor : arguments) {
         key.push_back(static_cast<int64_t>(tensor.memory.address));
-        key.insert(key.end(), tensor.shape.begin(), tensor.shape.end());
         key.insert(key.end(), tensor.strides.begin(), tensor.strides.end());
-        if (tensor.literal)
-            key.insert(key.end(), tensor.literal->cells.begin(), tensor.literal->cells.end());
     }
     for (const std::span<std::byte>& bound : bound_outputs_)
         key.insert(key.end(), {reinterpret_cast<int64_t>(bound.data()), std::ssize(bound)});
@@ -292,9 +272,22 @@ const Executable::Plan* Executable::find_plan(const std::vector<Tensor>& argumen
     }
     if (cached != plans_.end())
         plans_.erase(cached);
-    if (plans_.size() == plan_limit_)
-        plans_.pop_back();
 
+    std::vector<int64_t> shapes = shape_key(arguments);
+    if (std::find(unrecordable_.begin(), unrecordable_.end(), shapes) != unrecordable_.end())
+        return nullptr;
+    try {
+        return record_plan(arguments, bank, report);
+    } catch (const NotRecordable&) {
+        unrecordable_.push_front(std::move(shapes));
+        if (unrecordable_.size() > plan_limit_)
+            unrecordable_.pop_back();
+        return nullptr;
+    }
+}
+
+const Executable::Plan* Executable::record_plan(const std::vector<Tensor>& arguments, Arena& bank,
+                                                std::string* report) {
     Plan plan{{}, CommandList(context_)};
     for (;;) {
         std::string lines;
@@ -319,6 +312,8 @@ const Executable::Plan* Executable::find_plan(const std::vector<Tensor>& argumen
     }
     plan.key = plan_key(arguments, bank);
     ++plans_made_;
+    if (plans_.size() == plan_limit_)
+        plans_.pop_back();
     return &plans_.emplace_front(std::move(plan));
 }
 
@@ -344,8 +339,10 @@ void Executable::run_immediately(const Stream& stream, std::vector<Tensor> argum
         for (size_t index = 0; index < outputs.size(); ++index)
             Emitter::place(outputs[index], places.place(index, outputs[index].size_bytes()));
         fits = !bank.overflowed();
-        if (!fits)
+        if (!fits) {
+            plans_.clear();
             bank.grow();
+        }
     }
     Emitter emitter(target);
     for (size_t index = 0; index < outputs.size(); ++index)
@@ -358,18 +355,52 @@ void Executable::prepare() {
         if (inputs_[index].tensor.type != VNPU_TYPE_NONE && must_be_read_for_planning(index))
             return;
     }
-    const std::vector<Tensor> tensors = arguments(Stream::get_default(context_));
     try {
-        if (recordable_)
+        const std::vector<Tensor> tensors = arguments(Stream::get_default(context_));
+        find_plan(tensors, free_output_bank(), nullptr);
+    } catch (const Error& error) {
+        if (!is_lack_of_memory(error))
+            throw;
+        // With no outputs to keep, it can make as much room as the run could.
+        if (!latest_) {
+            start_afresh();
+            const std::vector<Tensor> tensors = arguments(Stream::get_default(context_));
             find_plan(tensors, free_output_bank(), nullptr);
-    } catch (const NotRecordable&) {
-        stop_recording();
+        }
     }
 }
 
-void Executable::stop_recording() {
-    recordable_ = false;
+void Executable::free_arenas() {
     plans_.clear();
+    activations_.free_memory();
+    for (Arena& bank : output_banks_) {
+        if (!holds_latest_outputs(bank) && !holds_an_input(bank))
+            bank.free_memory();
+    }
+}
+
+void Executable::Input::leave_device() {
+    storage.leave_device();
+    if (storage.is_on_host())
+        tensor.memory = {};
+}
+
+void Executable::trim() {
+    free_arenas();
+    for (Input& input : inputs_)
+        input.leave_device();
+}
+
+// Leaves it no more memory than a new executable with these inputs would have.
+void Executable::start_afresh() {
+    latest_.reset();
+    wait();
+    free_arenas();
+    for (Input& input : inputs_) {
+        if (input.storage.has_slack())
+            input.leave_device();
+    }
+    check(vnpu_memory_trim_pool(context_));
 }
 
 void Executable::run(vnpu_stream raw_stream, std::string* report) {
@@ -378,41 +409,75 @@ void Executable::run(vnpu_stream raw_stream, std::string* report) {
         fail(VNPU_ERROR_INVALID_HANDLE, "the stream is not of the executable's context");
     if (stream.is_recording())
         fail(VNPU_ERROR_INVALID_STATE, "an executable cannot run on a recording stream");
+    // Each run gets a verdict of its own where that is free, and bad data ends with those in
+    // flight.
+    if (in_flight_ && tracer_.may_meet_bad_data())
+        wait(watch_.has_found() ? VNPU_WAIT_FOREVER : 0);
     if (in_flight_ && raw_stream != latest_stream_)
         stream.wait(finished_);
+    try {
+        queue_run(stream, report);
+    } catch (const Error& error) {
+        if (!is_lack_of_memory(error))
+            throw;
+        start_afresh();
+        if (report)
+            report->clear();
+        queue_run(stream, report);
+    }
+}
+
+void Executable::queue_run(const Stream& stream, std::string* report) {
     std::vector<Tensor> tensors = arguments(stream);
     Arena& bank = free_output_bank();
     latest_.reset();
 
-    const auto mark = [&] {
-        latest_stream_ = raw_stream;
-        in_flight_ = true;
-        return vnpu_event_record(finished_, stream);
-    };
-    if (recordable_) {
-        try {
-            const Plan& plan = *find_plan(tensors, bank, report);
-            stream.submit(plan.commands);
-            latest_ = plan.trace;
-        } catch (const NotRecordable&) {
-            stop_recording();
-        }
-    }
-    if (!recordable_) {
+    const Plan* plan = find_plan(tensors, bank, report);
+    latest_is_recorded_ = plan != nullptr;
+    if (plan) {
+        stream.submit(plan->commands);
+        latest_ = plan->trace;
+    } else {
         try {
             run_immediately(stream, std::move(tensors), bank, report);
         } catch (const Error&) {
-            mark();  // what was queued before the error still reads the inputs
+            // What was queued before the error still reads the inputs, and may be its cause.
+            guard([&] { mark_end_of_run(stream); });
+            if (watch_.has_found())
+                synchronize();
             throw;
         }
     }
-    check(mark());
+    mark_end_of_run(stream);
 }
 
-void Executable::wait() {
-    if (in_flight_)
-        finished_.synchronize();
+void Executable::mark_end_of_run(const Stream& stream) {
+    latest_stream_ = stream;
+    in_flight_ = true;
+    finished_.record(stream);
+    if (tracer_.may_meet_bad_data()) {
+        watch_.watch_run(stream, std::ranges::any_of(output_banks_, [&](const Arena& bank) {
+                             return holds_an_input(bank);
+                         }));
+    }
+}
+
+bool Executable::wait(uint64_t timeout_ns) {
+    if (!in_flight_)
+        return true;
+    if (!finished_.synchronize_for(timeout_ns))
+        return false;
     in_flight_ = false;
+    if (tracer_.may_meet_bad_data())
+        watch_.conclude();
+    return true;
+}
+
+bool Executable::synchronize(uint64_t timeout_ns) {
+    if (!wait(timeout_ns))
+        return false;
+    watch_.report();
+    return true;
 }
 
 vnpu_tensor Executable::output(uint32_t index) const {
@@ -420,13 +485,6 @@ vnpu_tensor Executable::output(uint32_t index) const {
     if (!latest_)
         fail(VNPU_ERROR_INVALID_STATE, "output \"{}\" does not exist before a run", port.name);
     return latest_->results[index].descriptor();
-}
-
-void Executable::read_mapped(void* to, const void* from, size_t size) const {
-    std::memcpy(to, from, size);
-    std::atomic_thread_fence(std::memory_order_acquire);
-    if (__atomic_load_n(witness_.data(), __ATOMIC_RELAXED) != sign_of_life)
-        fail(VNPU_ERROR_DEVICE_LOST, "the device was lost before the output was read");
 }
 
 void Executable::read_output(uint32_t index, void* data, size_t size) {
@@ -437,12 +495,16 @@ void Executable::read_output(uint32_t index, void* data, size_t size) {
         invalid("output \"{}\" is {} and needs {} bytes, not {}", output_port(index).name,
                 describe(result.type, result.shape), needed, data ? size : 0);
     }
-    wait();
+    synchronize();
+    if (needed == 0)
+        return;
     const auto holds_it = [&](const Arena& bank) { return bank.contains(tensor.data); };
-    if (needed > 0 && std::any_of(output_banks_.begin(), output_banks_.end(), holds_it))
-        read_mapped(data, tensor.data, needed);
-    else if (needed > 0)
+    if (std::any_of(output_banks_.begin(), output_banks_.end(), holds_it)) {
+        std::memcpy(data, tensor.data, needed);
+        watch_.check_device_is_present();
+    } else {
         check(vnpu_memory_copy(context_, data, tensor.data, needed));
+    }
 }
 
 vnpu_executable_statistics Executable::statistics() const {
@@ -454,7 +516,7 @@ vnpu_executable_statistics Executable::statistics() const {
     for (const Buffer<>& slab : weights_)
         result.weight_bytes += slab.size();
     for (const Input& input : inputs_)
-        result.input_output_bytes += input.storage.size();
+        result.input_output_bytes += input.storage.capacity();
     for (const Arena& bank : output_banks_)
         result.input_output_bytes += bank.capacity();
     return result;

@@ -6,6 +6,8 @@
 
 #include <list>
 
+#include "graph/data_watch.h"
+#include "graph/input_storage.h"
 #include "graph/model.h"
 #include "graph/plan/tracer.h"
 
@@ -15,27 +17,38 @@ namespace vnpu::graph {
 class Executable {
 public:
     Executable(std::shared_ptr<const Model> model, vnpu_context context, uint32_t plan_limit);
-    ~Executable() { vnpu_event_synchronize(finished_); }
+    ~Executable();
 
     void set_input(uint32_t index, const vnpu_tensor& tensor);
     void bind_input(uint32_t index, const vnpu_tensor& tensor);
     void reset_input(uint32_t index);
     void bind_output(uint32_t index, void* data, size_t size);
 
+    void clear();
+
     void prepare();
 
     // If `report` is not null, plans afresh and describes the plan there.
     void run(vnpu_stream stream, std::string* report = nullptr);
 
+    // Throws the latest run's failure. False at the time-out.
+    bool synchronize(uint64_t timeout_ns = VNPU_WAIT_FOREVER);
+
     vnpu_tensor output(uint32_t index) const;
     void read_output(uint32_t index, void* data, size_t size);
 
+    // Frees the device memory that it can do without, which is all but weights and latest outputs.
+    void trim();
+
     vnpu_executable_statistics statistics() const;
+    bool latest_is_recorded() const { return latest_is_recorded_; }
 
 private:
     struct Input {
-        Tensor tensor;     // of no type until it is given
-        Buffer<> storage;  // where set_input copies to
+        void leave_device();
+
+        Tensor tensor;  // of no type until it is given
+        InputStorage storage;
     };
 
     struct Plan {
@@ -46,23 +59,26 @@ private:
 
     class OutputPlaces;
 
-    void load_weights();
     void check_input_index(uint32_t index) const;
     Tensor accept_input(uint32_t index, const vnpu_tensor& tensor) const;
     void check_device_range(uintptr_t start, uintptr_t end, const std::string& what) const;
     const Port& output_port(uint32_t index) const;
     bool must_be_read_for_planning(size_t input) const;
     std::vector<Tensor> arguments(const Stream& stream);
+    bool holds_an_input(const Arena& bank) const;
     Arena& free_output_bank();
     std::vector<int64_t> plan_key(const std::vector<Tensor>& arguments, const Arena& bank) const;
     bool holds_latest_outputs(const Arena& bank) const;
-    // Null if the plan can be had only by growing a bank that holds the latest outputs.
+    // Null if there can be none, or only by growing a bank that holds the latest outputs.
     const Plan* find_plan(const std::vector<Tensor>& arguments, Arena& bank, std::string* report);
+    const Plan* record_plan(const std::vector<Tensor>& arguments, Arena& bank, std::string* report);
+    void queue_run(const Stream& stream, std::string* report);
     void run_immediately(const Stream& stream, std::vector<Tensor> arguments, Arena& bank,
                          std::string* report);
-    void stop_recording();
-    void wait();
-    void read_mapped(void* to, const void* from, size_t size) const;
+    void free_arenas();
+    void start_afresh();
+    void mark_end_of_run(const Stream& stream);
+    bool wait(uint64_t timeout_ns = VNPU_WAIT_FOREVER);
 
     std::shared_ptr<const Model> model_;
     vnpu_context context_;
@@ -72,16 +88,17 @@ private:
     Arena activations_;
     // Outputs go to the first bank that no input is bound to.
     std::list<Arena> output_banks_;
-    Buffer<uint64_t> witness_;  // shows that what the CPU has just read came from the device
+    DataWatch watch_;
     std::vector<Input> inputs_;
     std::vector<std::span<std::byte>> bound_outputs_;
 
     Tracer tracer_;
-    std::list<Plan> plans_;  // the latest used first
-    bool recordable_ = true;
+    std::list<Plan> plans_;                         // the latest used first
+    std::list<std::vector<int64_t>> unrecordable_;  // the shapes that had to run step by step
     uint64_t plans_made_ = 0;
 
     std::optional<Tracer::Trace> latest_;
+    bool latest_is_recorded_ = false;
     vnpu_stream latest_stream_ = nullptr;
     Event finished_;
     bool in_flight_ = false;

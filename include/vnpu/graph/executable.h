@@ -3,6 +3,9 @@
  * An executable is a model on one context: its packed weights, its memory and a bounded cache of
  * plans. A plan is one command list, recorded for particular input shapes and buffers the first
  * time that they occur. Runs of one executable never overlap, whichever streams they are on.
+ *
+ * Between calls it needs device memory only for its weights and its latest outputs. It gives up the
+ * rest to any allocation of the process that would otherwise fail.
  */
 #ifndef VNPU_GRAPH_EXECUTABLE_H
 #define VNPU_GRAPH_EXECUTABLE_H
@@ -38,7 +41,8 @@ VNPU_API vnpu_status vnpu_executable_destroy(vnpu_executable executable);
 
 /*
  * Copies a dense tensor from the caller's memory, after waiting for the latest run. An input keeps
- * its value, or its binding, until it is given another.
+ * its value, or its binding, until it is given another. If the device has no room, the input counts
+ * as not given.
  */
 VNPU_API vnpu_status vnpu_executable_set_input(vnpu_executable executable, uint32_t index,
                                                const vnpu_tensor* tensor);
@@ -60,6 +64,9 @@ VNPU_API vnpu_status vnpu_executable_reset_input(vnpu_executable executable, uin
 VNPU_API vnpu_status vnpu_executable_bind_output(vnpu_executable executable, uint32_t index,
                                                  void* data, size_t size);
 
+/* Resets every input and forgets the latest outputs, so that their memory can be given up too. */
+VNPU_API vnpu_status vnpu_executable_clear(vnpu_executable executable);
+
 /*
  * Makes the plan for the inputs and outputs as they are now given, so that the next run need not.
  * It reads no bound input and may be called while the latest run goes on. It does nothing where the
@@ -72,6 +79,17 @@ VNPU_API vnpu_status vnpu_executable_prepare(vnpu_executable executable);
  * a loop depends on what the device computes. `stream` must not be a recording one.
  */
 VNPU_API vnpu_status vnpu_executable_run(vnpu_executable executable, vnpu_stream stream);
+
+/*
+ * Waits for the latest run, and returns its failure, or VNPU_NOT_READY at the time-out.
+ *
+ * Bad data (an index out of range, an integer divisor of zero) fails the run with
+ * VNPU_ERROR_INVALID_ARGUMENT, and leaves the context and the executable usable. This function and
+ * vnpu_executable_read_output report it until the next run. If they have not, the first wait for
+ * the run's stream does. Runs that are queued before the bad one has ended may fail with it.
+ */
+VNPU_API vnpu_status vnpu_executable_synchronize_for(vnpu_executable executable,
+                                                     uint64_t timeout_ns);
 
 /*
  * The latest run's output, dense and on the device, without waiting. Memory that the executable

@@ -33,8 +33,15 @@ public:
         check(vnpu_executable_bind_output(get(), index, data, size));
     }
 
+    void clear() const { check(vnpu_executable_clear(get())); }
+
     void prepare() const { check(vnpu_executable_prepare(get())); }
     void run(vnpu_stream stream) const { check(vnpu_executable_run(get(), stream)); }
+
+    void synchronize() const { synchronize_for(VNPU_WAIT_FOREVER); }
+    bool synchronize_for(uint64_t timeout_ns) const {
+        return check_ready(vnpu_executable_synchronize_for(get(), timeout_ns));
+    }
 
     // On the device.
     vnpu_tensor output(uint32_t index) const {

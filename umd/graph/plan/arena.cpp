@@ -44,9 +44,12 @@ void Arena::release(uintptr_t address, uint64_t size) {
         add_hole(start, end - start);
 }
 
+std::span<std::byte> Arena::spare() const {
+    return std::span(buffer_.data(), capacity()).subspan(std::min(top_, capacity()));
+}
+
 void Arena::grow() {
-    // Shapes that rise a little with each run, as a KV cache's do, must not regrow it each time.
-    const uint64_t size = std::max(peak_, aligned_size(capacity() + capacity() / 2));
+    const uint64_t size = grown_size(capacity(), peak_);
     buffer_.reset();
     buffer_ = Buffer<>(context_, size, kind_);
     buffer_.set_label(label_);

@@ -5,14 +5,22 @@
 
 #include <vnpu/vnpu.hpp>
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <set>
+#include <span>
 
 namespace vnpu::graph {
 
 constexpr uint64_t aligned_size(uint64_t size) {
     return (size + 255) & ~uint64_t{255};
+}
+
+// Shapes that rise a little with each run, as a KV cache's do, must not regrow a buffer each time.
+constexpr uint64_t grown_size(uint64_t capacity, uint64_t needed) {
+    constexpr uint64_t max_step = 16 << 20;
+    return std::max(needed, aligned_size(capacity + std::min(capacity / 2, max_step)));
 }
 
 // Hands out ranges of one buffer. When the buffer is too small it goes on counting, so that one
@@ -28,10 +36,15 @@ public:
     uintptr_t allocate(uint64_t size);
     void release(uintptr_t address, uint64_t size);
 
+    // What lies above all ranges. One command may use it, if it then says how much it needed.
+    std::span<std::byte> spare() const;
+    void note_use_of_spare(uint64_t size) { peak_ = std::max(peak_, top_ + aligned_size(size)); }
+
     bool overflowed() const { return peak_ > buffer_.size(); }
 
     // Makes room for the peak since restart(). The contents and all addresses are lost.
     void grow();
+    void free_memory() { buffer_.reset(); }
 
     bool contains(const void* pointer) const;
     uintptr_t base() const { return reinterpret_cast<uintptr_t>(buffer_.data()); }

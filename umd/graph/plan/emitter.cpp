@@ -56,6 +56,8 @@ void Emitter::to_cpu(Tensor& tensor) {
     } else if (!bytes.empty()) {
         const Tensor dense = is_dense(tensor.descriptor()) ? tensor : dense_copy(tensor);
         target_.download(dense.memory.address, bytes.data(), bytes.size());
+        if (record_ && shows_bad_data(*record_))
+            invalid("it depends on bad data");
     }
     tensor.literal =
         std::make_shared<Literal>(Literal::from_bytes(tensor.type, tensor.shape, bytes.data()));
@@ -86,6 +88,23 @@ Tensor Emitter::dense_copy(const Tensor& from) {
     Tensor result = temporary(from.type, from.shape);
     copy(result, from);
     return result;
+}
+
+void Emitter::call_operator(const std::function<vnpu_status(vnpu_op_call*)>& function) {
+    vnpu_op_call call{sizeof call, target_.is_live() ? 0 : VNPU_OP_PLAN_ONLY};
+    call.data_error = tag_ != 0 ? record_ : nullptr;
+    call.data_error_tag = tag_;
+    target_.lend_workspace(call);
+    if (const vnpu_status status = function(&call); status != VNPU_SUCCESS) {
+        // Asking for the size of the workspace first would plan every operator twice.
+        const Error error(status, vnpu_get_last_error());
+        call.flags = VNPU_OP_PLAN_ONLY;
+        if (!call.workspace || function(&call) != VNPU_SUCCESS ||
+            call.workspace_needed <= call.workspace_size)
+            throw Error(error);
+    }
+    target_.note_workspace(call.workspace_needed);
+    note(call);
 }
 
 void Emitter::note(const vnpu_op_call& call) {

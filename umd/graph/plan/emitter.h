@@ -2,13 +2,21 @@
 // Moves tensors between the CPU and the device, and calls the operator library.
 #pragma once
 
+#include <functional>
+
 #include "graph/plan/target.h"
 
 namespace vnpu::graph {
 
+// The device may be writing the record meanwhile.
+inline bool shows_bad_data(const vnpu_data_error& record) {
+    return __atomic_load_n(&record.kind, __ATOMIC_ACQUIRE) != VNPU_DATA_ERROR_NONE;
+}
+
 class Emitter {
 public:
-    explicit Emitter(Target& target) : target_(target) {}
+    explicit Emitter(Target& target, vnpu_data_error* record = nullptr)
+        : target_(target), record_(record) {}
 
     Target& target() const { return target_; }
 
@@ -29,10 +37,14 @@ public:
 
     template <typename Function, typename... Arguments>
     void launch(Function function, Arguments... arguments) {
-        vnpu_op_call call{sizeof call, target_.is_live() ? 0 : VNPU_OP_PLAN_ONLY};
-        check(function(target_.stream(), arguments..., &call));
-        note(call);
+        const auto attempt = [&](vnpu_op_call* call) {
+            return function(target_.stream(), arguments..., call);
+        };
+        call_operator(std::cref(attempt));
     }
+
+    // Later operators note bad data in the record under `tag`. With 0 it would be a fault.
+    void set_tag(uint32_t tag) { tag_ = tag; }
 
     uint64_t launches() const { return launches_; }
 
@@ -40,9 +52,12 @@ public:
     void list_kernels_in(std::string* text) { kernels_ = text; }
 
 private:
+    void call_operator(const std::function<vnpu_status(vnpu_op_call*)>& function);
     void note(const vnpu_op_call& call);
 
     Target& target_;
+    vnpu_data_error* record_;
+    uint32_t tag_ = 0;
     uint64_t launches_ = 0;
     std::string* kernels_ = nullptr;
 };

@@ -37,8 +37,20 @@ void RecordingTarget::download(uintptr_t /*address*/, void* /*data*/, size_t /*s
     throw NotRecordable();
 }
 
+void RecordingTarget::lend_workspace(vnpu_op_call& call) const {
+    // Null would let the operator borrow, so no memory at all is an empty range at some address.
+    const std::span<std::byte> spare = activations_.spare();
+    call.workspace = spare.data() ? spare.data() : reinterpret_cast<void*>(aligned_size(1));
+    call.workspace_size = spare.size();
+}
+
 void RecordingTarget::count_step() {
-    if (++steps_ > max_recorded_steps)
+    foresee_steps(1);
+    ++steps_;
+}
+
+void RecordingTarget::foresee_steps(uint64_t count) const {
+    if (steps_ + count > max_recorded_steps)
         throw NotRecordable();
 }
 

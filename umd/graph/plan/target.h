@@ -25,14 +25,19 @@ public:
     virtual void upload(const Blob& data, uintptr_t address) = 0;
     virtual void download(uintptr_t address, void* data, size_t size) = 0;
 
-    // Lets a target give up on a plan with too many steps.
+    // Gives an operator its workspace, or leaves it to borrow from the stream's pool.
+    virtual void lend_workspace(vnpu_op_call& /*call*/) const {}
+    virtual void note_workspace(uint64_t /*needed*/) {}
+
+    // These let a target give up on a plan with too many steps.
     virtual void count_step() {}
+    virtual void foresee_steps(uint64_t /*count*/) const {}
 
 private:
     Stream stream_;
 };
 
-// Records a command list that can be replayed.
+// Records a command list that can be replayed. It uses only the arenas, so it holds no memory.
 class RecordingTarget final : public Target {
 public:
     RecordingTarget(vnpu_stream recorder, Arena& activations, const Arena& outputs)
@@ -42,7 +47,10 @@ public:
     bool is_live() const override { return !activations_.overflowed() && !outputs_.overflowed(); }
     void upload(const Blob& data, uintptr_t address) override;
     void download(uintptr_t address, void* data, size_t size) override;
+    void lend_workspace(vnpu_op_call& call) const override;
+    void note_workspace(uint64_t needed) override { activations_.note_use_of_spare(needed); }
     void count_step() override;
+    void foresee_steps(uint64_t count) const override;
 
 private:
     Arena& activations_;

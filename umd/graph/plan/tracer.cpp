@@ -3,6 +3,7 @@
 
 #include "graph/ir/custom.h"
 #include "graph/ir/evaluate.h"
+#include "graph/plan/layer_stack.h"
 #include "graph/support/error.h"
 
 namespace vnpu::graph {
@@ -23,6 +24,13 @@ bool takes_packed(Op op, size_t operand) {
     return (op == Op::matmul || op == Op::convolution) && operand == product::weights;
 }
 
+// Indices may be out of range, and integers may be divided by zero.
+bool can_meet_bad_data(const Node& node) {
+    return node.op == Op::gather || node.op == Op::scatter ||
+           (node.op == Op::elementwise && VNPU_FN_DIVIDES(node.attributes.function) &&
+            !is_float(node.operands[0]->type));
+}
+
 }  // namespace
 
 struct Tracer::Run {
@@ -38,6 +46,8 @@ struct Tracer::Run {
                     run_custom(*step.node);
                 else
                     run_node(*step.node);
+            } catch (const LoopTooLong&) {
+                throw;
             } catch (const Error& error) {
                 // A fault comes from work queued earlier, which may be any node's.
                 if (error.status() >= VNPU_ERROR_FAULT && error.status() != VNPU_ERROR_INTERNAL)
@@ -69,6 +79,9 @@ struct Tracer::Run {
                 emitter.to_device(*operands[index]);
         }
         const std::optional<TraceRange> range = trace(about.name, node.origin);
+        const bool is_watched = can_meet_bad_data(node);
+        tracer.may_meet_bad_data_ |= is_watched;
+        emitter.set_tag(is_watched ? tag_of(node) : 0);
         lower({node, Operands(facts), operands, results, emitter, destinations,
                tracer.result_of_value_});
         add_to_report(about.name, *results[0], node.origin);
@@ -156,6 +169,19 @@ struct Tracer::Run {
         }
     }
 
+    // Whether the body's condition is the one that it was given, or is true in any case.
+    static bool keeps_condition(const Sequence& body) {
+        const Value& condition = *body.results[0];
+        return &condition == body.parameters[1] ||
+               (condition.is_known() && condition.literal->size() == 1 &&
+                condition.literal->integer(0) != 0);
+    }
+
+    [[noreturn]] static void refuse_loop(const Node& node, std::string_view fact) {
+        throw LoopTooLong(fmt::format("{}: the loop {}, which is past the limit of 2^20 iterations",
+                                      node.origin, fact));
+    }
+
     void run_loop(const Step& step) {
         const Node& node = *step.node;
         const Value* limit_value = node.operands[0];
@@ -168,10 +194,17 @@ struct Tracer::Run {
         std::vector<Tensor> state(2);
         for (size_t index = 0; index < carried; ++index)
             state.push_back(tracer.tensor(*node.operands[2 + index]));
-        std::vector<std::vector<Tensor>> stacks(node.results.size() - carried);
+        if (goes_on && (!condition || keeps_condition(step.bodies[0]))) {
+            if (limit > max_iterations)
+                refuse_loop(node,
+                            limit_value ? fmt::format("has {} iterations", limit) : "never ends");
+            emitter.target().foresee_steps(std::max<int64_t>(limit, 0) *
+                                           step.bodies[0].steps.size());
+        }
+        std::vector<LayerStack> stacks(node.results.size() - carried, LayerStack(emitter));
         for (int64_t iteration = 0; iteration < limit && goes_on; ++iteration) {
             if (iteration == max_iterations)
-                fail(VNPU_ERROR_LIMIT_EXCEEDED, "the loop is past the limit of 2^20 iterations");
+                refuse_loop(node, "goes on");
             state[0] = scalar(VNPU_TYPE_I64, iteration);
             state[1] = scalar(VNPU_TYPE_BOOL, 1);
             std::vector<Tensor> results = call(step.bodies[0], std::move(state));
@@ -179,33 +212,14 @@ struct Tracer::Run {
             state.assign(2, {});
             std::move(&results[1], &results[1] + carried, std::back_inserter(state));
             for (size_t index = 0; index < stacks.size(); ++index)
-                stacks[index].push_back(std::move(results[1 + carried + index]));
+                stacks[index].push(std::move(results[1 + carried + index]));
         }
         for (size_t index = 0; index < node.results.size(); ++index) {
             const Value& result = *node.results[index];
             tracer.tensors_[result.id] = index < carried ? std::move(state[2 + index])
-                                                         : stack(stacks[index - carried], result);
+                                                         : stacks[index - carried].finish(result);
         }
         add_to_report("loop", tracer.tensor(*node.results.back()), node.origin);
-    }
-
-    Tensor stack(std::vector<Tensor>& layers, const Value& declared) {
-        Dims shape = declared.shape;
-        std::replace(shape.begin(), shape.end(), dynamic, int64_t{0});
-        if (!layers.empty())
-            shape = Dims{static_cast<int64_t>(layers.size())}.append(layers[0].shape);
-        Tensor whole = emitter.temporary(declared.type, shape);
-        Tensor row{{whole.type, shape.part(1, shape.size())}};
-        Emitter::place(row, whole.memory.address);
-        for (const Tensor& layer : layers) {
-            if (layer.shape != row.shape || layer.type != row.type) {
-                invalid("the iterations give {} and {}, which cannot be stacked",
-                        describe(row.shape), describe(layer.shape));
-            }
-            emitter.copy(row, layer);
-            row.memory.address += row.size_bytes();
-        }
-        return whole;
     }
 
     // Copies the results that no node wrote in place: views, inputs, constants and repeats.
@@ -248,8 +262,12 @@ struct Tracer::Run {
     std::vector<const Facts*> facts;
 };
 
-Tracer::Tracer(const Graph& graph)
-    : tensors_(graph.values.size()), result_of_value_(graph.values.size(), -1) {}
+const Node* node_with_tag(const Graph& graph, uint64_t tag) {
+    return tag - 1 < graph.values.size() ? graph.values[tag - 1].producer : nullptr;
+}
+
+Tracer::Tracer(const Graph& graph, vnpu_data_error* record)
+    : record_(record), tensors_(graph.values.size()), result_of_value_(graph.values.size(), -1) {}
 
 Tensor& Tracer::tensor(const Value& value) {
     Tensor& tensor = tensors_[value.id];
@@ -279,7 +297,7 @@ Tracer::Trace Tracer::run(const Sequence& sequence, std::vector<Tensor> argument
         result_of_value_[sequence.results[index]->id] = static_cast<int32_t>(index);
 
     Run run{*this,
-            Emitter(target),
+            Emitter(target, record_),
             std::vector<bool>(sequence.results.size()),
             {destinations, run.placed},
             report};

@@ -8,9 +8,22 @@
 
 namespace vnpu::graph {
 
+// Unlike other errors of its status, this one is no lack of memory.
+struct LoopTooLong : Error {
+    explicit LoopTooLong(const std::string& message) : Error(VNPU_ERROR_LIMIT_EXCEEDED, message) {}
+};
+
+inline uint32_t tag_of(const Node& node) {
+    return node.result()->id + 1;
+}
+
+// Null if no node has the tag.
+const Node* node_with_tag(const Graph& graph, uint64_t tag);
+
 class Tracer {
 public:
-    explicit Tracer(const Graph& graph);
+    // An operator that meets bad data notes it in `record`, with tag_of() its node.
+    Tracer(const Graph& graph, vnpu_data_error* record);
 
     struct Trace {
         std::vector<Tensor> results;  // dense or packed, where `destinations` put them
@@ -25,9 +38,14 @@ public:
     void set_weight(const Value& value, Tensor tensor) { tensors_[value.id] = std::move(tensor); }
     Tensor& tensor(const Value& value);
 
+    // Whether any of its runs so far has given the record to an operator.
+    bool may_meet_bad_data() const { return may_meet_bad_data_; }
+
 private:
     struct Run;
 
+    vnpu_data_error* record_;
+    bool may_meet_bad_data_ = false;
     std::vector<Tensor> tensors_;  // by Value::id; of no type while a value does not exist
     std::vector<int32_t> result_of_value_;
 };
