@@ -28,6 +28,13 @@ values = vnpu.Buffer.from_array(np.load("x.npy"), device=1)
 vnpu.Module(kernels, device=1).kernel("scale").launch(values, np.float32(3), grid=5, block=9)
 np.save("scaled.npy", values.read())
 
+models = [vnpu.Model("negate.onnx") for _ in range(130)]
+apart = vnpu.Model("negate.onnx", device=vnpu.Context())
+for model, mebibytes in [(models[0], 90), (models[0], 91), (apart, 91), (models[-1], 1)]:
+    (y,) = model.run({"x": np.ones(mebibytes << 18, np.float32)})
+    print(f"{mebibytes} MiB gives {y[0]:g} to {y[-1]:g}")
+del models, model, apart
+
 def sample(name, *arguments):
     sys.argv[1:] = arguments
     runpy.run_path(f"{samples}/{name}", run_name="__main__")
@@ -52,8 +59,10 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def printed(folder, kernels, has_provider):
     onnx.save(SPLIT, folder / "split.onnx")
+    onnx.save(make_model("y = Neg(x)", {"x": [1.0]}, dynamic=[0]), folder / "negate.onnx")
     np.save(folder / "x.npy", INPUTS["x"])
-    vm = [ROOT / "scripts/vnpu-vm", "--timeout=900", "--cpus=1", "--devices=2", "--"]
+    vm = [ROOT / "scripts/vnpu-vm", "--timeout=900", "--cpus=1", "--devices=2"]
+    vm += ["--device-opts=vram=256M", "--"]
     arguments = [ROOT / "samples/python", kernels, "yes" if has_provider else ""]
     return subprocess.check_output(
         [*vm, sys.executable, "-c", SCRIPT, *arguments],
@@ -66,6 +75,10 @@ def printed(folder, kernels, has_provider):
 
 def test_a_kernel_runs_on_the_second_device(printed, folder):
     np.testing.assert_array_equal(np.load(folder / "scaled.npy"), 3 * INPUTS["x"])
+
+
+def test_what_fits_alone_runs_whatever_many_other_models_ran_before(printed):
+    assert re.findall(r"(\d+) MiB gives -1 to -1", printed) == ["90", "91", "91", "1"]
 
 
 def test_the_sample_classifies_images(printed):

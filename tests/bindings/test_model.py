@@ -133,16 +133,46 @@ def test_a_buffer_is_read_in_place_after_the_work_on_it(model, kernels):
         model.run({"x": vnpu.Buffer.from_array(X, device=vnpu.Context())})
 
 
-def test_models_outlive_a_fault_unless_given_a_context(model, model_file):
-    path = model_file("y = Gather(w, i)", {"i": [0]}, {"w": W})
+def test_models_outlive_a_fault_unless_given_a_context(path, kernels):
     shared, apart = vnpu.Model(path), vnpu.Model(path, device=vnpu.Context())
-    for gather in (shared, apart):
-        with pytest.raises(vnpu.FaultError, match="77"):
-            gather.run({"i": [77]})
-    assert_close(shared.run({"i": [2]})[0], W[2:3])
-    assert_close(model.run({"x": X})[0], X @ W)
+    for context in (shared.context, apart.context):
+        vnpu.Module(kernels, device=context).kernel("scale").launch(None, np.float32(2))
+        with pytest.raises(vnpu.FaultError):
+            context.synchronize()
+    assert_close(shared.run({"x": X})[0], X @ W)
     with pytest.raises(vnpu.FaultError):
-        apart.run({"i": [2]})
+        apart.run({"x": X})
+
+
+def test_a_bad_index_fails_its_run_and_nothing_else(model_file):
+    gather = vnpu.Model(model_file("y = Gather(w, i)", {"i": [0]}, {"w": W}))
+    unrelated = vnpu.Buffer.from_array(X)
+
+    def run(index):
+        np.testing.assert_array_equal(unrelated.read(), X)
+        if index < len(W):
+            assert_close(gather.run({"i": [index]})[0], W[index : index + 1])
+            return
+        with pytest.raises(vnpu.InvalidArgumentError, match=f"Gather.* {index} .* -6 to 5"):
+            gather.run({"i": [index]})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(run, [n % 12 for n in range(120)]))
+
+
+def test_a_model_between_runs_leaves_its_memory_to_others(model_file):
+    path = model_file("y = Neg(x)", {"x": [1.0]}, dynamic=[0])
+    context = vnpu.Context(memory_limit=16 << 20)
+    first, second = vnpu.Model(path, device=context), vnpu.Model(path, device=context)
+    for model, mebibytes in [(first, 6), (first, 7), (second, 7), (first, 5)]:
+        assert model.run({"x": np.ones(mebibytes << 18, np.float32)})[0][-1] == -1
+    assert vnpu.Buffer(15 << 18, device=context).read().sum() == 0
+
+
+def test_a_process_has_more_models_than_streams(path):
+    models = [vnpu.Model(path) for _ in range(300)]
+    for model in models:
+        assert_close(model.run({"x": X})[0], X @ W)
 
 
 def test_threads_share_a_model(model):

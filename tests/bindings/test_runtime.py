@@ -82,6 +82,24 @@ def test_misuse_is_explained(action, error, message):
         action()
 
 
+@pytest.mark.parametrize("kind", ["device", "host", "unified", "constant"])
+def test_numpy_takes_a_buffer_for_its_values(kind):
+    values = noise(3, 4)
+    buffer, stream = vnpu.Buffer((3, 4), kind=kind), vnpu.Stream()
+    buffer.write(values, stream)
+    np.testing.assert_array_equal(np.asarray(buffer), values, strict=True)
+    np.testing.assert_array_equal(np.asarray(buffer[1][2], float), float(values[1, 2]), strict=True)
+    np.testing.assert_array_equal(np.stack([buffer[2], buffer[0]]), values[[2, 0]])
+    np.testing.assert_array_equal(vnpu.Buffer.from_array(buffer).read(), values)
+    np.array(buffer)[:] = 0
+    assert np.sum(buffer) == values.sum()
+    if kind in ("host", "unified"):
+        assert np.shares_memory(np.asarray(buffer, copy=False), buffer.array)
+    else:
+        with pytest.raises(ValueError, match="without a copy"):
+            np.asarray(buffer, copy=False)
+
+
 def test_a_kernel_covers_its_grid(module):
     values = vnpu.Buffer.from_array(noise(3, 8), device=module.context)
     scale = module.kernel("scale")

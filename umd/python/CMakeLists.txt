@@ -20,7 +20,7 @@ set_target_properties(vnpu_python PROPERTIES
 install(TARGETS vnpu_python LIBRARY DESTINATION ${package} COMPONENT python)
 
 foreach(name __init__.py _arrays.py _buffer.py _context.py _errors.py _kernel.py _model.py
-             _native.pyi _stream.py ort.py py.typed)
+             _native.pyi _stream.py _stream_pool.py ort.py py.typed)
     set(source ${CMAKE_CURRENT_SOURCE_DIR}/vnpu/${name})
     set(copy ${PROJECT_BINARY_DIR}/${package}/${name})
     add_custom_command(OUTPUT ${copy} COMMAND ${CMAKE_COMMAND} -E copy ${source} ${copy}

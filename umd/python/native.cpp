@@ -283,8 +283,10 @@ void bind_models(py::module_& module) {
             },
             Unlocked())
         .def(
-            "reset_input",
-            [](const PyExecutable& self, uint32_t index) { self.object.reset_input(index); },
+            "clear", [](const PyExecutable& self) { self.object.clear(); }, Unlocked())
+        .def(
+            "synchronize_for",
+            [](const PyExecutable& self, uint64_t ns) { return self.object.synchronize_for(ns); },
             Unlocked())
         .def(
             "run",

@@ -116,6 +116,16 @@ class Buffer:
         memory = SimpleNamespace(__array_interface__={**interface, "version": 3}, buffer=self)
         return np.asarray(memory).view(self.dtype).reshape(self.shape)
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        """NumPy's conversion. It waits for the context's work, and copies only if it must."""
+        converts = dtype is not None and np.dtype(dtype) != self.dtype
+        if self.kind in ("host", "unified") and not converts and not copy:
+            self.context.synchronize()
+            return self.array
+        if copy is False:
+            raise InvalidArgumentError(f"{self!r} cannot be given as this array without a copy")
+        return np.asarray(self.read(), dtype)
+
     def __repr__(self) -> str:
         return f"<vnpu.Buffer {describe(self.dtype, self.shape)} in {self.kind} memory>"
 

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from vnpu import _native
 from vnpu._arrays import Array, dense, describe, from_bfloat16, to_bfloat16
 from vnpu._buffer import Buffer
-from vnpu._context import Context, Place, context_of
+from vnpu._context import Context, Place, context_of, wait
 from vnpu._errors import InvalidArgumentError, Path, choose, encoded_path, look_up
-from vnpu._stream import Stream
+from vnpu._stream_pool import borrowed_stream
 
 _PRECISIONS = {"fp32": "", "fp16": "float16", "bf16": "bfloat16"}
 
@@ -70,21 +70,17 @@ class Model:
         # A mapping may make its values on demand, and buffers must last until the run ends.
         given = dict(inputs)
         with self._lock:
-            # One bad index ends the default context, which must not be the end of its models.
+            # A kernel's fault ends the default context, which must not be the end of its models.
             if self.context.failed and not isinstance(self._place, Context):
                 self._compile(context_of(self._place))
             if any(isinstance(values, Buffer) for values in given.values()):
                 self.context.synchronize()
-            for index, declared in enumerate(self.inputs):
-                if declared.name in given:
-                    self._give(index, given[declared.name])
-                elif declared.has_default:
-                    self._executable.reset_input(index)
-                else:
-                    raise InvalidArgumentError(f"input {declared}, is missing")
-            self._executable.run(self._stream._native)
-            self._stream.synchronize()
-            return [self._take(index) for index in wanted]
+            try:
+                self._infer(given)
+                return [self._take(index) for index in wanted]
+            finally:
+                # Other models and buffers may now have the memory of its inputs and outputs.
+                self._executable.clear()
 
     def save(self, path: Path) -> None:
         """Writes the optimised model as a .vnpu file, atomically."""
@@ -97,9 +93,18 @@ class Model:
     def _compile(self, context: Context) -> None:
         # The weights may not fit on the device twice.
         vars(self).pop("_executable", None)
-        self._stream = Stream(context)
         self._executable = _native.Executable(context._native, self._model)
         self.context = context
+
+    def _infer(self, given: Mapping[str, ArrayLike | Buffer]) -> None:
+        for index, declared in enumerate(self.inputs):
+            if declared.name in given:
+                self._give(index, given[declared.name])
+            elif not declared.has_default:
+                raise InvalidArgumentError(f"input {declared}, is missing")
+        with borrowed_stream(self.context) as stream:
+            self._executable.run(stream)
+            wait(self._executable.synchronize_for)
 
     def _give(self, index: int, values: ArrayLike | Buffer) -> None:
         declared = self.inputs[index]
