@@ -152,13 +152,51 @@ def test_a_run_that_fails_says_why_and_the_session_goes_on():
     assert_close(session.run(None, {"x": X, "z": X})[0], 2 * X)
 
 
-def test_a_session_goes_on_after_a_fault():
+def test_a_bad_index_is_named_and_the_session_goes_on():
     body = "a = Gather(w, i) d = Det(a) y = Neg(d)"
     model, good = make_model(body, {"i": [0, 1]}, {"w": noise(9, 2)}), {"i": array([3, 8])}
     session = open_session(model)
-    with pytest.raises(Exception, match="77"):
+    with pytest.raises(Exception, match=r"Gather.* 77 .* -9 to 8"):
         session.run(None, {"i": array([0, 77])})
     assert_close(session.run(None, good)[0], reference(model, good))
+
+
+def test_a_process_has_more_sessions_than_contexts():
+    model = make_model("y = Neg(x)", {"x": X})
+    for session in [open_session(model) for _ in range(260)]:
+        np.testing.assert_array_equal(session.run(None, {"x": X})[0], -X)
+
+
+@pytest.mark.parametrize(
+    ("body", "stale"),
+    [
+        ("d = Det(x) y = Add(d, w)", [1]),
+        ("d = Det(x) e = Squeeze(d) y = Add(e, w)", [2]),
+        ("e = Det(x) s = Shape(e) k = Compress(s, yes) d = Reshape(e, k) y = Add(d, w)", [1, 1]),
+    ],
+    ids=["extent", "squeezed", "axes"],
+)
+def test_a_stale_shape_at_a_groups_edge_does_no_harm(body, stale):
+    constants = {"w": noise(2000, 1), "yes": [True]}
+    model = make_model(body, {"x": noise(1, 3, 3)}, constants, dynamic=[0])
+    model.graph.value_info.append(onnx.helper.make_tensor_value_info("d", 1, stale))
+    session = open_session(model)
+    assert any("Add" in group for group in groups_on_npu(session))
+    for batch in (1, 4, 2, 1, 5):
+        inputs = {"x": noise(batch, 3, 3)}
+        assert_close(session.run(None, inputs)[0], reference(model, inputs))
+
+
+def test_many_refusals_leave_the_other_nodes_on_the_npu():
+    # Only the importer knows that it takes no four spatial axes.
+    steps = 300
+    body = " ".join(
+        f"t{n + 1} = Tanh(t{n}) c{n} = Conv(t{n + 1}, w) s{n + 1} = Add(s{n}, c{n})"
+        for n in range(steps)
+    )
+    x, w = noise(1, 1, 2, 2, 2, 2), noise(1, 1, 1, 1, 1, 1)
+    groups = check(f"{body} y = Neg(s{steps})", {"t0": x, "s0": x}, {"w": w})
+    assert groups == [["Add"] * steps + ["Neg"], ["Tanh"] * steps]
 
 
 def test_generation_1_is_not_given_bfloat16(new_process, model_file):

@@ -9,7 +9,8 @@ if(NOT ONNXRUNTIME_HEADERS)
 endif()
 
 add_library(onnxruntime_vnpu MODULE
-    boundary.cpp factory.cpp graph.cpp placement.cpp provider.cpp translation.cpp)
+    boundary.cpp factory.cpp graph.cpp partition.cpp placement.cpp provider.cpp
+    shared_context.cpp translation.cpp)
 target_include_directories(onnxruntime_vnpu SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
 target_link_libraries(onnxruntime_vnpu PRIVATE vnpu_graph)
 target_compile_definitions(onnxruntime_vnpu PRIVATE

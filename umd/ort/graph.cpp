@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "graph.h"
 
+#include <cstring>
+
 #include "boundary.h"
 
 namespace vnpu::ort {
@@ -122,7 +124,7 @@ private:
         case ORT_OP_ATTR_TENSOR: {
             const auto tensor = std::make_shared<Ort::Value>();
             Ort::ThrowOnError(attribute.GetTensorAttributeAsOrtValue(*tensor));
-            graph_.attribute_tensors_.push_back(tensor);
+            graph_.tensors_.push_back(tensor);
             return {std::move(name), view_of(tensor->GetConst())};
         }
         default:
@@ -142,6 +144,18 @@ Graph::Graph(const OrtGraph* original) {
     Reader reader(*this);
     for (const Ort::ConstNode& node : source.GetNodes())
         reader.add(node);
+}
+
+void Graph::copy_constants() {
+    for (auto& [name, value] : values_) {
+        if (!value.constant)
+            continue;
+        const auto copy = std::make_shared<HostTensor>(value.type, *value.shape);
+        if (copy->size() > 0)
+            std::memcpy(copy->data(), value.constant->data, copy->size_bytes());
+        value.constant = static_cast<const vnpu_tensor&>(*copy);
+        tensors_.push_back(copy);
+    }
 }
 
 }  // namespace vnpu::ort

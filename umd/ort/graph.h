@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A graph of ONNX Runtime's, read once into plain structures. It is valid as long as the original.
+// A graph of ONNX Runtime's, read once into plain structures.
 #pragma once
 
 #include <deque>
@@ -43,6 +43,9 @@ public:
     Graph(const Graph&) = delete;
     Graph& operator=(const Graph&) = delete;
 
+    // Lets it be translated after the original is gone.
+    void copy_constants();
+
     uint32_t opset() const { return opset_; }
     const Nodes& nodes() const { return order_; }
     const Value& value(const std::string& name) const { return values_.at(name); }
@@ -54,7 +57,7 @@ private:
     std::deque<Node> nodes_;
     Nodes order_;
     std::map<std::string, Value> values_;
-    std::vector<std::shared_ptr<const void>> attribute_tensors_;
+    std::vector<std::shared_ptr<const void>> tensors_;
 };
 
 }  // namespace vnpu::ort

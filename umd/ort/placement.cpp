@@ -23,15 +23,8 @@ bool is_known_operator(const Node& node) {
     return known.contains({node.domain, node.op_type});
 }
 
-// The importer takes such a node, but refuses the runs in which a dynamic extent is 1.
-bool squeezes_by_extent(const Node& node) {
-    if (node.op_type != "Squeeze" || !node.attributes.empty())
-        return false;
-    const Value* axes = node.inputs.size() > 1 ? node.inputs[1] : nullptr;
-    if (axes && axes->shape != std::vector<int64_t>{0})
-        return false;
-    const auto& shape = node.inputs.at(0)->shape;
-    return !shape || std::count(shape->begin(), shape->end(), VNPU_DYNAMIC_DIM) > 0;
+bool has_dynamic_extent(const Value& value) {
+    return !value.shape || std::ranges::count(*value.shape, VNPU_DYNAMIC_DIM) > 0;
 }
 
 // What can be seen in the node alone, and what the importer cannot know: the device's generation.
@@ -40,7 +33,7 @@ std::string find_obstacle(const Node& node, const Device& device) {
         return node.obstacle;
     if (!is_known_operator(node))
         return "the operator is not supported";
-    if (squeezes_by_extent(node))
+    if (squeezes_by_extent(node) && has_dynamic_extent(*node.inputs.at(0)))
         return "its number of axes depends on the run";
     if (node.op_type == "MatMulNBits" && !device.has_extension(VNPU_EXTENSION_INT4_BLOCKS))
         return "4-bit weights need a device of generation 2";
@@ -120,6 +113,93 @@ std::pair<const Node*, std::string> find_culprit(const Graph& graph, const Nodes
     return {group[refused - 1], std::move(reason)};
 }
 
+// Judges each node in one pass, by itself or with its nearest ancestors in its group, so that many
+// refusals do not each cost a trial of a whole group. A node that it cannot judge stays accepted.
+class Screening {
+public:
+    Screening(const Graph& graph, const std::vector<bool>& accepted)
+        : graph_(graph), accepted_(accepted), stages_(accepted.size()) {}
+
+    // Call it for every node, in order, and record each refusal before the next call.
+    std::optional<std::string> judge(const Node& node) {
+        size_t& stage = stages_[node.position];
+        size_t stage_if_refused = 0;
+        for (const Node* source : sources_of(node)) {
+            stage = std::max(stage, stages_[source->position]);
+            stage_if_refused = std::max<size_t>(
+                stage_if_refused, stages_[source->position] + accepted_[source->position]);
+        }
+        std::optional<std::string> refusal;
+        if (accepted_[node.position])
+            refusal = try_with_ancestors(node);
+        if (refusal || !accepted_[node.position])
+            stage = stage_if_refused;
+        return refusal;
+    }
+
+private:
+    static constexpr size_t max_ancestors = 32;
+
+    static Nodes sources_of(const Node& node) {
+        Nodes sources;
+        for (const Value* value : node.inputs) {
+            if (value && value->producer)
+                sources.push_back(value->producer);
+        }
+        return sources;
+    }
+
+    // Work on constants is in stage 0 here, and joins its user's group later.
+    bool may_share_group(const Node& source, const Node& node) const {
+        const size_t stage = stages_[source.position];
+        return accepted_[source.position] && (stage == stages_[node.position] || stage == 0);
+    }
+
+    // What the importer has inferred of the values that `nodes` take from the rest of their group.
+    Shapes inferred_for(const Nodes& nodes) const {
+        Shapes shapes;
+        for (const Node* node : nodes) {
+            for (const Value* value : node->inputs) {
+                const auto found = inferred_.find(value);
+                if (found != inferred_.end() && may_share_group(*value->producer, *node))
+                    shapes.insert(*found);
+            }
+        }
+        return shapes;
+    }
+
+    std::optional<std::string> try_with_ancestors(const Node& node) {
+        Nodes trial{&node};
+        std::optional<std::string> refusal =
+            find_refusal(graph_, trial, inferred_for(trial), &inferred_);
+        if (!refusal)
+            return std::nullopt;
+        for (size_t next = 0; next < trial.size(); ++next) {
+            for (const Node* source : sources_of(*trial[next])) {
+                if (trial.size() <= max_ancestors && may_share_group(*source, node) &&
+                    std::ranges::count(trial, source) == 0)
+                    trial.push_back(source);
+            }
+        }
+        if (trial.size() == 1)
+            return refusal;
+        std::ranges::sort(trial, {}, &Node::position);
+        const Shapes shapes = inferred_for(trial);
+        refusal = find_refusal(graph_, trial, shapes, &inferred_);
+        const bool ancestors_are_to_blame =
+            refusal && find_refusal(graph_, std::span(trial).first(trial.size() - 1), shapes);
+        return ancestors_are_to_blame ? std::nullopt : refusal;
+    }
+
+    const Graph& graph_;
+    const std::vector<bool>& accepted_;
+    std::vector<size_t> stages_;
+    Shapes inferred_;
+};
+
+// Whole groups give the importer the most to go on, so a model with few refusals is judged so.
+constexpr int rounds_before_screening = 4;
+
 }  // namespace
 
 Placement place(const Graph& graph, const Device& device) {
@@ -135,7 +215,15 @@ Placement place(const Graph& graph, const Device& device) {
     }
 
     std::set<Nodes> approved;
-    for (bool settled = false; !settled;) {
+    int round = 0;
+    for (bool settled = false; !settled; ++round) {
+        if (round == rounds_before_screening) {
+            Screening screening(graph, accepted);
+            for (const Node* node : graph.nodes()) {
+                if (std::optional<std::string> refusal = screening.judge(*node))
+                    refuse({node, std::move(*refusal)});
+            }
+        }
         settled = true;
         placement.groups = make_groups(graph.nodes(), accepted);
         for (const Nodes& group : placement.groups) {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "provider.h"
 
+#include "partition.h"
 #include "placement.h"
-#include "translation.h"
 
 namespace vnpu::ort {
 namespace {
@@ -40,76 +40,6 @@ vnpu_model_options read_options(const OrtSessionOptions& session, const Device& 
     return options;
 }
 
-std::vector<std::string> names_of(const std::vector<Ort::ConstValueInfo>& values) {
-    std::vector<std::string> names;
-    names.reserve(values.size());
-    for (const Ort::ConstValueInfo& value : values)
-        names.push_back(value.GetName());
-    return names;
-}
-
-// A group of nodes, which ONNX Runtime has fused into one.
-class Partition : public OrtNodeComputeInfo {
-public:
-    Partition(const Graph& graph, Ort::ConstNode fused, const vnpu_model_options& options,
-              Provider& provider)
-        : OrtNodeComputeInfo{.ort_version_supported = api_version},
-          provider_(provider),
-          model_(translate(graph, names_of(fused.GetOutputs()), options)) {
-        CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
-            *state = nullptr;
-            return nullptr;
-        };
-        ReleaseState = [](OrtNodeComputeInfo*, void*) {};
-        Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* call) {
-            return to_status([&] { static_cast<Partition*>(self)->run(Ort::KernelContext(call)); });
-        };
-
-        const std::vector<std::string> arguments = names_of(fused.GetInputs());
-        for (const vnpu_value_info& input : model_.inputs()) {
-            const auto found = std::find(arguments.begin(), arguments.end(), input.name);
-            if (found == arguments.end()) {
-                throw Error(VNPU_ERROR_INTERNAL,
-                            std::string("ONNX Runtime does not pass \"") + input.name + "\"");
-            }
-            argument_of_input_.push_back(found - arguments.begin());
-        }
-        prepare();
-    }
-
-private:
-    void prepare() {
-        std::shared_ptr<const Context> context = provider_.working_context();
-        if (context == context_ && executable_.get())
-            return;
-        executable_.reset();
-        context_ = std::move(context);
-        executable_ = Executable(model_, *context_);
-    }
-
-    void run(Ort::KernelContext call) {
-        // Threads may run one session at once, but an executable has one set of inputs and outputs.
-        const std::lock_guard lock(mutex_);
-        prepare();
-        for (uint32_t index = 0; index < argument_of_input_.size(); ++index)
-            executable_.set_input(index, view_of(call.GetInput(argument_of_input_[index])));
-        executable_.run(Stream::get_default(*context_));
-        for (uint32_t index = 0; index < call.GetOutputCount(); ++index) {
-            const vnpu_tensor result = executable_.output(index);
-            Ort::UnownedValue output = call.GetOutput(index, result.shape, result.rank);
-            executable_.read_output(index, output.GetTensorMutableRawData(),
-                                    output.GetTensorSizeInBytes());
-        }
-    }
-
-    Provider& provider_;
-    Model model_;
-    std::shared_ptr<const Context> context_;
-    Executable executable_;
-    std::vector<size_t> argument_of_input_;
-    std::mutex mutex_;
-};
-
 }  // namespace
 
 Provider::Provider(Device device, const OrtSessionOptions& options, const OrtLogger* logger)
@@ -134,14 +64,11 @@ Provider::Provider(Device device, const OrtSessionOptions& options, const OrtLog
     };
 }
 
-std::shared_ptr<const Context> Provider::working_context() {
-    const std::lock_guard lock(mutex_);
-    if (!context_ || context_->fault().kind != VNPU_FAULT_KIND_NONE)
-        context_ = std::make_shared<const Context>(device_);
-    return context_;
-}
-
-void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) const {
+void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) {
+    if (const Ort::ConstGraph source(original); !source.GetParentNode()) {
+        for (const Ort::ConstValueInfo& input : source.GetInputs())
+            model_inputs_.insert(input.GetName());
+    }
     const Graph graph(original);
     const Placement placement = place(graph, device_);
     for (const auto& [node, reason] : placement.refused) {
@@ -165,8 +92,9 @@ void Provider::compile(std::span<const OrtGraph* const> graphs, const OrtNode* c
                        OrtNodeComputeInfo** results) {
     std::vector<std::unique_ptr<Partition>> partitions;
     for (size_t index = 0; index < graphs.size(); ++index) {
-        partitions.push_back(std::make_unique<Partition>(
-            Graph(graphs[index]), Ort::ConstNode(fused_nodes[index]), options_, *this));
+        partitions.push_back(std::make_unique<Partition>(std::make_unique<Graph>(graphs[index]),
+                                                         Ort::ConstNode(fused_nodes[index]),
+                                                         model_inputs_, options_, device_));
     }
     for (size_t index = 0; index < graphs.size(); ++index)
         results[index] = partitions[index].release();

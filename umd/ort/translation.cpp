@@ -28,22 +28,25 @@ std::vector<std::string> names_of(const std::vector<const Value*>& values) {
 
 enum class Weights { copied, as_inputs };
 
-void add_argument(const ModelBuilder& builder, const Value& value, Weights weights) {
+void add_argument(const ModelBuilder& builder, const Value& value, Weights weights,
+                  const Shapes& shapes) {
     if (value.constant && (weights == Weights::copied || !is_weight(value)))
         return builder.add_constant(value.name, *value.constant);
+    if (const auto given = shapes.find(&value); given != shapes.end())
+        return builder.add_input(value.name, value.type, given->second);
     if (!value.shape)
         throw Error(VNPU_ERROR_UNSUPPORTED, "\"" + value.name + "\" has an unknown number of axes");
     builder.add_input(value.name, value.type, *value.shape);
 }
 
 ModelBuilder describe(const Graph& graph, NodeSpan nodes, const std::vector<std::string>& outputs,
-                      Weights weights) {
+                      Weights weights, const Shapes& shapes) {
     ModelBuilder builder(graph.opset());
     std::unordered_set<const Value*> defined{nullptr};
     for (const Node* node : nodes) {
         for (const Value* value : node->inputs) {
             if (defined.insert(value).second)
-                add_argument(builder, *value, weights);
+                add_argument(builder, *value, weights, shapes);
         }
         defined.insert(node->outputs.begin(), node->outputs.end());
         builder.add_node(node->op_type, names_of(node->inputs), names_of(node->outputs),
@@ -67,10 +70,17 @@ void check_output_types(const Graph& graph, const Model& model) {
 }  // namespace
 
 Model translate(const Graph& graph, const std::vector<std::string>& outputs,
-                const vnpu_model_options& options) {
-    Model model = describe(graph, graph.nodes(), outputs, Weights::copied).build(options);
+                const vnpu_model_options& options, const Shapes& shapes) {
+    Model model = describe(graph, graph.nodes(), outputs, Weights::copied, shapes).build(options);
     check_output_types(graph, model);
     return model;
+}
+
+bool squeezes_by_extent(const Node& node) {
+    if (node.op_type != "Squeeze" || !node.attributes.empty())
+        return false;
+    const Value* axes = node.inputs.size() > 1 ? node.inputs[1] : nullptr;
+    return !axes || axes->shape == std::vector<int64_t>{0};
 }
 
 std::vector<std::string> results_of(NodeSpan nodes) {
@@ -88,13 +98,19 @@ std::vector<std::string> results_of(NodeSpan nodes) {
     return names;
 }
 
-std::optional<std::string> find_refusal(const Graph& graph, NodeSpan nodes) {
+std::optional<std::string> find_refusal(const Graph& graph, NodeSpan nodes, const Shapes& shapes,
+                                        Shapes* results) {
     const std::vector<std::string> outputs = results_of(nodes);
     if (outputs.empty())
         return std::nullopt;
     try {
-        const ModelBuilder builder = describe(graph, nodes, outputs, Weights::as_inputs);
-        check_output_types(graph, builder.build({.flags = VNPU_MODEL_NO_PASSES}));
+        const Model model = describe(graph, nodes, outputs, Weights::as_inputs, shapes)
+                                .build({.flags = VNPU_MODEL_NO_PASSES});
+        check_output_types(graph, model);
+        for (const vnpu_value_info& output : model.outputs()) {
+            if (const Value& value = graph.value(output.name); results && !value.shape)
+                (*results)[&value].assign(output.shape, output.shape + output.rank);
+        }
         return std::nullopt;
     } catch (const Error& error) {
         return error.what();
