@@ -153,7 +153,7 @@ def test_a_bad_index_fails_its_run_and_nothing_else(model_file):
         if index < len(W):
             assert_close(gather.run({"i": [index]})[0], W[index : index + 1])
             return
-        with pytest.raises(vnpu.InvalidArgumentError, match=f"Gather.* {index} .* -6 to 5"):
+        with pytest.raises(vnpu.InvalidArgumentError, match=f"Gather.* {index} .*-6 to 5"):
             gather.run({"i": [index]})
 
     with ThreadPoolExecutor(4) as pool:

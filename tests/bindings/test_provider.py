@@ -156,7 +156,7 @@ def test_a_bad_index_is_named_and_the_session_goes_on():
     body = "a = Gather(w, i) d = Det(a) y = Neg(d)"
     model, good = make_model(body, {"i": [0, 1]}, {"w": noise(9, 2)}), {"i": array([3, 8])}
     session = open_session(model)
-    with pytest.raises(Exception, match=r"Gather.* 77 .* -9 to 8"):
+    with pytest.raises(Exception, match=r"Gather.* 77 .*-9 to 8"):
         session.run(None, {"i": array([0, 77])})
     assert_close(session.run(None, good)[0], reference(model, good))
 

@@ -394,8 +394,8 @@ TEST_CASE_METHOD(OnDevice, "bad data fails its run alone, and is named", "[execu
     run({4, 100}, 2);
     for (int time = 0; time < 2; ++time) {
         CHECK(failure_of(read) ==
-              "VNPU_ERROR_INVALID_ARGUMENT: Gather \"embed\": the index 100 is outside the valid "
-              "range, -100 to 99");
+              "VNPU_ERROR_INVALID_ARGUMENT: Gather \"embed\": the index 100 is out of range "
+              "(-100 to 99)");
     }
     CHECK(failure_of([&] { stream.synchronize(); }) == "no failure");
     run({4, 8}, 0);

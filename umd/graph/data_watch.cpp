@@ -27,9 +27,9 @@ std::optional<Error> describe_finding(const Model& model, const vnpu_data_error&
         return std::nullopt;
     std::string fault = "an integer is divided by zero";
     if (is_index && record.minimum > record.maximum) {
-        fault = fmt::format("the index {} is into an axis that is empty", record.value);
+        fault = fmt::format("the index {} is out of range (the axis is empty)", record.value);
     } else if (is_index) {
-        fault = fmt::format("the index {} is outside the valid range, {} to {}", record.value,
+        fault = fmt::format("the index {} is out of range ({} to {})", record.value,
                             record.minimum, record.maximum);
     }
     return Error(VNPU_ERROR_INVALID_ARGUMENT, fmt::format("{}: {}", node->origin, fault));
