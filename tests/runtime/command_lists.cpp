@@ -184,4 +184,25 @@ TEST_CASE("misusing a list gets a status and loses nothing") {
     CHECK(rig.read(word) == Words{2});
 }
 
+TEST_CASE("replays of a list with pool memory take turns, on any streams and inside other lists") {
+    const Rig rig;
+    const Stream other(rig.context);
+    const auto total = rig.words(1);
+    const CommandList inner(rig.context), outer(rig.context);
+    const Stream recorder = inner.begin();
+    rig.run(recorder, "store", recorder.alloc(4), 1u);
+    rig.run(recorder, "increment", total.data());
+    inner.end();
+    outer.begin().submit(inner);
+    outer.end();
+
+    Gate gate(rig.stream);
+    rig.stream.submit(inner);
+    other.submit(outer);
+    CHECK_FALSE(other.synchronize_for(20 * millisecond));
+    gate.open();
+    other.synchronize();
+    CHECK(total[0] == 2);
+}
+
 }  // namespace vnpu::test

@@ -97,20 +97,19 @@ std::shared_ptr<const Program> CommandList::program(bool with_steps) {
         program->block = context_->command_blocks().acquire(bytes.size());
         std::memcpy(program->block->data, bytes.data(), bytes.size());
     }
-    const void* last_scratch = nullptr;
     for (const Recording::Entry& entry : recording_.entries) {
         if (entry.callee) {
             program->depth = std::max(program->depth, entry.callee->depth + 1);
-            program->retained.push_back(entry.callee);
+            program->callees.push_back(entry.callee);
+            program->memory.insert(entry.callee->memory.begin(), entry.callee->memory.end());
             program->constants.apply(entry.callee->constants);
         } else if (!entry.kernel && entry.size != 0) {
             const std::span<const std::byte> command = bytes.subspan(entry.offset, entry.size);
             relocate(command, program->block->data + entry.offset);
             apply_if_constants(command, program->constants);
         }
-        if (entry.scratch &&
-            entry.scratch.get() != std::exchange(last_scratch, entry.scratch.get()))
-            program->retained.push_back(entry.scratch);
+        if (entry.scratch)
+            program->memory.insert(entry.scratch);
     }
     return program_ = std::move(program);
 }

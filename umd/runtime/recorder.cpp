@@ -8,11 +8,11 @@
 namespace vnpu::runtime {
 
 // Pool memory that goes back once neither the list nor a replay refers to it.
-class Recorder::Scratch {
+class Recorder::Scratch final : public ListMemory {
 public:
     explicit Scratch(std::shared_ptr<Context> context) : context_(std::move(context)) {}
 
-    ~Scratch() {
+    ~Scratch() override {
         for (const auto& [address, piece] : pieces_)
             context_->pool().release(address, {});
     }

@@ -16,7 +16,7 @@ struct Recording {
         size_t size;
         std::shared_ptr<const Kernel> kernel;
         std::shared_ptr<const Program> callee;
-        std::shared_ptr<const void> scratch;  // the pool memory that it may use
+        std::shared_ptr<ListMemory> scratch;  // the pool memory that it may use
         trace::Label label;
     };
 

@@ -119,6 +119,11 @@ void QueueStream::set_constants(size_t offset, std::span<const std::byte> data) 
 
 void QueueStream::replay(std::shared_ptr<const Program> program) {
     jobs_->wait_for_room();
+    std::vector<std::unique_lock<std::mutex>> turns;
+    for (const std::shared_ptr<ListMemory>& memory : program->memory) {
+        turns.emplace_back(memory->mutex);
+        wait_for(memory->last_replay);
+    }
     const auto lock = lock_open();
     if (program->size == 0)
         return;
@@ -128,6 +133,8 @@ void QueueStream::replay(std::shared_ptr<const Program> program) {
     else
         append_locked({bytes_of(call)}, {program}, program.get());
     constants_.apply(program->constants);
+    for (const std::shared_ptr<ListMemory>& memory : program->memory)
+        memory->last_replay = last_job();
 }
 
 uint64_t QueueStream::allocate(uint64_t size) {

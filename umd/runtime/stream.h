@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "runtime/block_cache.h"
@@ -13,15 +14,24 @@
 
 namespace vnpu::runtime {
 
+// Pool memory of a recording. Replays take turns with it, whichever streams they are on.
+struct ListMemory {
+    virtual ~ListMemory() = default;
+
+    std::mutex mutex;  // taken before a stream's
+    Marker last_replay;
+};
+
 // A command list as the device reads it. Unchanging, so that the list itself can change while
 // replays are in flight.
 struct Program {
     std::shared_ptr<Block> block;  // null if there are no commands
     uint64_t size = 0;
-    uint32_t depth = 1;                                 // 1 more than that of the lists it calls
-    std::vector<std::shared_ptr<const void>> retained;  // those lists, and its pool memory
-    PushConstants constants;                            // what a replay leaves set
-    std::shared_ptr<const trace::Steps> steps;          // null unless asked for
+    uint32_t depth = 1;  // 1 more than that of the lists it calls
+    std::vector<std::shared_ptr<const Program>> callees;
+    std::set<std::shared_ptr<ListMemory>> memory;  // theirs too, in the order for locking
+    PushConstants constants;                       // what a replay leaves set
+    std::shared_ptr<const trace::Steps> steps;     // null unless asked for
 
     vnpu_command_call call() const {
         return {header_of<vnpu_command_call>(VNPU_COMMAND_CALL), block->address(), size};
