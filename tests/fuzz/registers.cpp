@@ -10,6 +10,7 @@
 #include "fuzz/target.h"
 #include "vnpu/hw/control_core.h"
 #include "vnpu/hw/injection.h"
+#include "vnpu/hw/page_table.h"
 
 namespace vnpu::fuzz {
 namespace {
@@ -162,6 +163,9 @@ std::vector<std::string> scripts(size_t wanted) {
         busy + step(pause, 0, 1) + wait(1) + step(pause) + step(link) + step(link, 0, 1) + wait(),
         busy + step(write, VNPU_REG_CLEAR_OFFSET, place::data) +
             step(write, VNPU_REG_CLEAR_SIZE, 4096) + step(revoke_dma, 0, 1) + wait(),
+        busy + step(write, VNPU_REG_CLEAR_OFFSET, place::save_area(0)) +
+            step(write, VNPU_REG_DISCARD_SIZE, VNPU_LARGE_PAGE_SIZE) +
+            step(read, VNPU_REG_HELD_UP) + wait(),
         busy + step(reset) + step(write, VNPU_REG_SPACE_ROOT(0), 0x1001) +
             step(write, VNPU_REG_BOOT_ADDRESS, place::payload) +
             step(write, VNPU_REG_BOOT_SIZE, Machine::real_firmware().size()) +
