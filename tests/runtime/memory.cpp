@@ -207,37 +207,35 @@ TEST_CASE("a pool with many holes fills them, and joins them again") {
 TEST_CASE("streams that are held up share a pool's idle memory, and none that another has used") {
     const Rig rig;
     const Stream streams[] = {Stream(rig.context), Stream(rig.context), Stream(rig.context)};
-    {
-        const Gate gates[] = {Gate(streams[0]), Gate(streams[1]), Gate(streams[2])};
-        std::mt19937 generator(14);
-        std::vector<std::pair<void*, size_t>> live[3];
-        std::map<uintptr_t, size_t> user_of;  // by 256 bytes
-        std::map<uintptr_t, bool> in_use;
-        bool apart = true;
-        for (int step = 0; step < 3000; ++step) {
-            const size_t user = generator() % 3;
-            auto& own = live[user];
-            const bool allocates = own.size() < 20 && (own.empty() || generator() % 2 == 0);
-            if (allocates) {
-                const size_t units = 1 + generator() % 16;
-                own.emplace_back(streams[user].alloc(units * 256), units);
-            } else {
-                std::swap(own[generator() % own.size()], own.back());
-            }
-            const auto [pointer, units] = own.back();
-            for (size_t unit = 0; unit < units; ++unit) {
-                const uintptr_t at = reinterpret_cast<uintptr_t>(pointer) / 256 + unit;
-                apart &= user_of.emplace(at, user).first->second == user;
-                apart &= std::exchange(in_use[at], allocates) != allocates;
-            }
-            if (!allocates) {
-                streams[user].free(pointer);
-                own.pop_back();
-            }
+    const Gate gates[] = {Gate(streams[0]), Gate(streams[1]), Gate(streams[2])};
+    std::mt19937 generator(14);
+    std::vector<std::pair<void*, size_t>> live[3];
+    std::map<uintptr_t, size_t> user_of;  // by 256 bytes
+    std::map<uintptr_t, bool> in_use;
+    bool apart = true;
+    for (int step = 0; step < 3000; ++step) {
+        const size_t user = generator() % 3;
+        auto& own = live[user];
+        const bool allocates = own.size() < 20 && (own.empty() || generator() % 2 == 0);
+        if (allocates) {
+            const size_t units = 1 + generator() % 16;
+            own.emplace_back(streams[user].alloc(units * 256), units);
+        } else {
+            std::swap(own[generator() % own.size()], own.back());
         }
-        CHECK(apart);
-        CHECK(rig.context.statistics().pool_size == 2 << 20);
+        const auto [pointer, units] = own.back();
+        for (size_t unit = 0; unit < units; ++unit) {
+            const uintptr_t at = reinterpret_cast<uintptr_t>(pointer) / 256 + unit;
+            apart &= user_of.emplace(at, user).first->second == user;
+            apart &= std::exchange(in_use[at], allocates) != allocates;
+        }
+        if (!allocates) {
+            streams[user].free(pointer);
+            own.pop_back();
+        }
     }
+    CHECK(apart);
+    CHECK(rig.context.statistics().pool_size == 2 << 20);
 }
 
 TEST_CASE("an allocation takes what the process's caches and other contexts' pools hold idle") {

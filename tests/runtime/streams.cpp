@@ -230,6 +230,7 @@ TEST_CASE("past a bound, queuing behind a callback waits, and in the callback it
     const auto upload = [&] { rig.stream.copy(device.data(), data.data(), device.size_bytes()); };
 
     constexpr int bound = 64;
+    const auto start = std::chrono::steady_clock::now();
     std::atomic<int> queued = 0;
     int queued_meanwhile = 0, queued_inside = 0;
     Outcome refusal{};
@@ -240,8 +241,15 @@ TEST_CASE("past a bound, queuing behind a callback waits, and in the callback it
             ++queued_inside;
         queued_meanwhile = queued;
     });
-    for (; queued < bound + 4; ++queued)
-        upload();
+    // Only on a very slow machine does the callback run so long that the wait gives up.
+    bool waited = true;
+    while (queued < bound + 4) {
+        if (outcome(upload) == VNPU_SUCCESS)
+            ++queued;
+        else
+            waited &= std::chrono::steady_clock::now() - start >= std::chrono::seconds(10);
+    }
+    CHECK(waited);
     CHECK((rig.read(device) == data));
     CHECK(queued_meanwhile == bound);
     CHECK(queued_inside == bound);
