@@ -29,8 +29,8 @@ std::optional<Error> describe_finding(const Model& model, const vnpu_data_error&
     if (is_index && record.minimum > record.maximum) {
         fault = fmt::format("the index {} is out of range (the axis is empty)", record.value);
     } else if (is_index) {
-        fault = fmt::format("the index {} is out of range ({} to {})", record.value,
-                            record.minimum, record.maximum);
+        fault = fmt::format("the index {} is out of range ({} to {})", record.value, record.minimum,
+                            record.maximum);
     }
     return Error(VNPU_ERROR_INVALID_ARGUMENT, fmt::format("{}: {}", node->origin, fault));
 }
