@@ -5,3 +5,12 @@ add_executable(vnpu-guest-agent agent.cpp)
 target_link_options(vnpu-guest-agent PRIVATE -static -s)
 set_target_properties(vnpu-guest-agent PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+
+# Runs on the host. The agent is of no use without it.
+add_executable(vnpu-file-server
+    share/contents.cpp share/main.cpp share/names.cpp share/server.cpp share/tree.cpp)
+target_include_directories(vnpu-file-server PRIVATE . ${PROJECT_SOURCE_DIR}/umd)
+set_target_properties(vnpu-file-server PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+add_dependencies(vnpu-guest-agent vnpu-file-server)
+install(TARGETS vnpu-file-server DESTINATION lib/vnpu/libexec)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Process 1 of the guest. Runs vnpu-vm's command, and carries its standard streams and its exit
-// status over one virtio port. scripts/devkit/vm/channel.py is the other end.
+// status over one virtio port. scripts/devkit/vm/channel.py is the other end. A byte on a second
+// port ends the command; it could not pass unread input on the first.
 
 #include <fcntl.h>
 #include <poll.h>
@@ -19,6 +20,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -237,11 +239,19 @@ int relay(const Port& port, Command& command, int child_signals) {
     }
 }
 
+void kill_all_when_pressed(int button) {
+    // A read gives nothing until the host's end has been announced.
+    for (char byte = 0; read(button, &byte, 1) != 1;) {
+        usleep(10'000);
+    }
+    kill(-1, SIGKILL);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
     // It ends by killing every process that it can.
-    if (argc != 2 || getpid() != 1) {
+    if (argc != 3 || getpid() != 1) {
         std::fputs("vnpu-guest-agent is started by vnpu-vm, as the guest's process 1\n", stderr);
         return EXIT_FAILURE;
     }
@@ -252,6 +262,7 @@ int main(int argc, char** argv) {
     const int child_signals = check(signalfd(-1, &signals, SFD_CLOEXEC), "signalfd");
 
     const Port port(argv[1]);
+    const Port stop_button(argv[2]);
     port.send(Kind::ready);
     auto start = port.receive();
     // After a reboot, messages for the previous command may still arrive.
@@ -263,6 +274,7 @@ int main(int argc, char** argv) {
     for (const int fd : {command.input, command.output, command.error}) {
         fcntl(fd, F_SETFL, O_NONBLOCK);
     }
+    std::thread(kill_all_when_pressed, stop_button.fd()).detach();
     const auto status = static_cast<char>(relay(port, command, child_signals));
 
     // The driver may have something to report when the remaining processes close their files.

@@ -24,6 +24,12 @@ def run_vm(*arguments, input=b"", **keywords):
     return subprocess.run(vm_command(*arguments), input=input, capture_output=True, **keywords)
 
 
+def children(pid):
+    """Returns the IDs of a process's children, by the names of their programs."""
+    found = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return {Path(f"/proc/{child}/exe").readlink().name: int(child) for child in found}
+
+
 class Guest:
     """A machine that takes one shell command after another, so that tests can share its boot."""
 
@@ -36,6 +42,7 @@ class Guest:
             stdout=subprocess.PIPE,
             text=True,
         )
+        self.pid = self._process.pid
         self.wait_for_boot()
         monitor = socket.socket(socket.AF_UNIX)
         monitor.connect(str(folder / "qmp"))

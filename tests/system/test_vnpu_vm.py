@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from devkit.host import BUILD, ROOT
-from guest import Guest, run_vm, vm_command
+from guest import Guest, children, run_vm, vm_command
 from qmp import eventually
 
 # These promises do not depend on the driver, and the machine boots sooner without it.
@@ -47,12 +47,6 @@ def test_other_files_of_the_host_are_read_only(guest):
     status, text = guest.attempt("touch /etc/vnpu-test")
     assert status != 0
     assert "Read-only" in text
-
-
-def test_what_is_written_to_tmp_stays_in_the_guest(guest):
-    scratch = Path(guest.run("mktemp").strip())
-    assert scratch.parent == Path("/tmp")
-    assert not scratch.exists()
 
 
 def test_the_guest_has_its_device_tools_and_file_systems_but_no_network(guest):
@@ -113,18 +107,23 @@ def is_running(pid):
         return False
 
 
-def test_two_machines_run_at_once_and_leave_no_process_however_they_end():
-    command = vm_command(*BARE, "--", "sh", "-c", "echo up; sleep 500")
+def test_two_machines_run_at_once_and_leave_their_writes_but_no_process_however_they_end(tmp_path):
+    command = vm_command(*BARE, "--", "sh", "-c", "exec 3>$0; echo tail >&3; echo up; sleep 500")
     machines = {
-        ending: subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        ending: subprocess.Popen(
+            [*command, ending.name], cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+        )
         for ending in (signal.SIGINT, signal.SIGKILL)
     }
     assert [machine.stdout.readline() for machine in machines.values()] == [b"up\n"] * 2
     for ending, machine in machines.items():
-        [qemu] = Path(f"/proc/{machine.pid}/task/{machine.pid}/children").read_text().split()
+        started = children(machine.pid)
+        assert set(started) == {"qemu-system-vnpu", "vnpu-file-server"}
         machine.send_signal(ending)
         assert machine.wait() == -ending
-        eventually(lambda pid=qemu: not is_running(pid))
+        for child in started.values():
+            eventually(lambda pid=child: not is_running(pid))
+        assert (tmp_path / ending.name).read_text() == "tail\n"
 
 
 def test_the_printed_gdb_command_leads_to_a_stub():
@@ -155,8 +154,9 @@ def test_a_time_out_fails():
     ],
     ids=["warning", "stall", "panic"],
 )
-def test_kernel_trouble_fails_and_prints_the_log(script, logged):
-    result = run_vm(*BARE, "--", "sh", "-c", script)
+def test_kernel_trouble_fails_prints_the_log_and_loses_no_write(script, logged, tmp_path):
+    result = run_vm(*BARE, "--", "sh", "-c", f"exec 3>log; echo tail >&3; {script}", cwd=tmp_path)
+    assert (tmp_path / "log").read_text() == "tail\n"
     assert (result.returncode, result.stdout) == (125, b"")
     assert logged in result.stderr
     assert b"vnpu-vm: the guest kernel reported" in result.stderr
@@ -179,11 +179,18 @@ def test_a_log_that_cannot_be_written_fails_and_is_printed():
         (["--device-opts", "colour=red"], "colour"),
         (["--module", "missing.ko"], "there is no file missing.ko"),
         (["--qmp", "precious"], "not a socket"),
+        (["--log", "precious", "--firmware", "precious"], "it is also an input"),
+        (["--log", "precious", "--", "cat", "precious"], "it is also an input"),
+        (["--log", "locked"], "it is read-only"),
+        (["--append", "vnpu.colour=red"], "the driver has no parameter colour"),
+        (["--append", "vnpu.heartbeat_ms=soon"], "did not load with heartbeat_ms=soon"),
+        (["--append", "x" * 2000], "too long for the kernel's command line"),
         (["ls"], "a command goes after --"),
     ],
 )
 def test_a_bad_option_is_refused_with_the_cause(arguments, message, tmp_path):
     (tmp_path / "precious").write_text("kept")
+    (tmp_path / "locked").touch(0o444)
     result = run_vm(*arguments, "--", "true", cwd=tmp_path)
     assert result.returncode != 0
     assert message in result.stderr.decode()

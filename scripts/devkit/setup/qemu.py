@@ -21,7 +21,7 @@ _OTHERWISE = f"pass QEMU_SRC=<an unpacked release of QEMU {SERIES}>"
 # Debian's tarball has no Python wheels and no firmware blobs; these make it build without them.
 _DEBIAN_PATCHES = ("disable-pycotap.patch", "skip-unpack-edk2-blobs.patch")
 _DEVICES: tuple[str, ...] = ("PCIE_PORT", "VIRTIO_PCI", "VIRTIO_9P", "VIRTIO_SERIAL", "VNPU")
-# vnpu-vm uses none of these, but disk images expect them.
+# vnpu-vm uses neither 9p nor any of these, but disk images expect them.
 _DEVICES += ("VGA_PCI", "VIRTIO_BLK", "VIRTIO_NET", "VIRTIO_RNG", "VIRTIO_SCSI")
 _OPTIONS = (
     "--without-default-features",
@@ -117,6 +117,8 @@ def _shell_files() -> dict[str, bytes]:
     files = {path.name: path.read_bytes() for path in paths if not path.name.startswith(".")}
     for name in ("injection.h", "registers.h", "types.h"):
         files[f"vnpu/hw/{name}"] = (host.ROOT / "include/vnpu/hw" / name).read_bytes()
+    for path in (host.ROOT / "scripts/guest/share/qemu").glob("[!.]*"):
+        files[path.name] = files.get(path.name, b"") + path.read_bytes()
     return dict(sorted(files.items()))
 
 

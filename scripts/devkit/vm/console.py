@@ -15,7 +15,7 @@ _REPORT = re.compile(
 )
 _PANIC_END = re.compile(_STAMP + rb"---\[ end Kernel panic")
 # Printed by scripts/guest/init.
-_FAILED_START = b"vnpu-vm: the guest failed to start"
+_FAILED_START = re.compile(rb"vnpu-vm: (the guest failed to start.*)")
 
 
 class Console:
@@ -38,8 +38,8 @@ class Console:
     ) -> None:
         for raw_line in connection.makefile("rb"):
             line = raw_line.rstrip(b"\r\n")
-            if line.endswith(_FAILED_START):
-                self.trouble = self.trouble or "the guest failed to start"
+            if failure := _FAILED_START.search(line):
+                self.trouble = self.trouble or failure[1].decode(errors="replace")
                 on_death()
                 continue
             self.lines.append(line)

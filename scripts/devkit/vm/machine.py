@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from devkit import host
+from devkit.process import Error
 from devkit.vm import parts
 from devkit.vm.options import Options
 
 # A root port keeps room for a device that is plugged in later, with up to 16 GiB of VRAM.
 _SPARE_WINDOW = "pref64-reserve=16G,mem-reserve=4M"
+# Linux would cut a longer one short.
+_LONGEST_COMMAND_LINE = 2047
 # What a guest with no network and no secrets can do without; together, over a second of its boot.
 _QUICK_BOOT = (
     "mitigations=off",
@@ -27,6 +30,9 @@ class Descriptors:
     initramfs: int
     console: int
     channel: int
+    stop_button: int
+    mailbox: int
+    doorbell: int
 
 
 def _escaped(path: Path) -> str:
@@ -42,19 +48,18 @@ def _root_port(name: str, number: int, *properties: str) -> list[str]:
     return ["-device", ",".join([f"pcie-root-port,id={name}", slot, *properties])]
 
 
-def _virtio_devices(channel: int) -> list[str]:
-    shares = {"host": "path=/,readonly=on", "directory": f"path={_escaped(Path.cwd())}"}
-    arguments = ["-chardev", f"socket,id=channel,fd={channel}"]
-    for tag, source in shares.items():
-        arguments += ["-fsdev", f"local,id={tag},{source},security_model=none,multidevs=remap"]
-    devices = [f"virtio-9p-pci,fsdev={tag},mount_tag={tag}" for tag in shares]
-    devices.append("virtio-serial-pci,max_ports=2")
+def _virtio_devices(descriptors: Descriptors) -> list[str]:
+    server = f"mailbox={descriptors.mailbox},doorbell={descriptors.doorbell}"
+    devices = [f"virtio-fs-mailbox-pci,tag=host,{server}", "virtio-serial-pci,max_ports=3"]
     # Only behind a root port, and without a soft reset, does a virtio device outlive a suspend.
-    arguments += _root_port("virtio", 0, "hotplug=off")
+    arguments = _root_port("virtio", 0, "hotplug=off")
     for function, device in enumerate(devices):
         place = f"bus=virtio,addr=0.{function},multifunction=on"
         arguments += ["-device", f"{device},{place},x-pcie-pm-no-soft-reset=on"]
-    return [*arguments, "-device", "virtserialport,chardev=channel,nr=1"]
+    for number, fd in enumerate((descriptors.channel, descriptors.stop_button), 1):
+        arguments += ["-chardev", f"socket,id=port{number},fd={fd}"]
+        arguments += ["-device", f"virtserialport,chardev=port{number},nr={number}"]
+    return arguments
 
 
 def _npus(options: Options) -> list[str]:
@@ -79,7 +84,10 @@ def _kernel_arguments(options: Options) -> str:
         words.append(f"tsc_early_khz={kilohertz}")
     if options.gdb:
         words.append("nosoftlockup")
-    return " ".join(words + options.append)
+    line = " ".join(words + options.append)
+    if (excess := len(line.encode()) - _LONGEST_COMMAND_LINE) > 0:
+        raise Error(f"--append is {excess} bytes too long for the kernel's command line")
+    return line
 
 
 def command_line(
@@ -106,7 +114,7 @@ def command_line(
         arguments += ["-machine", architecture.iommu_machine]
         if architecture.iommu_device:
             arguments += ["-device", architecture.iommu_device]
-    arguments += _virtio_devices(descriptors.channel) + _npus(options)
+    arguments += _virtio_devices(descriptors) + _npus(options)
 
     for name, path in {"qmp": options.qmp, "gdb": gdb_socket}.items():
         if path:

@@ -16,6 +16,10 @@ def dependencies(module: bytes) -> list[str]:
     return found[1].decode().split(",") if found and found[1] else []
 
 
+def parameters(module: bytes) -> set[str]:
+    return {name.decode() for name in re.findall(rb"(?<=\0)parm(?:type)?=(\w+):", module)}
+
+
 def _canonical(name: str) -> str:
     return name.replace("-", "_")
 

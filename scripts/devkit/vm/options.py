@@ -16,9 +16,9 @@ MAX_DEVICES = 8
 _DESCRIPTION = """\
 Boots a virtual machine with vnpu devices, and runs COMMAND or a shell in it.
 
-The guest sees the host's files read-only. It starts in the current directory, which is writable;
-what it writes to /tmp is gone when it ends. It has the caller's environment, vnpu's programs on
-PATH, and no network. Ctrl-C ends a COMMAND and its machine; Ctrl-] ends a shell that hangs."""
+The guest shares the host's files. It starts in the current directory, and can write there, in /tmp
+and in /var/tmp. It has the caller's environment, a TMPDIR of its own, vnpu's programs on PATH, and
+no network. Ctrl-C ends a COMMAND and its machine; Ctrl-] ends a shell that hangs."""
 
 _EPILOG = """\
 The exit status is COMMAND's, or 124 after a time-out, or 125 if the machine fails or its kernel
@@ -118,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="TEXT",
-        help="add to the kernel's command line",
+        help="add to the kernel's command line, such as vnpu.job_time_limit_ms=60000",
     )
     add(
         "--trace",

@@ -11,6 +11,7 @@ from devkit.process import Error
 
 QEMU = host.BUILD / "libexec/qemu-system-vnpu"
 AGENT = host.BUILD / "libexec/vnpu-guest-agent"
+FILE_SERVER = host.BUILD / "libexec/vnpu-file-server"
 FIRMWARE = (host.PREFIX / "lib" if host.IS_INSTALLED else host.BUILD) / "firmware/vnpu/vnpu.bin"
 FIRMWARE_SYMBOLS = host.BUILD / "firmware/firmware.elf"
 PROGRAMS = host.PREFIX / "bin"

@@ -10,33 +10,19 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from types import FrameType
-from typing import NoReturn
 
 from devkit import host
 from devkit.process import Error, dies_with_us
-from devkit.vm import initramfs, machine, streams
+from devkit.vm import initramfs, machine, share, streams
 from devkit.vm.channel import Channel
 from devkit.vm.console import Console
+from devkit.vm.ending import Signalled, Stopper, raise_on_signals
+from devkit.vm.log import open_log
 from devkit.vm.options import Options, parse
 from devkit.vm.parts import FIRMWARE_SYMBOLS, Parts
 
 TIMED_OUT = 124
 FAILED = 125
-
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGALRM)
-
-
-class _Signalled(BaseException):
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
-def _raise_signalled(number: int, _frame: FrameType | None) -> NoReturn:
-    # A second signal must not cut the clean-up short.
-    for ending in _ENDING_SIGNALS:
-        signal.signal(ending, signal.SIG_IGN)
-    raise _Signalled(number)
 
 
 def _say(message: str) -> None:
@@ -68,7 +54,7 @@ def _claim_socket(path: Path, cleanup: ExitStack) -> None:
 
 
 def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
-    log = cleanup.enter_context(options.log.open("wb", buffering=0)) if options.log else None
+    log = cleanup.enter_context(open_log(options.log, options, parts)) if options.log else None
     gdb_socket = _offer_gdb(parts, cleanup) if options.gdb else None
     if options.qmp:
         _claim_socket(options.qmp, cleanup)
@@ -77,10 +63,16 @@ def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
         _say_how_to_attach("gdb-multiarch", FIRMWARE_SYMBOLS, options.gdb_device.absolute())
     our_console, their_console = socket.socketpair()
     our_channel, their_channel = socket.socketpair()
-    with os.fdopen(os.memfd_create("initramfs"), "wb") as archive, their_console, their_channel:
+    our_button, their_button = socket.socketpair()
+    files = share.Server(parts)
+    with ExitStack() as for_qemu:
+        archive = os.fdopen(os.memfd_create("initramfs"), "wb")
+        ends = (archive, their_console, their_channel, their_button, files.mailbox, files.doorbell)
+        for end in ends:
+            for_qemu.callback(end.close)
         archive.write(initramfs.build(options, parts))
         archive.flush()
-        inherited = (archive.fileno(), their_console.fileno(), their_channel.fileno())
+        inherited = [end.fileno() for end in ends]
         qemu = subprocess.Popen(
             machine.command_line(options, parts, machine.Descriptors(*inherited), gdb_socket),
             stdin=subprocess.DEVNULL,
@@ -95,21 +87,24 @@ def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
     console = Console(our_console, log, on_death=(lambda: None) if options.gdb else channel.hang_up)
     try:
         try:
-            signal.setitimer(signal.ITIMER_REAL, options.timeout or 0)
-            status = streams.relay(channel, is_shell=not options.command)
-            signal.setitimer(signal.ITIMER_REAL, 0)
+            with Stopper(our_button, options.timeout) as stopper:
+                status = streams.relay(channel, stopper, is_shell=not options.command)
         finally:
             # The agent has synced, so a shutdown would only take time.
             qemu.kill()
             qemu.wait()
             console.wait()
-    except _Signalled as ending:
+            if file_trouble := files.wait():
+                _say(file_trouble)
+    except Signalled as ending:
         if ending.number != signal.SIGALRM:
             raise
         return _fail(console, TIMED_OUT, f"timed out after {options.timeout:g} s")
 
     if console.trouble:
         return _fail(console, FAILED, console.trouble)
+    if file_trouble:
+        return FAILED
     if status is not None:
         return status
     if qemu.returncode not in (0, -signal.SIGKILL):
@@ -137,13 +132,11 @@ def main() -> int:
         os.set_inheritable(spare, True)
     os.close(spare)
     options = parse()
-    for ending in _ENDING_SIGNALS:
-        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
-            signal.signal(ending, _raise_signalled)
+    raise_on_signals()
     try:
         with ExitStack() as cleanup:
             return _run(options, _parts(options), cleanup)
-    except _Signalled as ending:
+    except Signalled as ending:
         # A shell stops its loop or script only if it sees that the signal ended us.
         signal.signal(ending.number, signal.SIG_DFL)
         signal.raise_signal(ending.number)

@@ -12,6 +12,7 @@ import tty
 from collections.abc import Callable, Iterator
 
 from devkit.vm.channel import Channel, Kind
+from devkit.vm.ending import Stopper
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _CONTROL_C = b"\x03"
@@ -76,7 +77,7 @@ def _in_background(work: Callable[[], None]) -> None:
     threading.Thread(target=until_the_guest_is_gone, daemon=True).start()
 
 
-def relay(channel: Channel, *, is_shell: bool) -> int | None:
+def relay(channel: Channel, stopper: Stopper, *, is_shell: bool) -> int | None:
     """Returns the command's exit status, or None if the channel closes before it comes."""
     has_terminal = _has_terminal()
     input_ended = threading.Event()
@@ -97,11 +98,17 @@ def relay(channel: Channel, *, is_shell: bool) -> int | None:
         while message := channel.receive():
             kind, payload = message
             if kind == Kind.EXIT:
+                # A network file system reports a full disk when the file is closed.
+                os.close(os.dup(_STDOUT))
                 return payload[0]
             if kind != Kind.READY:
-                _write_all(_STDOUT if kind == Kind.OUTPUT else _STDERR, payload)
+                try:
+                    _write_all(_STDOUT if kind == Kind.OUTPUT else _STDERR, payload)
+                except OSError as error:
+                    stopper.stop(error)
                 continue
             channel.send(Kind.START, _window_size() if has_terminal else b"")
+            stopper.command_runs = True
             if input_ended.is_set():
                 channel.send(Kind.INPUT)
             if is_first_boot:

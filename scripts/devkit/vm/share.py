@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: MIT
+"""Starts the server of the guest's root file system, scripts/guest/share."""
+
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+from devkit.vm import parts
+
+# A request and a reply, each of 1 MiB and its headers.
+_MAILBOX_SIZE = 2 * (1088 << 10)
+
+
+def writable_folders() -> list[Path]:
+    """Returns the folders that the guest may write to, none of them inside another."""
+    scratch = (Path(name).resolve() for name in ("/tmp", "/var/tmp"))
+    folders = {Path.cwd(), *filter(Path.is_dir, scratch)}
+    return sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
+
+
+def firmware_folder() -> Path:
+    return Path("/lib/firmware").resolve()
+
+
+def module_folder(machine: parts.Parts) -> Path:
+    return Path("/lib/modules", machine.kernel_release).resolve()
+
+
+class Server:
+    """Ends when all copies of `doorbell` are closed, and so with QEMU."""
+
+    def __init__(self, machine: parts.Parts) -> None:
+        self.mailbox = os.fdopen(os.memfd_create("mailbox"), "wb")
+        self.mailbox.truncate(_MAILBOX_SIZE)
+        self.doorbell, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            inherited = (self.mailbox.fileno(), theirs.fileno())
+            self._process = subprocess.Popen(
+                [
+                    parts.require("the file server", parts.FILE_SERVER),
+                    *map(str, inherited),
+                    *writable_folders(),
+                    "--",
+                    firmware_folder(),
+                    module_folder(machine),
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                pass_fds=inherited,
+                process_group=0,
+            )
+
+    def wait(self) -> str | None:
+        """Returns what went wrong, if anything."""
+        complaint = self._process.communicate()[1].decode(errors="replace").strip()
+        if status := self._process.returncode:
+            return complaint or f"the file server failed with status {status}"
+        return None
