@@ -11,7 +11,7 @@ find_library(VNPU_LIBSTB stb REQUIRED)
 add_library(vnpu_sample_basics STATIC support/command_line.cpp support/files.cpp)
 target_include_directories(vnpu_sample_basics PUBLIC .)
 target_link_libraries(vnpu_sample_basics
-    PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 ZLIB::ZLIB)
+    PUBLIC fmt::fmt nlohmann_json::nlohmann_json vnpu_posix PRIVATE CLI11::CLI11 ZLIB::ZLIB)
 set_source_files_properties(support/command_line.cpp PROPERTIES
     COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS VNPU_SAMPLES_VERSION="${PROJECT_VERSION}")
 

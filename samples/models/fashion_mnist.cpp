@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "posix/outputs.h"
 #include "support/command_line.h"
 #include "support/files.h"
 #include "support/ranking.h"
@@ -19,6 +20,8 @@ constexpr size_t image_size = side * side;
 constexpr std::array class_names = {"T-shirt/top", "trouser", "pullover", "dress", "coat",
                                     "sandal",      "shirt",   "sneaker",  "bag",   "ankle boot"};
 constexpr size_t classes = class_names.size();
+constexpr const char* images_file = "/t10k-images-idx3-ubyte.gz";
+constexpr const char* labels_file = "/t10k-labels-idx1-ubyte.gz";
 
 struct Options {
     std::string model;
@@ -50,8 +53,8 @@ std::vector<uint8_t> read_idx(const std::string& path, char rank, size_t item_si
 
 struct TestSet {
     explicit TestSet(const std::string& folder)
-        : pixels(read_idx(folder + "/t10k-images-idx3-ubyte.gz", 3, image_size)),
-          labels(read_idx(folder + "/t10k-labels-idx1-ubyte.gz", 1, 1)) {
+        : pixels(read_idx(folder + images_file, 3, image_size)),
+          labels(read_idx(folder + labels_file, 1, 1)) {
         if (pixels.size() != labels.size() * image_size ||
             *std::max_element(labels.begin(), labels.end()) >= classes) {
             throw std::runtime_error("the labels in " + folder + " do not fit its images");
@@ -97,6 +100,11 @@ void draw(const TestSet& set, const std::vector<size_t>& guesses, size_t first, 
 
 void classify(const Options& options) {
     const Model model(options.model);
+    posix::Paths sources = {options.model, options.data + images_file, options.data + labels_file};
+    for (const std::string& file : model.files()) {
+        sources.emplace_back(file);
+    }
+    posix::check_replaceable(options.logits, sources);
     const TestSet set(options.data);
     const size_t count = set.labels.size();
 

@@ -54,7 +54,7 @@ def test_a_full_disk_is_named_and_the_old_file_stays(guest, command, name):
 def test_a_sample_whose_output_is_lost_fails(guest):
     status, text = guest.attempt(f"vnpu-fashion-mnist {shlex.quote(str(MODEL))} >/dev/full")
     assert status == 1
-    assert "cannot write to standard output" in text
+    assert "cannot write to the standard output" in text
 
 
 def test_a_link_is_followed_and_permissions_are_kept(tmp_path):
@@ -72,7 +72,7 @@ def test_the_longest_name_can_be_written(tmp_path):
 
 
 def test_a_file_system_without_nameless_files_gets_the_same_bytes(guest, folder, tmp_path):
-    guest.run(f"mkdir over-9p && vnpu-compile {shlex.quote(str(MODEL))} -o over-9p/model.vnpu")
+    guest.run(f"mkdir shared && vnpu-compile {shlex.quote(str(MODEL))} -o shared/model.vnpu")
     assert compile_model(tmp_path / "model.vnpu").returncode == 0
-    written = [path.read_bytes() for path in (folder / "over-9p").iterdir()]
+    written = [path.read_bytes() for path in (folder / "shared").iterdir()]
     assert written == [(tmp_path / "model.vnpu").read_bytes()]

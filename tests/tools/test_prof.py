@@ -131,9 +131,7 @@ def test_a_full_disk_leaves_the_old_report(guest):
     status, text = guest.attempt("vnpu-prof -o /run/small -- true")
     assert status == 1
     assert "report.html: No space left" in text
-    assert (
-        guest.run("cat /run/small/report.html; ls /run/small") == "old\nreport.html\nsummary.json\n"
-    )
+    assert guest.run("cat /run/small/report.html; ls /run/small") == "old\nreport.html\n"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/model.h"
 
+#include <algorithm>
 #include <set>
 
 #include "graph/passes/passes.h"
@@ -53,17 +54,33 @@ std::string describe_port(const Port& port, const Value& value) {
     return fmt::format("{}[{}]", vnpu_data_type_name(value.type), text);
 }
 
+std::set<const InputFile*> weight_files(const Graph& graph) {
+    std::set<const InputFile*> files;
+    for (const Value& value : graph.values) {
+        if (value.data.file())
+            files.insert(value.data.file());
+    }
+    return files;
+}
+
 }  // namespace
 
 Model::Model(Graph graph, const ModelOptions& options)
-    : graph_(std::move(graph)), pass_report_(run_passes(graph_, options)), schedule_(graph_) {}
+    : graph_(std::move(graph)), pass_report_(run_passes(graph_, options)), schedule_(graph_) {
+    for (const InputFile* file : weight_files(graph_))
+        add_file(file->path());
+}
+
+void Model::add_file(const std::filesystem::path& path) {
+    std::filesystem::path whole = std::filesystem::absolute(path);
+    const auto place = std::ranges::lower_bound(files_, whole);
+    if (place == files_.end() || *place != whole)
+        files_.insert(place, std::move(whole));
+}
 
 void Model::check_files() const {
-    std::set<const InputFile*> files;
-    for (const Value& value : graph_.values) {
-        if (value.data.file() && files.insert(value.data.file()).second)
-            value.data.file()->check_unchanged();
-    }
+    for (const InputFile* file : weight_files(graph_))
+        file->check_unchanged();
 }
 
 std::string Model::explain() const {

@@ -14,6 +14,10 @@ public:
     const Graph& graph() const { return graph_; }
     const Schedule& schedule() const { return schedule_; }
 
+    // The absolute paths of the files that it was loaded from.
+    const posix::Paths& files() const { return files_; }
+    void add_file(const std::filesystem::path& path);
+
     // Throws if a file that holds weights has been written to since it was loaded.
     void check_files() const;
 
@@ -26,6 +30,7 @@ private:
     Graph graph_;
     std::string pass_report_;
     Schedule schedule_;
+    posix::Paths files_;
 };
 
 }  // namespace vnpu::graph

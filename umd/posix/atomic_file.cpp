@@ -9,6 +9,8 @@
 #include <random>
 #include <system_error>
 
+#include "posix/outputs.h"
+
 namespace vnpu::posix {
 namespace {
 
@@ -30,6 +32,7 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)), target_(path_) {
     if (exists && !S_ISREG(old.st_mode)) {
         fail(S_ISDIR(old.st_mode) ? EISDIR : ESPIPE);
     }
+    check_replaceable(path_);
     follow_links();
     open_draft();
     if (exists) {
@@ -97,19 +100,30 @@ void AtomicFile::write_at(uint64_t offset, std::string_view bytes) {
     }
 }
 
+void AtomicFile::name_draft() {
+    if (!draft_name_.empty()) {
+        return;
+    }
+    const fs::path name = unused_name();
+    const std::string nameless = path_of(draft_);
+    if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+        fail(errno);
+    }
+    draft_name_ = name;
+}
+
+const fs::path& AtomicFile::hand_over() {
+    name_draft();
+    draft_ = UniqueFd();
+    return draft_name_;
+}
+
 void AtomicFile::commit() {
-    if (fsync(draft_.get()) != 0) {
+    if (draft_ && fsync(draft_.get()) != 0) {
         fail(errno);
     }
     // linkat() cannot replace a file, so the draft gets a name of its own first.
-    if (draft_name_.empty()) {
-        const fs::path name = unused_name();
-        const std::string nameless = path_of(draft_);
-        if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-            fail(errno);
-        }
-        draft_name_ = name;
-    }
+    name_draft();
     if (std::rename(draft_name_.c_str(), target_.c_str()) != 0) {
         fail(errno);
     }

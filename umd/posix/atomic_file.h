@@ -10,8 +10,8 @@
 namespace vnpu::posix {
 
 // Replaces a file all at once: until commit() returns, a kill or a full disk leaves the old one.
-// A symbolic link is followed, and the old file's permissions are kept. Failures throw
-// std::system_error, naming the file.
+// A symbolic link is followed, the old file's permissions are kept, and a read-only one is refused.
+// Failures throw std::runtime_error, naming the file.
 class AtomicFile {
 public:
     // Where the file system has no nameless files, a draft has this and a number after its name.
@@ -25,10 +25,14 @@ public:
     void write_at(uint64_t offset, std::string_view bytes);
     void commit();
 
+    // In place of write_at(): the name of the draft, for code that writes a file by its name.
+    const std::filesystem::path& hand_over();
+
 private:
     [[noreturn]] void fail(int error) const;
     void follow_links();
     void open_draft();
+    void name_draft();
     std::filesystem::path unused_name() const;
 
     std::filesystem::path path_;

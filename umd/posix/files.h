@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Whole files and scratch folders. Failures throw std::system_error, naming the file.
+// Whole files and scratch folders. Failures throw std::runtime_error, naming the file.
 #pragma once
 
 #include <cstddef>

@@ -18,7 +18,8 @@ target_link_libraries(vnpu-compile PRIVATE vnpu_tools_common)
 add_library(vnpu_tools_text STATIC common/text.cpp)
 target_include_directories(vnpu_tools_text PUBLIC . ..)
 target_compile_definitions(vnpu_tools_text PUBLIC VNPU_VERSION_TEXT="${PROJECT_VERSION}")
-target_link_libraries(vnpu_tools_text PUBLIC fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(vnpu_tools_text
+    PUBLIC fmt::fmt vnpu_posix PRIVATE nlohmann_json::nlohmann_json)
 
 find_package(ZLIB REQUIRED)
 add_executable(vnpu-smi smi/doctor.cpp smi/main.cpp smi/readings.cpp smi/status.cpp)

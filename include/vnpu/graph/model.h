@@ -55,8 +55,12 @@ VNPU_API vnpu_status vnpu_model_quantize(vnpu_model model, vnpu_context context,
                                          const vnpu_tensor* samples, uint32_t sample_count,
                                          vnpu_model* quantized);
 
-/* Writes a .vnpu file, atomically. */
+/* Writes a .vnpu file, atomically. Refuses a read-only file, and the model's own files. */
 VNPU_API vnpu_status vnpu_model_save(vnpu_model model, const char* path);
+
+/* The files that it was loaded from, external data included. A path lasts as long as the model. */
+VNPU_API vnpu_status vnpu_model_get_file_count(vnpu_model model, uint32_t* count);
+VNPU_API vnpu_status vnpu_model_get_file(vnpu_model model, uint32_t index, const char** path);
 
 VNPU_API vnpu_status vnpu_model_get_input_count(vnpu_model model, uint32_t* count);
 VNPU_API vnpu_status vnpu_model_get_input(vnpu_model model, uint32_t index, vnpu_value_info* info);

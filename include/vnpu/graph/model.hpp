@@ -42,6 +42,13 @@ public:
         return detail::get<uint32_t>(vnpu_model_find_output, get(), name.c_str());
     }
 
+    std::vector<std::string> files() const {
+        std::vector<std::string> paths(detail::get<uint32_t>(vnpu_model_get_file_count, get()));
+        for (uint32_t index = 0; index < paths.size(); ++index)
+            paths[index] = detail::get<const char*>(vnpu_model_get_file, get(), index);
+        return paths;
+    }
+
     std::string explain() const { return detail::get<const char*>(vnpu_model_explain, get()); }
 
 private:

@@ -2,7 +2,8 @@
 #include "support/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <cstdio>
+
+#include "posix/outputs.h"
 
 namespace vnpu::samples {
 namespace {
@@ -63,14 +64,15 @@ int CommandLine::run(int argc, const char* const* argv, const std::function<void
         for (int i = argc - 1; i > 0; --i) {
             last_first.push_back(shielded(argv[i]));
         }
-        app_->parse(last_first);
-        body();
-        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-            throw std::runtime_error("cannot write to standard output");
+        int status = EXIT_SUCCESS;
+        try {
+            app_->parse(last_first);
+            body();
+        } catch (const CLI::ParseError& error) {
+            status = app_->exit(error) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
         }
-        return EXIT_SUCCESS;
-    } catch (const CLI::ParseError& error) {
-        return app_->exit(error) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+        posix::finish_standard_output();
+        return status;
     } catch (const std::exception& error) {
         std::cerr << app_->get_name() << ": " << error.what() << '\n';
         return EXIT_FAILURE;

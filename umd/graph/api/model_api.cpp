@@ -99,15 +99,33 @@ vnpu_status vnpu_model_quantize(vnpu_model model, vnpu_context context, const vn
         required(quantized, "quantized");
         const auto found = models().find(model);
         const size_t count = sample_count * found->graph().inputs.size();
-        *quantized = models().add(quantize_model(
+        // Nobody else has it yet.
+        const auto result = std::const_pointer_cast<Model>(quantize_model(
             *found, context, {count > 0 ? required(samples, "samples") : samples, count}));
+        for (const std::filesystem::path& file : found->files())
+            result->add_file(file);
+        *quantized = models().add(result);
     });
 }
 
 vnpu_status vnpu_model_save(vnpu_model model, const char* path) {
     return guard([&] {
         const auto found = models().find(model);
-        write_model_file(found->graph(), required(path, "path"), [&] { found->check_files(); });
+        check_is_not_one_of(required(path, "path"), found->files());
+        write_model_file(found->graph(), path, [&] { found->check_files(); });
+    });
+}
+
+vnpu_status vnpu_model_get_file_count(vnpu_model model, uint32_t* count) {
+    return guard([&] { *required(count, "count") = models().find(model)->files().size(); });
+}
+
+vnpu_status vnpu_model_get_file(vnpu_model model, uint32_t index, const char** path) {
+    return guard([&] {
+        const auto found = models().find(model);
+        if (index >= found->files().size())
+            invalid("there is no file {}: the model has {}", index, found->files().size());
+        *required(path, "path") = found->files()[index].c_str();
     });
 }
 

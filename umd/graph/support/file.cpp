@@ -25,7 +25,7 @@ template <typename Action>
 auto reporting_io_errors(const Action& action) {
     try {
         return action();
-    } catch (const std::system_error& error) {
+    } catch (const std::runtime_error& error) {
         throw Error(VNPU_ERROR_IO, error.what());
     }
 }
@@ -112,6 +112,10 @@ void InputFile::check_unchanged() const {
 void InputFile::check_same(uint64_t size, int64_t modified_ns) const {
     if (size != size_ || modified_ns != modified_ns_)
         fail(VNPU_ERROR_IO, "{} changed after the model was loaded; load it again", path_);
+}
+
+void check_is_not_one_of(const std::string& output, const posix::Paths& sources) {
+    reporting_io_errors([&] { posix::check_replaceable(output, sources); });
 }
 
 OutputFile::OutputFile(const std::string& path) : file_(start_writing(path)) {}

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "posix/atomic_file.h"
+#include "posix/outputs.h"
 
 namespace vnpu::graph {
 
@@ -37,6 +38,9 @@ private:
     uint64_t size_ = 0;
     int64_t modified_ns_ = 0;
 };
+
+// Throws if writing `output` would replace one of `sources`, under any name.
+void check_is_not_one_of(const std::string& output, const posix::Paths& sources);
 
 // Appears under its name, complete, when it is committed; otherwise not at all.
 class OutputFile {

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-add_executable(vnpu-cc dependencies.cpp driver.cpp main.cpp options.cpp)
+add_executable(vnpu-cc dependencies.cpp driver.cpp main.cpp options.cpp sources.cpp)
 add_executable(vnpu::cc ALIAS vnpu-cc)
 target_include_directories(vnpu-cc PRIVATE ..)
 target_link_libraries(vnpu-cc PRIVATE vnpu_toolchain)

@@ -7,6 +7,7 @@
 #include <list>
 
 #include "cc/dependencies.h"
+#include "cc/sources.h"
 #include "fatbin/container.h"
 #include "fatbin/image.h"
 #include "jit/config.h"
@@ -56,7 +57,7 @@ public:
 
 class Driver {
 public:
-    explicit Driver(const Options& options) : options_(options) {
+    explicit Driver(const Options& options) : options_(options), sources_(files_named_by(options)) {
         for (const Input& input : options.inputs)
             paths_.push_back(prepare(input));
     }
@@ -64,14 +65,12 @@ public:
     void build() {
         signals_.start();  // only now, so that waiting for standard input can be interrupted
         const std::string product = make_product();
-        for (const std::string& file : dependencies_.files())
-            refuse_to_overwrite(file);
+        check_outputs();
         if (!options_.dependencies.file.empty())
             posix::write_file(options_.dependencies.file, dependencies_.make_rule(options_));
         if (options_.output != "-")
             posix::write_file(options_.output, product);
-        else if (std::fwrite(product.data(), 1, product.size(), stdout) != product.size() ||
-                 std::fflush(stdout) != 0)
+        else if (std::fwrite(product.data(), 1, product.size(), stdout) != product.size())
             throw std::system_error(errno, std::generic_category(), "cannot write the output");
     }
 
@@ -82,7 +81,8 @@ private:
             return scratch_.write(fmt::format("piped-{}/stdin", paths_.size()),
                                   posix::read_file(input.path == "-" ? "/dev/stdin" : input.path));
         }
-        refuse_to_overwrite(input.path);
+        sources_.emplace_back(input.path);
+        check_outputs();
         dependencies_.add(input.path);
         const std::string contents = posix::read_file(input.path);
         if (!input.language && !jit::is_linkable(contents)) {
@@ -97,11 +97,16 @@ private:
         return jit::as_operand(input.path);
     }
 
-    void refuse_to_overwrite(const std::string& source) const {
-        std::error_code absent;
-        if (fs::equivalent(source, options_.output, absent) ||
-            fs::equivalent(source, options_.dependencies.file, absent))
-            throw std::runtime_error(fmt::format("{} is both a source and an output", source));
+    void check_outputs() const {
+        const std::string& rule = options_.dependencies.file;
+        if (options_.output == "-")
+            return posix::check_replaceable(rule, sources_);
+        if (!rule.empty() && !fs::is_other(rule) &&
+            fs::weakly_canonical(fs::absolute(rule)) ==
+                fs::weakly_canonical(fs::absolute(options_.output)))
+            throw std::runtime_error(rule + " is both the output and the dependency file");
+        posix::check_replaceable(rule, sources_);
+        posix::check_replaceable(options_.output, sources_);
     }
 
     std::string make_product() {
@@ -196,27 +201,50 @@ private:
             if (!flag.starts_with("-std=") || is_for_cpp == (language == jit::Language::cpp))
                 command.push_back(flag);
         }
-        command.insert(command.end(), flags.begin(), flags.end());
         // A piped source has no folder of its own to include from.
         if (paths_[index].starts_with(scratch_.file("")))
             command.emplace_back("-iquote.");
         command.insert(command.end(),
-                       {sdk_include_flag(), "-ffile-prefix-map=" + scratch_.file("") + "=",
-                        options_.dependencies.system_headers ? "-MD" : "-MMD", "-MF", rule, "-MT",
-                        "output", paths_[index], "-o", output});
-        run(command);
+                       {sdk_include_flag(), "-ffile-prefix-map=" + scratch_.file("") + "=", "-MF",
+                        rule, "-MT", "output", paths_[index]});
+
+        Command compilation = command;
+        compilation.insert(compilation.end(), flags.begin(), flags.end());
+        compilation.insert(compilation.end(),
+                           {options_.dependencies.system_headers ? "-MD" : "-MMD", "-o", output});
+        run(compilation);
+        bool needs_closer_look = !options_.dependencies.system_headers;
         for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
             if (!file.starts_with(scratch_.file("")))
                 dependencies_.add(file);
+            sources_.emplace_back(file);
+            needs_closer_look = needs_closer_look || may_assemble_files(file);
         }
+        if (needs_closer_look)
+            add_unlisted_sources(command, rule);
         return output;
+    }
+
+    // The rule leaves out what the assembler reads and, with -MMD, the system's headers.
+    void add_unlisted_sources(Command command, const std::string& rule) {
+        const std::string text = scratch_.file("preprocessed");
+        command.insert(command.end(), {"-E", "-w", "-MD", "-o", text});
+        run(command);
+        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule)))
+            sources_.emplace_back(file);
+        for (const fs::path& file : files_assembled_into(posix::read_file(text), options_))
+            sources_.push_back(file);
     }
 
     std::string link(const Files& inputs) {
         const std::string output = scratch_.file("kernels.elf");
+        const std::string rule = scratch_.write("rule", "");
         Command command = options_.toolchain.link(inputs, output, scratch_);
+        command.push_back("--dependency-file=" + rule);
         command.insert(command.end(), options_.linker_flags.begin(), options_.linker_flags.end());
         run(command);
+        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule)))
+            sources_.emplace_back(file);
         return posix::read_file(output);
     }
 
@@ -235,6 +263,7 @@ private:
     const posix::TemporaryDirectory scratch_;
     Files paths_;  // one for each input
     Dependencies dependencies_;
+    posix::Paths sources_;  // those and more, which no output may replace
     std::list<std::string> section_data_;
     std::vector<fatbin::Section> sections_;
 };

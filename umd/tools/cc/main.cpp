@@ -5,12 +5,14 @@
 #include <exception>
 
 #include "cc/driver.h"
+#include "posix/outputs.h"
 
 int main(int argc, char** argv) {
     using namespace vnpu::cc;
     try {
         if (const std::optional<Options> options = parse_options({argv + 1, argv + argc}))
             build(*options);
+        vnpu::posix::finish_standard_output();
         return EXIT_SUCCESS;
     } catch (const ToolFailed&) {
         return EXIT_FAILURE;

@@ -44,4 +44,8 @@ std::pair<uint32_t, HostTensor> load_input(const Model& model, const std::string
     return {index, std::move(tensor)};
 }
 
+std::string input_path(const Model& model, const std::string& argument) {
+    return split_input(model, argument).second;
+}
+
 }  // namespace vnpu::tools

@@ -16,4 +16,7 @@ template <typename... Arguments>
 // that fits it.
 std::pair<uint32_t, HostTensor> load_input(const Model& model, const std::string& argument);
 
+// The FILE of such an argument.
+std::string input_path(const Model& model, const std::string& argument);
+
 }  // namespace vnpu::tools

@@ -53,4 +53,13 @@ Model ModelOptions::load(const std::string& path) const {
     return calibration.empty() ? std::move(model) : calibrate(model, calibration, device);
 }
 
+posix::Paths ModelOptions::files_read(const Model& model, const std::string& path) const {
+    posix::Paths files = {path};
+    for (const std::string& file : model.files())
+        files.emplace_back(file);
+    for (const std::string& argument : calibration)
+        files.emplace_back(input_path(model, argument));
+    return files;
+}
+
 }  // namespace vnpu::tools

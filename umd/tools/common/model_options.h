@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "posix/outputs.h"
+
 namespace CLI {
 class App;
 }
@@ -15,6 +17,9 @@ namespace vnpu::tools {
 struct ModelOptions {
     void add_to(CLI::App& app);
     Model load(const std::string& path) const;
+
+    // All that load() read for this model.
+    posix::Paths files_read(const Model& model, const std::string& path) const;
 
     std::string precision = "fp32";
     std::vector<std::string> calibration;

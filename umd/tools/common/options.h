@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "posix/outputs.h"
+
 namespace vnpu::tools {
 
 // For getopt_long's 'h', 'v' for --version, and an option that it has already complained of.
@@ -16,6 +18,7 @@ namespace vnpu::tools {
         fmt::print("{} {}\n", program, VNPU_VERSION_TEXT);
     else
         throw std::runtime_error("see --help");
+    posix::finish_standard_output();
     std::exit(0);
 }
 

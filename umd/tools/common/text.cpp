@@ -2,7 +2,6 @@
 #include "common/text.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
 namespace vnpu::tools {
@@ -51,11 +50,6 @@ std::string printable_lines(std::string_view text) {
         text.remove_prefix(end + 1);
     }
     return result + printable(text);
-}
-
-void finish_output() {
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
-        throw std::runtime_error("cannot write to the standard output");
 }
 
 Table::Table(std::string_view alignment, std::vector<std::string> headings)

@@ -18,9 +18,6 @@ std::string printable(std::string_view text);
 // The same, but it keeps tabs and line feeds.
 std::string printable_lines(std::string_view text);
 
-// Throws if anything that was printed could not be written.
-void finish_output();
-
 // Columns as wide as their widest cell. `alignment` has a `<` or a `>` for each.
 class Table {
 public:

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // vnpu-compile: optimises a model ahead of time.
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <CLI/CLI.hpp>
 
 #include "common/model_options.h"
 #include "common/text.h"
+#include "posix/outputs.h"
 
 namespace {
 
@@ -21,16 +21,7 @@ void print_operator_table() {
     }
 }
 
-bool is_same_file(const std::string& a, const std::string& b) {
-    struct stat first {
-    }, second{};
-    return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-}  // namespace
-
-int main(int argc, char** argv) {
+int run(int argc, char** argv) {
     CLI::App app("Compiles an ONNX model to a .vnpu file, which loads faster.", "vnpu-compile");
     vnpu::tools::ModelOptions options;
     std::string path, output;
@@ -43,24 +34,30 @@ int main(int argc, char** argv) {
                  "Print the ONNX operators as a Markdown table");
     CLI11_PARSE(app, argc, argv);
 
-    try {
-        if (list_operators) {
-            print_operator_table();
-            vnpu::tools::finish_output();
-            return 0;
-        }
-        if (path.empty() || (output.empty() && !explain))
-            throw std::runtime_error("give a model and -o FILE.vnpu; see --help");
-        if (is_same_file(path, output))
-            throw std::runtime_error(
-                fmt::format("{} is the model itself; choose another name", output));
-        const vnpu::Model model = options.load(path);
-        if (explain)
-            fmt::print("{}", vnpu::tools::printable_lines(model.explain()));
-        if (!output.empty())
-            model.save(output);
-        vnpu::tools::finish_output();
+    if (list_operators) {
+        print_operator_table();
         return 0;
+    }
+    if (path.empty() || (output.empty() && !explain))
+        throw std::runtime_error("give a model and -o FILE.vnpu; see --help");
+    if (std::error_code absent; std::filesystem::equivalent(path, output, absent))
+        throw std::runtime_error(output + " is the model itself; choose another name");
+    const vnpu::Model model = options.load(path);
+    vnpu::posix::check_replaceable(output, options.files_read(model, path));
+    if (explain)
+        fmt::print("{}", vnpu::tools::printable_lines(model.explain()));
+    if (!output.empty())
+        model.save(output);
+    return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    try {
+        const int status = run(argc, argv);
+        vnpu::posix::finish_standard_output();
+        return status;
     } catch (const std::exception& error) {
         fmt::print(stderr, "vnpu-compile: {}\n", vnpu::tools::printable_lines(error.what()));
         return 1;

@@ -17,7 +17,7 @@ list_operations(isa.h vnpu_control_op VNPU_CONTROL_ control_operations)
 list_operations(tensor.h vnpu_tensor_op VNPU_TENSOR_ tensor_operations)
 configure_file(operations.h.in generated/objdump/operations.h @ONLY)
 
-add_executable(vnpu-objdump disassembly.cpp listing.cpp main.cpp)
+add_executable(vnpu-objdump disassembly.cpp extraction.cpp listing.cpp main.cpp)
 target_include_directories(vnpu-objdump PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(vnpu-objdump PRIVATE vnpu_headers vnpu_jit vnpu_tools_text CLI11::CLI11)
 # Optimising CLI11 takes far longer than it ever runs.

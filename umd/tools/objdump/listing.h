@@ -13,7 +13,9 @@ namespace vnpu::objdump {
 // One line, such as "code for gen 2, 5120 bytes, from vnpu-cc 0.1.0".
 std::string describe(const fatbin::Section& section);
 
-// The ending of a file that holds the section's data.
+constexpr std::string_view file_suffixes[] = {".elf", ".a", ".bc", ".o", ".log", ".bin"};
+
+// The ending of a file that holds the section's data: one of those above.
 const char* file_suffix(const fatbin::Section& section);
 
 // Lines for its segments, kernels, variables and specialisation constants.

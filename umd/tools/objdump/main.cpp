@@ -3,18 +3,18 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "common/text.h"
 #include "jit/config.h"
 #include "jit/jit.h"
 #include "objdump/disassembly.h"
+#include "objdump/extraction.h"
 #include "objdump/listing.h"
 #include "posix/files.h"
 
 namespace vnpu::objdump {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct Options {
     std::vector<std::string> files;
@@ -31,24 +31,18 @@ void show_code(std::string_view elf, const Options& options) {
         fmt::print("\n{}", disassemble(elf, options.annotations));
 }
 
-void extract(const fs::path& file, const std::string& ending, std::string_view data,
-             const Options& options) {
-    if (options.extract_to.empty())
-        return;
-    fs::create_directories(options.extract_to);
-    const fs::path path = fs::path(options.extract_to) / (file.stem().string() + ending);
-    posix::write_file(path, data);
-    fmt::print("  written to {}\n", path.string());
-}
-
-void show_sections(const std::string& path, std::string_view file, const Options& options) {
+void show_sections(const std::string& path, std::string_view file, const Options& options,
+                   Extraction& extraction) {
     const std::vector<fatbin::Section> sections = fatbin::parse(posix::bytes_of(file));
     fmt::print("{}: fat binary, {} bytes\n", path, file.size());
+    const posix::Paths parts =
+        options.extract_to.empty() ? posix::Paths() : extraction.write_sections(path, sections);
     for (size_t i = 0; i < sections.size(); ++i) {
         const fatbin::Section& section = sections[i];
         const std::string_view data = posix::text_of(section.data);
         fmt::print("\nSection {}: {}\n", i, describe(section));
-        extract(path, fmt::format(".{}{}", i, file_suffix(section)), data, options);
+        if (!parts.empty())
+            fmt::print("  written to {}\n", parts[i].string());
         if (section.kind == fatbin::SectionKind::elf)
             show_code(data, options);
         else if (options.ir && std::string_view(file_suffix(section)) == ".bc")
@@ -56,23 +50,28 @@ void show_sections(const std::string& path, std::string_view file, const Options
     }
 }
 
-void show_for_device(const std::string& path, std::string_view file, const Options& options) {
+void show_for_device(const std::string& path, std::string_view file, const Options& options,
+                     Extraction& extraction) {
     const jit::Code code = jit::code_from_fatbin(posix::bytes_of(file), options.generation, {});
     fmt::print("{}: code for a gen {} device, {}\n", path, options.generation,
                code.origin == jit::Origin::prebuilt ? "prebuilt" : "compiled from IR");
-    extract(path, fmt::format(".gen{}.elf", options.generation), code.elf, options);
+    if (!options.extract_to.empty())
+        fmt::print("  written to {}\n",
+                   extraction.write_code(path, options.generation, code.elf).string());
     show_code(code.elf, options);
 }
 
-bool show(const std::string& path, const Options& options) {
+std::string file_to_read(const std::string& path) {
+    return path == "-" ? "/dev/stdin" : path;
+}
+
+bool show(const std::string& path, const Options& options, Extraction& extraction) {
     try {
-        const std::string file = posix::read_file(path == "-" ? "/dev/stdin" : path);
+        const std::string file = posix::read_file(file_to_read(path));
         if (options.generation == fatbin::any_generation)
-            show_sections(path, file, options);
+            show_sections(path, file, options, extraction);
         else
-            show_for_device(path, file, options);
-        if (std::fflush(stdout) != 0)
-            throw std::system_error(errno, std::generic_category(), "cannot write the output");
+            show_for_device(path, file, options, extraction);
         return true;
     } catch (const std::system_error& error) {  // it names its file
         std::fflush(stdout);
@@ -84,14 +83,10 @@ bool show(const std::string& path, const Options& options) {
     return false;
 }
 
-}  // namespace
-}  // namespace vnpu::objdump
-
-int main(int argc, char** argv) {
-    using namespace vnpu::objdump;
+int run(int argc, char** argv) {
     Options options;
     CLI::App app("Lists what fat binaries hold, and disassembles them.", "vnpu-objdump");
-    app.set_version_flag("--version", std::string("vnpu-objdump ") + vnpu::jit::config::version);
+    app.set_version_flag("--version", std::string("vnpu-objdump ") + jit::config::version);
     app.failure_message([](const CLI::App*, const CLI::Error& error) {
         return std::string("vnpu-objdump: ") + error.what() + " (see --help)\n";
     });
@@ -113,8 +108,25 @@ int main(int argc, char** argv) {
         return app.exit(error) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
     }
 
+    posix::Paths sources;
+    std::ranges::transform(options.files, std::back_inserter(sources), file_to_read);
+    Extraction extraction(options.extract_to, sources);
     bool succeeded = true;
     for (const std::string& path : options.files)
-        succeeded &= show(path, options);
+        succeeded &= show(path, options, extraction);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace vnpu::objdump
+
+int main(int argc, char** argv) {
+    try {
+        const int status = vnpu::objdump::run(argc, argv);
+        vnpu::posix::finish_standard_output();
+        return status;
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "vnpu-objdump: {}\n", error.what());
+        return EXIT_FAILURE;
+    }
 }

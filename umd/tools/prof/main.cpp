@@ -12,6 +12,7 @@
 #include "common/options.h"
 #include "common/text.h"
 #include "posix/files.h"
+#include "posix/outputs.h"
 #include "prof/command.h"
 #include "prof/report.h"
 #include "prof/roofs.h"
@@ -74,14 +75,21 @@ Options parse_options(int argc, char** argv) {
     return options;
 }
 
+enum OutputFile { summary_file, report_file, trace_file };
+
 // Before the command runs, so that a long run is not wasted.
-void prepare_output(const fs::path& folder) {
+posix::OutputSet prepare_output(const Options& options) {
+    const fs::path& folder = options.output;
     std::error_code error;
     fs::create_directories(folder, error);
     if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
         error = {errno, std::generic_category()};
     if (error)
         throw std::system_error(error, "cannot write to the folder " + folder.string());
+    // Any word of the command may name a file that it reads or writes.
+    return {{folder / "summary.json", folder / "report.html", folder / "trace.json"},
+            {},
+            {options.command.begin(), options.command.end()}};
 }
 
 // Those of the device that ran the first tensor arithmetic.
@@ -110,7 +118,7 @@ std::string json_array(const auto& texts) {
     return fmt::format("[{}]", fmt::join(quoted, ", "));
 }
 
-void write_results(Profile& profile, const Options& options) {
+void write_results(Profile& profile, const Options& options, const posix::OutputSet& files) {
     if (profile.events.empty())
         profile.warnings.emplace_back(
             "the command made no call to libvnpu on this machine; to profile a program in a VM, "
@@ -126,22 +134,27 @@ void write_results(Profile& profile, const Options& options) {
         "{{\"version\": 1,\n\"command\": {},\n\"warnings\": {},\n\"roofs\": {},\n{}}}\n",
         json_array(options.command), json_array(profile.warnings), roofs, to_json_members(summary));
     const Timeline timeline(profile);
-    posix::write_file(options.output / "summary.json", summary_json);
-    posix::write_file(options.output / "report.html", to_html(summary_json, profile, timeline));
-    posix::write_file(options.output / "trace.json", to_trace_json(profile, timeline));
+    files.write_each([&](size_t index, const fs::path& path) {
+        if (index == summary_file)
+            posix::write_file(path, summary_json);
+        else if (index == report_file)
+            posix::write_file(path, to_html(summary_json, profile, timeline));
+        else
+            posix::write_file(path, to_trace_json(profile, timeline));
+    });
     fmt::print(stderr, "vnpu-prof: wrote report.html, trace.json and summary.json in {}\n",
                tools::printable(options.output.string()));
 }
 
 int run(const Options& options) {
-    prepare_output(options.output);
+    const posix::OutputSet files = prepare_output(options);
     int status = 0;
     Profile profile = [&] {
         const posix::TemporaryDirectory records;
         status = run_traced(options.command.data(), fs::absolute(records.path()).c_str());
         return load_profile(records.path());
     }();
-    write_results(profile, options);
+    write_results(profile, options, files);
     return status;
 }
 

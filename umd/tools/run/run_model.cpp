@@ -129,13 +129,35 @@ void print_summary(const Results& results, const RunOptions& options) {
     }
 }
 
-void save_outputs(const std::vector<HostTensor>& outputs, const std::string& folder) {
+// Before the model runs, so that a long run is not wasted.
+posix::OutputSet plan_output_files(const Model& model, const RunOptions& options) {
+    if (options.output_folder.empty())
+        return {{}, {}, {}};
+    const auto path = [&](size_t index) {
+        return fmt::format("{}/output_{}.npy", options.output_folder, index);
+    };
+    const size_t count = model.outputs().size();
+    posix::Paths outputs, leftovers;
+    for (size_t index = 0; index < count; ++index)
+        outputs.emplace_back(path(index));
+    // A run leaves no gap, so a file after one is not ours.
+    std::error_code absent;
+    for (size_t index = count; std::filesystem::is_regular_file(path(index), absent); ++index)
+        leftovers.emplace_back(path(index));
+
+    posix::Paths sources = options.model.files_read(model, options.paths[0]);
+    for (const std::string& argument : options.inputs)
+        sources.emplace_back(input_path(model, argument));
+    return {outputs, leftovers, sources};
+}
+
+void save_outputs(const std::vector<HostTensor>& outputs, const posix::OutputSet& files,
+                  const std::string& folder) {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
     if (error)
         refuse("cannot make the folder {}: {}", folder, error.message());
-    for (size_t index = 0; index < outputs.size(); ++index)
-        outputs[index].save(fmt::format("{}/output_{}.npy", folder, index));
+    files.write_each([&](size_t index, const auto& path) { outputs[index].save(path); });
 }
 
 }  // namespace
@@ -145,6 +167,7 @@ void run_model(const RunOptions& options) {
     Model model;
     results.load_ms = milliseconds([&] { model = options.model.load(options.paths[0]); });
     const Inputs inputs = gather_inputs(model, options);
+    const posix::OutputSet output_files = plan_output_files(model, options);
     results.declared = model.outputs();
 
     const Context context(Device::at(options.model.device));
@@ -174,7 +197,7 @@ void run_model(const RunOptions& options) {
     results.statistics = executable.statistics();
 
     if (!options.output_folder.empty())
-        save_outputs(results.outputs, options.output_folder);
+        save_outputs(results.outputs, output_files, options.output_folder);
     if (options.explain)
         fmt::print("{}", printable_lines(model.explain() + executable.explain(stream)));
     if (options.json)
