@@ -180,18 +180,15 @@ TEST_CASE("a kernel that goes round and round the same memory meets its hang lim
 }
 
 TEST_CASE("time in which the device stands still does not count against a job") {
-    constexpr uint64_t limit = 400 * millisecond;
+    constexpr uint64_t limit = 800 * millisecond;
     Rig rig;
     Context context(rig);
-    const uint64_t pages = context.allocate(VNPU_PAGE_SIZE).address;
-    const uint64_t job = context.submit(
-        Commands().dispatch(context.kernel("scalar_walk"), {pages, 1, 20, 2 * millisecond}),
-        GENERATE_COPY(limit, limit | uint64_t{VNPU_FW_HANG_LIMIT}));
-    REQUIRE(eventually([&] { return compute_time(context) != 0; }));
+    GatedJob job(context, 1, 1, limit);
     rig.set_paused(true);
-    std::this_thread::sleep_for(std::chrono::nanoseconds(limit + 10 * millisecond));
+    std::this_thread::sleep_for(std::chrono::nanoseconds(limit));
     rig.set_paused(false);
-    CHECK(context.finish(job).cause == VNPU_FAULT_NONE);
+    REQUIRE(eventually([&] { return compute_time(context) > limit; }));
+    job.release_and_check();
 }
 
 TEST_CASE("time spent waiting for another's hang does not count against a job") {

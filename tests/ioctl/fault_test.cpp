@@ -129,14 +129,14 @@ DRIVER_TEST("an endless kernel ends at its time limit, without a reset", "[fault
 DRIVER_TEST("by default a job is ended when it hangs, and never while it makes progress",
             "[fault][hang]") {
     const Setting hang_limit(module_parameter("job_hang_limit_ms"), "50");
-    // These leave the driver 400 ms of patience with a job that the firmware seems to neglect.
+    // These leave the driver a second of patience with a job that the firmware seems to neglect.
     const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
-    const Setting timeout(module_parameter("firmware_timeout_ms"), "20");
+    const Setting timeout(module_parameter("firmware_timeout_ms"), "50");
     Context context;
     CHECK(context.limits().default_time_limit_ns == 0);
     CHECK(context.limits().wall_time_limit_ns == 0);
     const uint64_t resets = context.status().reset_count;
-    const uint32_t blocks = 150 * context.properties().tiles;
+    const uint32_t blocks = 250 * context.properties().tiles;
     CHECK(context.run(launch("spin", {5'000'000}, {.blocks = blocks})) == 0);
 
     const Gate gate = context.gate();

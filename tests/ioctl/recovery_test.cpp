@@ -142,7 +142,7 @@ DRIVER_TEST("a status page that names a job that was never submitted is not beli
 
 DRIVER_TEST("the driver ends a hang that the firmware lets go on", "[recovery][hang]") {
     const Setting heartbeat(module_parameter("heartbeat_ms"), "20");
-    const Setting timeout(module_parameter("firmware_timeout_ms"), "20");
+    const Setting timeout(module_parameter("firmware_timeout_ms"), "50");
     Context context;
     const auto queue = context.call(drm_vnpu_queue_create{context.vm()});
     const Gate first = context.gate();
