@@ -19,7 +19,7 @@ endif()
 function(vnpu_add_simd_path path)
     add_library(vnpu_simd_${path} OBJECT
         simd/elementwise.cpp simd/epilogue.cpp simd/gemm.cpp simd/move.cpp simd/panels.cpp
-        simd/path.cpp simd/row.cpp simd/window.cpp simd/winograd.cpp)
+        simd/path.cpp simd/row.cpp simd/widened_gemm.cpp simd/window.cpp simd/winograd.cpp)
     target_include_directories(vnpu_simd_${path} PRIVATE ${PROJECT_SOURCE_DIR}/qemu-device)
     target_link_libraries(vnpu_simd_${path} PRIVATE vnpu_headers)
     target_compile_definitions(vnpu_simd_${path} PRIVATE VNPU_SIMD_PATH=${path})

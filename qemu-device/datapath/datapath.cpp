@@ -33,8 +33,8 @@ constexpr NamedPath kPathsBestFirst[] = {
 
 template <class Descriptor>
 void run(void (*routine)(Instruction&, const Descriptor&), Instruction& instruction,
-         uint64_t address, Denormals denormals = Denormals::keep) {
-    const FloatEnvironment environment(denormals);
+         uint64_t address) {
+    const FloatEnvironment environment;
     routine(instruction, instruction.fetch<Descriptor>(address));
 }
 
@@ -51,11 +51,11 @@ void dispatch(uint32_t operation, Instruction& instruction, uint64_t address) {
     case VNPU_TENSOR_PACK:
         return run(pack, instruction, address);
     case VNPU_TENSOR_MATMUL:
-        return run(matmul, instruction, address, Denormals::flush);
+        return run(matmul, instruction, address);
     case VNPU_TENSOR_CONV:
-        return run(conv, instruction, address, Denormals::flush);
+        return run(conv, instruction, address);
     case VNPU_TENSOR_DEPTHWISE:
-        return run(depthwise, instruction, address, Denormals::flush);
+        return run(depthwise, instruction, address);
     case VNPU_TENSOR_POOL:
         return run(pool, instruction, address);
     case VNPU_TENSOR_ELEMENTWISE:
@@ -63,9 +63,9 @@ void dispatch(uint32_t operation, Instruction& instruction, uint64_t address) {
     case VNPU_TENSOR_ROW:
         return run(row, instruction, address);
     case VNPU_TENSOR_WINOGRAD_IN:
-        return run(winograd_in, instruction, address, Denormals::flush);
+        return run(winograd_in, instruction, address);
     case VNPU_TENSOR_WINOGRAD_OUT:
-        return run(winograd_out, instruction, address, Denormals::flush);
+        return run(winograd_out, instruction, address);
     default:
         throw Fault{Status::unknown_operation, operation};
     }

@@ -16,10 +16,19 @@ uint32_t check_arithmetic(Instruction& instruction, const vnpu_tensor_elementwis
     instruction.require(forms != Forms::none, descriptor.function);
     const uint32_t a = descriptor.function == VNPU_FN_SELECT ? 0 : descriptor.a.format;
     const uint32_t format = arithmetic_format(forms, {a, descriptor.b.format, descriptor.c.format});
-    instruction.require(forms != Forms::integer || is_integer_arithmetic(format),
-                        descriptor.function);
+    instruction.require(forms != Forms::integer || !is_float(format), descriptor.function);
     check_activation(instruction, descriptor.activation, format == VNPU_FORMAT_F32);
-    return format;
+    // F32 would round an integer base, and lose the parity of an integer exponent.
+    const bool is_mixed_power =
+        descriptor.function == VNPU_FN_POW && is_float(a) != is_float(descriptor.b.format);
+    return is_mixed_power ? VNPU_FORMAT_F64 : format;
+}
+
+bool is_real_power_of_integers(const vnpu_tensor_elementwise& descriptor) {
+    return descriptor.function == VNPU_FN_POW && is_float(descriptor.b.format) &&
+           !is_float(descriptor.a.format) && !is_float(descriptor.out.format) &&
+           descriptor.out.format != VNPU_FORMAT_BOOL &&
+           descriptor.activation.function == VNPU_FN_IDENTITY;
 }
 
 FormatSet input_formats(uint32_t function, uint32_t input) {
@@ -116,6 +125,24 @@ private:
     int64_t staged_columns_ = 0;
 };
 
+// Whether a power has a base of zero and a negative exponent.
+bool inverts_zero(const Loop& loop, Input& base, Input& exponent) {
+    bool found = false;
+    loop.for_each_tile([&](const Loop::Tile& tile) {
+        const Rows bases = base.read(tile.planes[1], VNPU_FORMAT_I64);
+        const Rows exponents = exponent.read(tile.planes[2], VNPU_FORMAT_I64);
+        for (int64_t row = 0; row < tile.rows; row++) {
+            const auto* a = reinterpret_cast<const int64_t*>(bases.data + row * bases.stride);
+            const auto* b =
+                reinterpret_cast<const int64_t*>(exponents.data + row * exponents.stride);
+            for (int64_t i = 0; i < tile.columns; i++) {
+                found |= a[i] == 0 && b[i] < 0;
+            }
+        }
+    });
+    return found;
+}
+
 }  // namespace
 
 void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descriptor) {
@@ -135,11 +162,6 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     if (!instruction.has_output()) {
         return;
     }
-    if (VNPU_FN_DIVIDES(function) && is_integer_arithmetic(format) &&
-        has_zero(instruction, inputs[1].operand(), descriptor.b, shape)) {
-        instruction.meet_zero_divisor(descriptor.b);
-    }
-
     Loop loop(shape, {&descriptor.out, &descriptor.a, &descriptor.b, &descriptor.c},
               Loop::Order::any);
     loop.limit_tiles(kTileElements);
@@ -147,6 +169,15 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     const uint32_t input_count = VNPU_FN_INPUTS(function);
     for (uint32_t i = 0; i < input_count; i++) {
         inputs[i].allocate(loop.tile_size());
+    }
+    if (VNPU_FN_DIVIDES(function) && !is_float(format)) {
+        if (function != VNPU_FN_POW) {
+            if (has_zero(instruction, inputs[1].operand(), descriptor.b, shape)) {
+                instruction.meet_zero_divisor(descriptor.b);
+            }
+        } else if (format == VNPU_FORMAT_I64 && inverts_zero(loop, inputs[0], inputs[1])) {
+            instruction.meet_zero_divisor(descriptor.a);
+        }
     }
     ElementwiseBlock block = {function, descriptor.alpha, descriptor.beta};
     if (function == VNPU_FN_QUANTIZE) {
@@ -166,27 +197,41 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
                                        activation.beta});
         out.commit(tile.planes[0], out.format(), block.out, staging);
     };
+    const auto raise_integers = [&](const Loop::Tile& tile) {
+        const uint32_t integers = arithmetic_format(Forms::both, {descriptor.a.format});
+        block.out = out.target(tile.planes[0], integers, staging);
+        block.in[0] = inputs[0].read(tile.planes[1], integers);
+        block.in[1] = inputs[1].read(tile.planes[2], VNPU_FORMAT_F64);
+        power_of_integers(block, integers);
+        out.commit(tile.planes[0], integers, block.out, staging);
+    };
+    const auto compute = [&](const ElementwiseBlock& step) {
+        if (format != VNPU_FORMAT_F32 || !instruction.kernels.elementwise(step)) {
+            scalar_elementwise(step, format);
+        }
+    };
     loop.for_each_tile([&](const Loop::Tile& tile) {
         block.rows = tile.rows;
         block.columns = tile.columns;
         if (is_byte_sum(descriptor, format)) {
             return add_bytes(tile);
         }
+        if (is_real_power_of_integers(descriptor)) {
+            return raise_integers(tile);
+        }
         block.out = out.target(tile.planes[0], format, staging);
         for (uint32_t i = 0; i < input_count; i++) {
             block.in[i] = inputs[i].read(tile.planes[i + 1], format);
         }
-        if (format != VNPU_FORMAT_F32 || !instruction.kernels.elementwise(block)) {
-            scalar_elementwise(block, format);
-        }
+        compute(block);
         if (activation.function != VNPU_FN_IDENTITY) {
-            instruction.kernels.elementwise({activation.function,
-                                             activation.alpha,
-                                             activation.beta,
-                                             tile.rows,
-                                             tile.columns,
-                                             block.out,
-                                             {block.out}});
+            compute({activation.function,
+                     activation.alpha,
+                     activation.beta,
+                     tile.rows,
+                     tile.columns,
+                     block.out,
+                     {block.out}});
         }
         out.commit(tile.planes[0], format, block.out, staging);
     });

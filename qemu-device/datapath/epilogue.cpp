@@ -18,7 +18,7 @@ T* filled(Instruction& instruction, int64_t count, T value) {
 
 void check(const Instruction& instruction, const vnpu_tensor_epilogue& epilogue,
            uint32_t out_format) {
-    instruction.require_zero(epilogue.reserved);
+    instruction.require(epilogue.out_divisor >= 0, epilogue.out_divisor);
     check_activation(instruction, epilogue.activation, out_format != VNPU_FORMAT_I32);
     if (kBytes.contains(out_format)) {
         const int32_t low = out_format == VNPU_FORMAT_I8 ? -128 : 0;
@@ -98,6 +98,7 @@ Epilogue::Epilogue(Instruction& instruction, const vnpu_tensor_epilogue& epilogu
     block_.beta = epilogue.beta;
     block_.residual_zero_point = static_cast<float>(epilogue.residual_zero_point);
     block_.out_multiplier = epilogue.out_multiplier;
+    block_.out_divisor = epilogue.out_divisor != 0 ? epilogue.out_divisor : 1;
     block_.out_zero_point = kBytes.contains(out.format) ? epilogue.out_zero_point : 0;
     block_.activation = prefer_clamp(epilogue.activation);
 }

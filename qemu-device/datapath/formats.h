@@ -2,8 +2,10 @@
 // Sets of element formats, and the arithmetic that goes with them.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <initializer_list>
+#include <type_traits>
 
 #include <vnpu/hw/tensor_formats.h>
 
@@ -61,12 +63,24 @@ constexpr uint32_t arithmetic_format(Forms forms, std::initializer_list<uint32_t
     return any_unsigned ? VNPU_FORMAT_U64 : VNPU_FORMAT_I64;
 }
 
-constexpr bool is_integer_arithmetic(uint32_t format) {
-    return format == VNPU_FORMAT_I64 || format == VNPU_FORMAT_U64;
+constexpr bool is_float(uint32_t format) {
+    return kFloats.contains(format) || format == VNPU_FORMAT_F64;
 }
 
 inline int64_t size_of(uint32_t format) {
     return vnpu_format_size(format);
+}
+
+// A floating-point value as an integer: saturated to 64 bits, and then wrapped. NaN gives 0.
+template <class To, class From>
+To truncate(From value) {
+    if (std::abs(value) < From{0x1p63}) {
+        return static_cast<To>(static_cast<int64_t>(value));
+    }
+    if (std::is_same_v<To, uint64_t> && value > 0) {
+        return static_cast<To>(value < From{0x1p64} ? static_cast<uint64_t>(value) : UINT64_MAX);
+    }
+    return static_cast<To>(value > 0 ? INT64_MAX : (value < 0 ? INT64_MIN : 0));
 }
 
 constexpr int64_t ceil_div(int64_t value, int64_t divisor) {

@@ -2,8 +2,10 @@
 #include "datapath/gemm.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "datapath/epilogue.h"
+#include "datapath/float_environment.h"
 #include "datapath/weights.h"
 #include "datapath/zero_points.h"
 
@@ -17,6 +19,10 @@ constexpr int64_t kRowBlockSize = 256 << 10;
 constexpr int64_t kLeastBlockRows = 132;
 constexpr int64_t kMostBlockRows = 264;
 constexpr int64_t kTileRows = 6;
+// What a multiply-add takes by way of F64, at most. With a denormal, some hosts take 2 to 10 ns.
+constexpr std::chrono::duration<double, std::nano> kWidenedProductTime{1};
+constexpr std::chrono::microseconds kBlockOverhead{20};
+constexpr int kMostSlowBlocks = 1;  // one may only have lost its CPU for a while
 
 class Gemm {
 public:
@@ -93,6 +99,21 @@ private:
         return next;
     }
 
+    // Denormals throughout would make one instruction take a second. So once they slow blocks down,
+    // the rest goes by way of F64. The bits are the same, so the clock cannot change a result.
+    void multiply_block(GemmBlock& block, Product product) {
+        block.avoids_denormals = slow_blocks_ > kMostSlowBlocks;
+        if (block.avoids_denormals || !FloatEnvironment::may_be_slowed()) {
+            return instruction_.kernels.gemm(block, product);
+        }
+        const auto start = std::chrono::steady_clock::now();
+        instruction_.kernels.gemm(block, product);
+        const int64_t products =
+            block.rows * round_up(block.columns, 16) * block.segments * block.steps * step_length_;
+        slow_blocks_ += std::chrono::steady_clock::now() - start >
+                        kBlockOverhead + products * kWidenedProductTime;
+    }
+
     void multiply_panel(int64_t batch, int64_t row, int64_t rows, int64_t panel) {
         const int64_t column = panel * kPanelColumns;
         GemmBlock block{};
@@ -118,7 +139,7 @@ private:
             block.next_b_size = 0;
             weights_.prefetch(block, following(stretch, row + rows == shape_.rows));
             zero_points_.add_column_sums(block);
-            instruction_.kernels.gemm(block, product);
+            multiply_block(block, product);
 
             block.resume = true;
             stretch.first_row += stretch.rows;
@@ -142,6 +163,7 @@ private:
     int64_t stretch_steps_ = 0;
     int64_t stretch_segments_ = 1;
     std::byte* sums_ = nullptr;
+    int slow_blocks_ = 0;
 };
 
 }  // namespace

@@ -55,9 +55,13 @@ void Instruction::meet_bad_data(const Fault& fault, int64_t value) {
     if (!tolerates_bad_data_) {
         throw fault;
     }
-    if (met_bad_data()) {
-        return;
+    if (!met_bad_data()) {
+        locate_report();
+        note_bad_data(value);
     }
+}
+
+void Instruction::locate_report() {
     uint64_t address = descriptor_end_;
     for (std::byte*& field : bad_data_fields_) {
         const std::span<std::byte> piece = translate(address, sizeof(uint64_t), true);
@@ -71,7 +75,6 @@ void Instruction::meet_bad_data(const Fault& fault, int64_t value) {
         field = piece.data();
         address += sizeof(uint64_t);
     }
-    bad_data_ = {1, value};
 }
 
 void Instruction::report_bad_data() const {

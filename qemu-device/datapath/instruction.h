@@ -66,7 +66,11 @@ public:
     }
 
     void tolerate_bad_data() { tolerates_bad_data_ = true; }
+    bool tolerates_bad_data() const { return tolerates_bad_data_; }
     bool met_bad_data() const { return bad_data_.met != 0; }
+    // For bad data that shows only after the first write, locate_report() comes before that write.
+    void locate_report();
+    void note_bad_data(int64_t value) { bad_data_ = {1, value}; }
     // Writes the vnpu_tensor_bad_data, if there is any to tell of.
     void report_bad_data() const;
 

@@ -17,6 +17,9 @@ struct Options {
 Options options_of(uint32_t function) {
     constexpr FormatSet kOptional = kPlain | kAbsent;
     switch (function) {
+    case VNPU_ROW_MAX:
+    case VNPU_ROW_MIN:
+        return {.flags = VNPU_ROW_SKIP_NAN};
     case VNPU_ROW_ARGMAX:
     case VNPU_ROW_ARGMIN:
         return {.flags = VNPU_ROW_LAST_INDEX};

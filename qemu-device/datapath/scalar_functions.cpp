@@ -10,7 +10,8 @@ namespace vnpu::datapath {
 namespace {
 
 double sigmoid(double x) {
-    return 1 / (1 + std::exp(-x));
+    const double power = std::exp(-std::abs(x));
+    return (x < 0 ? power : 1) / (1 + power);
 }
 
 double softplus(double x) {
@@ -121,7 +122,7 @@ double evaluate(uint32_t function, double a, double b, double c, double alpha, d
     case VNPU_FN_SELECT: return a != 0 ? b : c;
     case VNPU_FN_MUL_ADD: return a * b + c;
     case VNPU_FN_CLIP: return clamp(a, b, c);
-    case VNPU_FN_QUANTIZE: return clamp(std::rint(a / b) + c, alpha, beta);
+    case VNPU_FN_QUANTIZE: return std::min(std::fmax(std::rint(a / b) + c, alpha), beta);
     case VNPU_FN_DEQUANTIZE: return (a - c) * b;
     case VNPU_FN_ROUNDED_SUM: return std::rint(alpha * a + (beta * b + c));
     default: return unary(function, a, alpha, beta);
@@ -211,7 +212,28 @@ void map(ElementwiseBlock block) {
     }
 }
 
+// As in ONNX Runtime, a square or a cube is a product of integers, and other powers are truncated.
+template <class T>
+void raise_integers(const ElementwiseBlock& block) {
+    for (int64_t row = 0; row < block.rows; row++) {
+        const auto at = [row](Rows rows) { return rows.data + row * rows.stride; };
+        auto* out = reinterpret_cast<T*>(at(block.out));
+        const auto* bases = reinterpret_cast<const T*>(at(block.in[0]));
+        const auto* exponents = reinterpret_cast<const double*>(at(block.in[1]));
+        for (int64_t i = 0; i < block.columns; i++) {
+            const double exponent = exponents[i];
+            out[i] = exponent == 2 || exponent == 3
+                         ? static_cast<T>(integer_power<T>(bases[i], exponent == 2 ? 2 : 3))
+                         : truncate<T>(std::pow(static_cast<double>(bases[i]), exponent));
+        }
+    }
+}
+
 }  // namespace
+
+void power_of_integers(const ElementwiseBlock& block, uint32_t format) {
+    (format == VNPU_FORMAT_I64 ? raise_integers<int64_t> : raise_integers<uint64_t>)(block);
+}
 
 Forms function_forms(uint32_t function) {
     switch (function) {

@@ -17,4 +17,7 @@ void scalar_elementwise(const ElementwiseBlock& block, uint32_t format);
 // Likewise, except that ARGMAX and ARGMIN give I64.
 void scalar_row(const RowBlock& block, uint32_t format);
 
+// POW of an integer and an F64, to an integer. `format` is I64 or U64, for both integers.
+void power_of_integers(const ElementwiseBlock& block, uint32_t format);
+
 }  // namespace vnpu::datapath

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <type_traits>
 
@@ -45,8 +46,12 @@ Sum<T> sum_squares(std::span<const T> in, Sum<T> centre = 0) {
 
 template <class T>
 T mean(std::span<const T> in) {
-    const auto total = static_cast<T>(sum(in));
-    return std::is_integral_v<T> && in.empty() ? 0 : total / static_cast<T>(in.size());
+    if constexpr (std::is_integral_v<T>) {
+        const auto total = std::accumulate(in.begin(), in.end(), __int128_t{0});
+        return in.empty() ? 0 : static_cast<T>(total / std::ssize(in));
+    } else {
+        return static_cast<T>(sum(in)) / static_cast<T>(in.size());
+    }
 }
 
 template <class T>
@@ -68,15 +73,19 @@ int64_t find_extreme(std::span<const T> in, bool largest, bool last) {
 }
 
 template <class T>
-T extreme(std::span<const T> in, bool largest) {
+T extreme(std::span<const T> in, bool largest, bool skips_nan = false) {
     using Limits = std::numeric_limits<T>;
-    if (!in.empty()) {
-        return in[find_extreme(in, largest, false)];
-    }
+    T best = largest ? Limits::min() : Limits::max();
     if constexpr (Limits::has_infinity) {
-        return largest ? -Limits::infinity() : Limits::infinity();
+        best = largest ? -Limits::infinity() : Limits::infinity();
     }
-    return largest ? Limits::min() : Limits::max();
+    for (const T value : in) {
+        if (std::isnan(value) && !skips_nan) {
+            return value;
+        }
+        best = largest ? std::max(best, value) : std::min(best, value);
+    }
+    return best;
 }
 
 // Writes every running total if `out` is given. Returns the last.
@@ -163,7 +172,7 @@ void apply(const RowBlock& block, const Row<T>& row, int64_t number) {
         break;
     case VNPU_ROW_MAX:
     case VNPU_ROW_MIN:
-        *row.out = extreme(row.in, function == VNPU_ROW_MAX);
+        *row.out = extreme(row.in, function == VNPU_ROW_MAX, block.flags & VNPU_ROW_SKIP_NAN);
         break;
     case VNPU_ROW_SUM_SQUARES:
         *row.out = static_cast<T>(sum_squares(row.in));

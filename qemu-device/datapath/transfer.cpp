@@ -23,14 +23,7 @@ To cast(From value) {
     } else if constexpr (std::is_same_v<To, Bool>) {
         return {value != 0};
     } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-        if (std::abs(value) < From{0x1p63}) {
-            return static_cast<To>(static_cast<int64_t>(value));
-        }
-        if (std::is_same_v<To, uint64_t> && value > 0) {
-            return static_cast<To>(value < From{0x1p64} ? static_cast<uint64_t>(value)
-                                                        : UINT64_MAX);
-        }
-        return static_cast<To>(value > 0 ? INT64_MAX : (value < 0 ? INT64_MIN : 0));
+        return truncate<To>(value);
     } else {
         return static_cast<To>(value);
     }

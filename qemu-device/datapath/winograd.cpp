@@ -147,6 +147,11 @@ void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& desc
         return;
     }
 
+    const bool stops = instruction.tolerates_bad_data();
+    if (stops) {
+        instruction.locate_report();
+    }
+
     const int64_t pixel_size = round_up(channels, 16) * 4;
     const int64_t most_patches =
         std::max<int64_t>(kBlockElements * 4 / pixel_size / tile / tile, 1);
@@ -160,18 +165,21 @@ void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& desc
         to[i] = {lines + i / tile * line_size + i % tile * pixel_size, tile * pixel_size};
     }
 
-    for (int64_t first = 0; first < patches;) {
+    for (int64_t first = 0; first < patches && !instruction.met_bad_data();) {
         const PatchGrid::Corner corner = grid.corner(first);
-        const int64_t count =
-            std::min({most_patches, patches - first, ceil_div(corner.columns, tile)});
+        int64_t count = std::min({most_patches, patches - first, ceil_div(corner.columns, tile)});
         Rows from[kMostPlanes];
         for (int64_t i = 0; i < planes; i++) {
             from[i] = in.read(in.plane(i, first, 0, count, channels), VNPU_FORMAT_F32,
                               staging + i * staging_size);
         }
-        instruction.kernels.winograd_out({to, from, tile, count, channels});
+        const int64_t finite = instruction.kernels.winograd_out({to, from, tile, count, channels});
+        if (stops && finite < count) {
+            count = finite;
+            instruction.note_bad_data(first + finite);
+        }
         const int64_t length = std::min(count * tile, corner.columns);
-        for (int64_t line = 0; line < corner.rows; line++) {
+        for (int64_t line = 0; length > 0 && line < corner.rows; line++) {
             const int64_t row = corner.pixel - pixels.first_row + line * descriptor.width;
             instruction.kernels.epilogue(epilogue.begin(0, row, 0, length, channels),
                                          {lines + line * line_size, pixel_size}, 0, length,

@@ -9,7 +9,7 @@ namespace {
 
 class Record {
 public:
-    explicit Record(Fixture& f) : error_(new (f.memory(sizeof(*error_))) vnpu_data_error{}) {}
+    explicit Record(Fixture& f) : error_(new(f.memory(sizeof(*error_))) vnpu_data_error{}) {}
 
     vnpu_op_call* call(uint64_t tag) {
         call_ = {.struct_size = sizeof(call_), .data_error = error_, .data_error_tag = tag};
@@ -123,6 +123,22 @@ TEST_CASE("the record keeps the first call that met bad data") {
         check(vnpu_op_gather(f.stream(), &desc, record.call(5)));
         record.expect({VNPU_DATA_ERROR_DIVISION_BY_ZERO, 0, 3});
     }
+}
+
+TEST_CASE("zero to a negative integer power is a division by zero") {
+    Fixture f(0);
+    Record record(f);
+    const auto raise = [&](int64_t first_exponent) {
+        const vnpu_elementwise_desc desc{
+            sizeof(desc), VNPU_FN_POW, f.output(VNPU_TYPE_I32, {2}),
+            f.tensor(VNPU_TYPE_I32, {2}, [](const Shape& i) { return i[0]; }),
+            f.tensor(VNPU_TYPE_I64, {2}, [=](const Shape& i) { return first_exponent - i[0]; })};
+        check(vnpu_op_elementwise(f.stream(), &desc, record.call(9)));
+    };
+    raise(0);
+    record.expect({});
+    raise(-1);
+    record.expect({VNPU_DATA_ERROR_DIVISION_BY_ZERO, 0, 9});
 }
 
 TEST_CASE("without a record, an integer division by zero faults its context and says so") {

@@ -120,6 +120,44 @@ TEST_CASE("dynamic quantisation spans the input's range", "[tiled]") {
     });
 }
 
+TEST_CASE("a NaN has no part in the range of a dynamic quantisation", "[tiled]") {
+    Fixture f(0);
+    const Shape shape{40'000}, first{0};
+    const Tensor* in = f.input(VNPU_TYPE_F32, shape, 0, 0);
+    in->set(first, NAN);
+    in->set({1}, -2);
+    in->set({2}, 253);
+    const Tensor* out = f.output(VNPU_TYPE_U8, shape);
+    const Tensor* scale = f.output(VNPU_TYPE_F32, {});
+    const Tensor* zero_point = f.output(VNPU_TYPE_U8, {});
+    const vnpu_dynamic_quantize_desc desc{sizeof(desc), 0, out, scale, zero_point, in};
+    check(vnpu_op_dynamic_quantize(f.stream(), &desc, nullptr));
+    f.expect(scale, [](const Shape&) { return 1; });
+    f.expect(zero_point, [](const Shape&) { return 2; });
+    f.expect(out, [&](const Shape& i) { return i == first ? 0 : in->at(i) + 2; });
+}
+
+TEST_CASE("a product is requantised as a separate quantisation would do it, ties included") {
+    for (const float step : {0.3f, 0.7f, 0.11f, 41.0f}) {
+        Fixture f(0);
+        const Tensor* a = f.tensor(VNPU_TYPE_F32, {250, 1}, [&](const Shape& i) {
+            return (static_cast<float>(i[0]) + 0.5f) * step;
+        });
+        const Tensor* out = f.output(VNPU_TYPE_U8, {250, 1});
+        const vnpu_epilogue epilogue{
+            .struct_size = sizeof(epilogue), .out_scale = step, .out_zero_point = 3};
+        const vnpu_matmul_desc desc{.struct_size = sizeof(desc),
+                                    .out = out,
+                                    .a = a,
+                                    .b = f.input(VNPU_TYPE_F32, {1, 1}, 1, 1),
+                                    .epilogue = &epilogue};
+        check(vnpu_op_matmul(f.stream(), &desc, nullptr));
+        f.expect(out, [&](const Shape& i) {
+            return std::nearbyint(static_cast<float>(a->at(i)) / step) + 3;
+        });
+    }
+}
+
 TEST_CASE("elementwise work is shared between tiles", "[tiled]") {
     for_seeds(8, [](Fixture& f) {
         check_multiply_add(f, f.any_shape(1, 8, 60'000), VNPU_TYPE_F32);

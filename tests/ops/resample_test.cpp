@@ -96,7 +96,7 @@ TEST_CASE("resizing follows ONNX for each mode and coordinate transformation") {
     check_resize({.mode = VNPU_RESIZE_LINEAR,
                   .coordinates = VNPU_COORDINATES_ALIGN_CORNERS,
                   .scales = {0.6}},
-                 6, {1, 3.846154, 14.76923});
+                 6, {1, 6, 32});
     check_resize({.mode = VNPU_RESIZE_LINEAR,
                   .coordinates = VNPU_COORDINATES_HALF_PIXEL_SYMMETRIC,
                   .scales = {1.8}},
@@ -129,6 +129,39 @@ TEST_CASE("resizing follows ONNX for each mode and coordinate transformation") {
     check_resize(
         {.mode = VNPU_RESIZE_NEAREST_FLOOR, .coordinates = VNPU_COORDINATES_TF_HALF_PIXEL_FOR_NN},
         4, {2, 8});
+}
+
+TEST_CASE("the rounding of a scale does not move a nearest pixel") {
+    check_resize({.mode = VNPU_RESIZE_NEAREST_FLOOR,
+                  .coordinates = VNPU_COORDINATES_ASYMMETRIC,
+                  .scales = {1.0f / 3}},
+                 9, {1, 8, 64});
+}
+
+TEST_CASE("an infinity or NaN reaches only the outputs that give it some weight") {
+    for_seeds(48, [](Fixture& f) {
+        const double special = f.pick<double>({INFINITY, NAN});
+        const int64_t position = f.pick({0, 5, 11}), length = f.pick({4, 5, 8, 23, 24});
+        vnpu_resize_desc desc{
+            .struct_size = sizeof(desc),
+            .mode = f.pick({VNPU_RESIZE_LINEAR, VNPU_RESIZE_CUBIC}),
+            .coordinates = f.pick({VNPU_COORDINATES_HALF_PIXEL, VNPU_COORDINATES_ASYMMETRIC,
+                                   VNPU_COORDINATES_ALIGN_CORNERS}),
+            .flags = static_cast<uint32_t>(f.between(0, 3)),
+            .cubic_coefficient = -0.75};
+        const auto resize = [&](double value) {
+            desc.in = f.tensor(VNPU_TYPE_F32, {2, 12, 3},
+                               [&](const Shape& i) { return i[1] == position ? value : 0; });
+            const Tensor* out = f.output(VNPU_TYPE_F32, {2, length, 3});
+            desc.out = out;
+            check(vnpu_op_resize(f.stream(), &desc, nullptr));
+            return out;
+        };
+        const Tensor* weights = resize(1);
+        f.expect(resize(special), [&](const Shape& i) {
+            return weights->at(i) == 0 ? 0 : weights->at(i) * special;
+        });
+    });
 }
 
 TEST_CASE("interpolated integers are rounded and saturated") {

@@ -10,4 +10,5 @@ vnpu_public_library(vnpu_ops DESCRIPTION "Tensor operators for vnpu devices" REQ
 
 vnpu_add_kernels(vnpu_ops ops_kernels
     SOURCES kernels/attention.cpp kernels/checked.cpp kernels/instructions.cpp kernels/scalar.cpp
+            kernels/winograd.cpp
     INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/umd)

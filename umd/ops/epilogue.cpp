@@ -40,9 +40,10 @@ void check_integer_output(const Epilogue& epilogue) {
 vnpu_tensor_epilogue Epilogue::descriptor() const {
     return {.alpha = alpha,
             .beta = beta,
-            .out_multiplier = out_multiplier,
+            .out_multiplier = 1,
             .out_zero_point = out_zero_point,
             .residual_zero_point = residual_zero_point,
+            .out_divisor = out_scale,
             .activation = activation,
             .bias = to_vector(bias),
             .column_scale = to_vector(column_scale),
@@ -56,7 +57,7 @@ Epilogue read_epilogue(const Plan& plan, const vnpu_epilogue* epilogue, const Fa
         return {};
     }
     const auto given = read_struct(epilogue, "epilogue");
-    if (given.out_scale != 0 && (given.out_scale < 0 || !std::isnormal(given.out_scale))) {
+    if (given.out_scale != 0 && (given.out_scale < 0 || !std::isfinite(given.out_scale))) {
         invalid("out_scale is {}, but must be a positive number", given.out_scale);
     }
     if ((given.out_scale != 0 || given.out_zero_point != 0) && !is_byte_integer(out.format)) {
@@ -66,7 +67,7 @@ Epilogue read_epilogue(const Plan& plan, const vnpu_epilogue* epilogue, const Fa
     const Epilogue result{
         .alpha = given.alpha != nullptr ? *given.alpha : 1,
         .beta = given.beta != nullptr ? *given.beta : 1,
-        .out_multiplier = given.out_scale != 0 ? 1 / given.out_scale : 1,
+        .out_scale = given.out_scale != 0 ? given.out_scale : 1,
         .out_zero_point = given.out_zero_point,
         .residual_zero_point = given.residual_zero_point,
         .activation = read_activation(given.activation),
@@ -101,7 +102,7 @@ void sum_pieces(Plan& plan, const View& out, const Epilogue& epilogue, int64_t p
     const View sums = plan.temporary(VNPU_FORMAT_F32, out.shape);
     Epilogue step = epilogue;
     step.activation = {};
-    step.out_multiplier = 1;
+    step.out_scale = 1;
     step.out_zero_point = 0;
     for (int64_t piece = 0; piece + 1 < pieces; ++piece) {
         multiply(piece, sums, step);
@@ -111,7 +112,7 @@ void sum_pieces(Plan& plan, const View& out, const Epilogue& epilogue, int64_t p
         step.residual_zero_point = 0;
     }
     step.activation = epilogue.activation;
-    step.out_multiplier = epilogue.out_multiplier;
+    step.out_scale = epilogue.out_scale;
     step.out_zero_point = epilogue.out_zero_point;
     multiply(pieces - 1, out, step);
 }

@@ -13,7 +13,7 @@ namespace vnpu::ops {
 struct Epilogue {
     float alpha = 1;
     float beta = 1;
-    float out_multiplier = 1;
+    float out_scale = 1;
     int32_t out_zero_point = 0;
     int32_t residual_zero_point = 0;
     vnpu_tensor_activation activation{};

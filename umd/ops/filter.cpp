@@ -45,8 +45,7 @@ PackedFilter measure(const View& weights, const Window& window) {
 }
 
 void choose_method(PackedFilter& filter, bool must_be_direct) {
-    filter.winograd_patch = must_be_direct ? 0 : choose_winograd_patch(filter);
-    if (filter.winograd_patch != 0) {
+    if (!must_be_direct && suits_winograd(filter)) {
         filter.method = PackedFilter::Method::winograd;
     } else if (filter.groups > 1 && filter.in_channels == 1 &&
                filter.out_channels <= max_depthwise_multiplier &&

@@ -8,13 +8,13 @@
 namespace vnpu::ops {
 
 struct PackedFilter {
-    static constexpr uint64_t tag = 0x3152'544c'4650'4e56;  // "VNPFLTR1"
+    static constexpr uint64_t tag = 0x3252'544c'4650'4e56;  // "VNPFLTR2"
     static constexpr const char* maker = "vnpu_op_pack_filter";
 
     enum class Method : uint8_t {
         matrices,   // for each piece, one packed matrix a group
         depthwise,  // a plain [out_channels, taps, groups] tensor
-        winograd,   // one packed matrix for each plane
+        winograd,   // one packed matrix for each plane, then a plain [taps x in, out] one
     };
 
     // A box of taps and input channels that is small enough for one instruction.
@@ -30,7 +30,6 @@ struct PackedFilter {
     Method method;
     uint8_t spatial_rank;
     bool is_transposed;  // and so stored with its taps reversed
-    uint8_t winograd_patch;
     int64_t groups;
     int64_t in_channels;   // of one group
     int64_t out_channels;  // of one group

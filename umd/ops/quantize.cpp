@@ -24,8 +24,8 @@ View measure_ranges(Plan& plan, View in) {
 
     Dispatch<RangeProgram> dispatch;
     auto& [minimum, maximum] = dispatch.program;
-    minimum = {.size = sizeof(minimum), .function = VNPU_ROW_MIN};
-    maximum = {.size = sizeof(maximum), .function = VNPU_ROW_MAX};
+    minimum = {.size = sizeof(minimum), .function = VNPU_ROW_MIN, .flags = VNPU_ROW_SKIP_NAN};
+    maximum = {.size = sizeof(maximum), .function = VNPU_ROW_MAX, .flags = VNPU_ROW_SKIP_NAN};
     minimum.out = {ranges.address, VNPU_FORMAT_F32};
     maximum.out = {ranges.address + sizeof(float), VNPU_FORMAT_F32};
     dispatch.cover(in.shape, cut, {&minimum.shape, &maximum.shape},

@@ -3,6 +3,7 @@
 // weights; the device gathers and sums.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <vnpu/ops/resample.h>
 
@@ -15,6 +16,8 @@ namespace vnpu::ops {
 namespace {
 
 constexpr int64_t max_table_size = 1 << 24;
+constexpr int64_t max_f32_extent = 1 << 20;  // up to here, F32 tells eighths of a pixel apart
+constexpr double tie_width = 1e-6;  // this near to halfway between two pixels counts as halfway
 
 class AxisSampler {
 public:
@@ -43,10 +46,18 @@ public:
             return;
         }
         const Plan::Scope scope(plan);
-        const auto [indices, weights] = interpolation_tables(plan);
-        const View samples = plan.temporary(in.format, Dims{indices.shape[0]} + out.shape);
+        const Taps taps = interpolation_taps();
+        const Dims shape{taps.count, output_};
+        const View indices = plan.table(VNPU_FORMAT_I64, shape, taps.indices);
+        View weights = along_axis(
+            stage(plan, plan.table(VNPU_FORMAT_F64, shape, taps.weights), out.format), out.rank());
+        for (int axis = 0; axis < axis_; ++axis) {
+            weights = weights.repeat(1);
+        }
+        const View samples = plan.temporary(in.format, Dims{taps.count} + out.shape);
         gather(plan, samples.move_axis(0, axis_), select_slices(in, indices, axis_));
-        sum_products(plan, out, samples, along_axis(stage(plan, weights, out.format), out.rank()));
+        clear_unweighted(plan, taps, samples, weights);
+        sum_products(plan, out, samples, weights);
     }
 
     void extrapolate(Plan& plan, const View& out) const {
@@ -64,6 +75,25 @@ public:
     }
 
 private:
+    // Both vectors are [count, output].
+    struct Taps {
+        int64_t count;
+        std::vector<int64_t> indices;
+        std::vector<double> weights;
+    };
+
+    // A sample of weight zero must add nothing, and zero times an infinity or a NaN is NaN.
+    void clear_unweighted(Plan& plan, const Taps& taps, const View& samples, View weights) const {
+        const auto first_zero = std::find(taps.weights.begin(), taps.weights.end(), 0.0);
+        if (first_zero == taps.weights.end() || !is_float(samples.format)) {
+            return;
+        }
+        const int64_t first = (first_zero - taps.weights.begin()) / output_;
+        const View part = samples.slice(0, first, taps.count - first);
+        weights = weights.slice(0, first, taps.count - first);
+        apply(plan, {VNPU_FN_SELECT}, part, weights, part, constant(plan, 0.0f));
+    }
+
     bool crops() const { return desc_.coordinates == VNPU_COORDINATES_TF_CROP_AND_RESIZE; }
 
     View along_axis(View table, int rank) const {
@@ -74,28 +104,30 @@ private:
     }
 
     // Where an output index lies in the input.
+    template <typename Real = double>
     double source(int64_t index) const {
-        const auto x = static_cast<double>(index), input = static_cast<double>(input_);
-        const double length =
-            desc_.scales[axis_] != 0 ? scale_ * input : static_cast<double>(output_);
-        const double start = desc_.region_start[axis_], end = desc_.region_end[axis_];
+        const auto x = static_cast<Real>(index), input = static_cast<Real>(input_);
+        const auto length = static_cast<Real>(output_), scale = static_cast<Real>(scale_);
+        const auto start = static_cast<Real>(desc_.region_start[axis_]);
+        const auto end = static_cast<Real>(desc_.region_end[axis_]);
+        constexpr Real half = 0.5;
         switch (desc_.coordinates) {
         case VNPU_COORDINATES_HALF_PIXEL_SYMMETRIC:
-            return input / 2 * (1 - static_cast<double>(output_) / length) + (x + 0.5) / scale_ -
-                   0.5;
+            return static_cast<Real>(input / 2 * (1 - length / (scale * input)) +
+                                     (x + 0.5) / scale - 0.5);
         case VNPU_COORDINATES_PYTORCH_HALF_PIXEL:
-            return output_ > 1 ? (x + 0.5) / scale_ - 0.5 : 0;
+            return length > 1 ? (x + half) / scale - half : 0;
         case VNPU_COORDINATES_ALIGN_CORNERS:
             return length > 1 ? x * (input - 1) / (length - 1) : 0;
         case VNPU_COORDINATES_ASYMMETRIC:
-            return x / scale_;
+            return x / scale;
         case VNPU_COORDINATES_TF_HALF_PIXEL_FOR_NN:
-            return (x + 0.5) / scale_;
+            return (x + half) / scale;
         case VNPU_COORDINATES_TF_CROP_AND_RESIZE:
             return length > 1 ? start * (input - 1) + x * (end - start) * (input - 1) / (length - 1)
                               : (start + end) * (input - 1) / 2;
         default:
-            return (x + 0.5) / scale_ - 0.5;
+            return (x + half) / scale - half;
         }
     }
 
@@ -106,11 +138,14 @@ private:
 
     View nearest_indices(Plan& plan) const {
         check_limit("a resized extent", output_, max_table_size);
+        const bool fits_f32 = std::max(input_, output_) <= max_f32_extent;
         std::vector<int64_t> indices(output_);
         for (int64_t index = 0; index < output_; ++index) {
-            const double x = source(index);
-            const std::array by_mode{std::ceil(x - 0.5), std::floor(x + 0.5), std::floor(x),
-                                     std::ceil(x)};
+            // A model's scale is an F32, and 1 / (1.0f / 3) is 3 only in F32, as ONNX Runtime has
+            // it.
+            const double x = fits_f32 ? source<float>(index) : source(index);
+            const std::array by_mode{std::ceil(x - 0.5 - tie_width),
+                                     std::floor(x + 0.5 + tie_width), std::floor(x), std::ceil(x)};
             indices[index] = clamp_index(by_mode[desc_.mode]);
         }
         return plan.table(VNPU_FORMAT_I64, {output_}, indices);
@@ -127,8 +162,7 @@ private:
         return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
     }
 
-    // Both are [taps, output].
-    std::pair<View, View> interpolation_tables(Plan& plan) const {
+    Taps interpolation_taps() const {
         const double squeeze =
             (desc_.flags & VNPU_RESIZE_ANTIALIAS) != 0 ? std::min(scale_, 1.0) : 1;
         const double radius = std::ceil((desc_.mode == VNPU_RESIZE_LINEAR ? 1 : 2) / squeeze);
@@ -148,13 +182,18 @@ private:
                                          position != static_cast<double>(indices[slot]);
                 weights[slot] = is_excluded ? 0 : filter((position - x) * squeeze);
                 total += weights[slot];
+                // Past an edge a pixel repeats. With weights of both signs, an infinity would
+                // cancel.
+                if (desc_.mode == VNPU_RESIZE_CUBIC && tap > 0 &&
+                    indices[slot - output_] == indices[slot]) {
+                    weights[slot] += std::exchange(weights[slot - output_], 0);
+                }
             }
             for (int64_t tap = 0; tap < taps && total != 0; ++tap) {
                 weights[tap * output_ + index] /= total;
             }
         }
-        return {plan.table(VNPU_FORMAT_I64, {taps, output_}, indices),
-                plan.table(VNPU_FORMAT_F64, {taps, output_}, weights)};
+        return {taps, std::move(indices), std::move(weights)};
     }
 
     const vnpu_resize_desc& desc_;

@@ -83,6 +83,29 @@ void find_in_long_rows(Plan& plan, const RowFunction& function, const View& out,
     apply(plan, {VNPU_FN_MUL_ADD}, out, piece, constant(plan, reduction_piece), position);
 }
 
+// The sum of 64-bit integers could wrap, so each is divided first, and their remainders after.
+void average_long_integer_rows(Plan& plan, const View& out, const View& in) {
+    const View length = constant(plan, in.shape.back());
+    const View parts = plan.temporary(in.format, in.shape);
+    const auto total = [&](uint32_t function) {
+        const View sums = plan.temporary(in.format, out.shape);
+        apply(plan, {function}, parts, in, length);
+        reduce_rows(plan, {VNPU_ROW_SUM}, sums, parts);
+        return sums;
+    };
+    const View whole = total(VNPU_FN_DIV), rest = total(VNPU_FN_FMOD);
+    const View carry = plan.temporary(in.format, out.shape);
+    apply(plan, {VNPU_FN_DIV}, carry, rest, length);
+    apply(plan, {VNPU_FN_ADD}, whole, whole, carry);
+    apply(plan, {VNPU_FN_FMOD}, rest, rest, length);
+    // Lending the rest one unit gives it the sign of the whole, so both truncate the same way.
+    apply(plan, {VNPU_FN_SIGN}, carry, whole);
+    apply(plan, {VNPU_FN_SUB}, whole, whole, carry);
+    apply(plan, {VNPU_FN_MUL_ADD}, rest, carry, length, rest);
+    apply(plan, {VNPU_FN_DIV}, rest, rest, length);
+    apply(plan, {VNPU_FN_ADD}, out, whole, rest);
+}
+
 void reduce_long_rows(Plan& plan, uint32_t function, const View& out, const View& in) {
     const bool needs_float = function >= VNPU_ROW_L2;
     const uint32_t format =
@@ -194,12 +217,19 @@ void reduce_rows(Plan& plan, const RowFunction& function, const View& out, const
         return;
     }
     const std::optional<int64_t> identity = narrow_identity(function.code, out.format);
+    const bool is_wide_integer = !is_float(in.format) && vnpu_format_size(in.format) >= 4;
     if (in.shape.back() == 0 && identity) {
         apply(plan, {VNPU_FN_IDENTITY}, out, constant(plan, *identity));
+    } else if (is_wide_integer && function.code >= VNPU_ROW_L2 && function.code < VNPU_ROW_ARGMAX) {
+        // The device would take these through F32.
+        reduce_rows(plan, function, out, stage(plan, in, VNPU_FORMAT_F64));
     } else if (in.shape.back() <= reduction_piece) {
         issue_rows(plan, function, out, in);
     } else if (function.code >= VNPU_ROW_ARGMAX) {
         find_in_long_rows(plan, function, out, in);
+    } else if (function.code == VNPU_ROW_MEAN && in.format == arithmetic_format(in.format) &&
+               is_wide_integer) {
+        average_long_integer_rows(plan, out, in);
     } else {
         reduce_long_rows(plan, function.code, out, in);
     }

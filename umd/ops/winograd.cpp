@@ -13,10 +13,11 @@ namespace {
 // With fewer channels, the transforms cost what the products save.
 constexpr int64_t min_channels = 32;
 
-// Patches of 4 make a filter 4 times larger, and patches of 2 nearly twice. Wide layers tend to
-// have small images, which would spend their time reading it.
-constexpr int64_t max_channel_pairs_for_4 = int64_t{128} * 128;
-constexpr int64_t max_channel_pairs_for_2 = int64_t{256} * 256;
+// Wider layers tend to have small images, which would spend their time reading the larger filter.
+constexpr int64_t max_channel_pairs = int64_t{256} * 256;
+
+constexpr int64_t side = WinogradOutput::side;
+constexpr int64_t plane_count = (side + 2) * (side + 2);
 
 // Each tile reads the whole of a filter this small, and keeps its planes in the scratchpad.
 constexpr int64_t max_fused_filter_size = 1 << 20;
@@ -25,26 +26,32 @@ constexpr int64_t fused_planes_size = 512 << 10;
 // Otherwise the tiles share out the planes, which pass through this much workspace.
 constexpr int64_t shared_planes_size = 4 << 20;
 
-int64_t plane_count(const PackedFilter& filter) {
-    return int64_t{filter.winograd_patch + 2} * (filter.winograd_patch + 2);
-}
+// Patches with a sum that is not finite are redone this many at a time, in this much scratchpad.
+constexpr int64_t max_redo_patches = 64;
+constexpr int64_t max_redo_size = 256 << 10;
 
 PackedMatrix plane_layout(const PackedFilter& filter) {
     return {filter.format, 0, filter.in_channels, filter.out_channels};
 }
 
+int64_t transformed_size(const PackedFilter& filter) {
+    return plane_count * plane_layout(filter).size();
+}
+
+// The filter as it was given, which follows its planes.
+View direct_filter(const PackedFilter& filter, uint64_t address) {
+    return View::dense(address + transformed_size(filter), VNPU_FORMAT_F32,
+                       {3, 3, filter.in_channels, filter.out_channels});
+}
+
 // The matrix that takes a filter's 9 taps to its planes: see vnpu_tensor_winograd_in.
-std::vector<float> filter_transform(int64_t patch) {
-    using Rows = std::vector<std::array<double, 4>>;  // three numerators and their denominator
-    const Rows g = patch == 2 ? Rows{{1, 0, 0, 1}, {1, 1, 1, 2}, {1, -1, 1, 2}, {0, 0, 1, 1}}
-                              : Rows{{1, 0, 0, 4},  {1, 1, 1, -6},  {1, -1, 1, -6},
-                                     {1, 2, 4, 24}, {1, -2, 4, 24}, {0, 0, 1, 1}};
+std::vector<float> filter_transform() {
+    constexpr float g[][3] = {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}};
     std::vector<float> result;
     for (const auto& down : g) {
         for (const auto& across : g) {
             for (int tap = 0; tap < 9; ++tap) {
-                result.push_back(
-                    static_cast<float>(down[tap / 3] * across[tap % 3] / (down[3] * across[3])));
+                result.push_back(down[tap / 3] * across[tap % 3]);
             }
         }
     }
@@ -64,14 +71,13 @@ int64_t planes_size(const View& planes) {
 class Winograd {
 public:
     Winograd(const Convolution& conv, const View& out, const Epilogue& epilogue)
-        : filter_(conv.filter), planes_(plane_count(filter_)) {
-        const int64_t side = filter_.winograd_patch;
+        : filter_(conv.filter) {
         Dims grid = conv.out_shape;
-        Window window = conv.window;
+        Window first_pixels = conv.window, patches = conv.window;
         for (const int axis : {1, 2}) {
             grid[1 + axis] = ceil_div(grid[1 + axis], side);
-            window[axis].taps = side + 2;
-            window[axis].step = side;
+            patches[axis].taps = side + 2;
+            patches[axis].step = first_pixels[axis].step = side;
         }
         patches_ = grid.range(0, channel_axis).product();
 
@@ -79,26 +85,39 @@ public:
         const auto out_channels = static_cast<uint32_t>(filter_.out_channels);
         program_.input = {.size = sizeof(program_.input),
                           .channels = in_channels,
-                          .in = to_descriptor(conv.in, grid, window)};
+                          .in = to_descriptor(conv.in, grid, patches)};
         program_.products = {.size = sizeof(program_.products),
-                             .batch = static_cast<uint32_t>(planes_),
+                             .batch = plane_count,
                              .n = out_channels,
                              .k = in_channels,
                              .b = plane_layout(filter_).at(conv.weights),
                              .epilogue = {.alpha = 1}};
-        program_.output = {.size = sizeof(program_.output),
-                           .tile = filter_.winograd_patch,
-                           .channels = out_channels,
-                           .height = static_cast<uint32_t>(conv.out_shape[2]),
-                           .width = static_cast<uint32_t>(conv.out_shape[3]),
-                           .out = to_matrix(out),
-                           .epilogue = epilogue.descriptor()};
-        program_.output.epilogue.residual = to_matrix(epilogue.residual);
+        auto& [transform, direct, scratch, redo_step] = program_.output;
+        transform = {.size = sizeof(transform),
+                     .tile = side,
+                     .channels = out_channels,
+                     .height = static_cast<uint32_t>(conv.out_shape[2]),
+                     .width = static_cast<uint32_t>(conv.out_shape[3]),
+                     .out = to_matrix(out),
+                     .epilogue = epilogue.descriptor()};
+        transform.epilogue.residual = to_matrix(epilogue.residual);
+        direct = {.size = sizeof(direct),
+                  .groups = 1,
+                  .in_channels = in_channels,
+                  .in = to_descriptor(conv.in, grid, first_pixels),
+                  .weights = to_matrix(*direct_filter(filter_, conv.weights).merge(0, 3)),
+                  .epilogue = {.alpha = 1}};
+
+        const int64_t redo_patch_size = 2 * side * side * filter_.out_channels * 4;
+        const int64_t redo_patches = std::min(max_redo_size / redo_patch_size, max_redo_patches);
+        scratch = scratchpad_address;
+        redo_step = redo_patches;
+        redo_size_ = redo_patches * redo_patch_size;
     }
 
     void run(Plan& plan) {
-        const int64_t patch_size = planes_ * (filter_.in_channels + filter_.out_channels) * 4;
-        if (winograd_filter_size(filter_) <= max_fused_filter_size) {
+        const int64_t patch_size = plane_count * (filter_.in_channels + filter_.out_channels) * 4;
+        if (transformed_size(filter_) <= max_fused_filter_size) {
             run_fused(plan, fused_planes_size / patch_size);
             return;
         }
@@ -116,12 +135,12 @@ public:
 
 private:
     void place_planes(int64_t patches, const std::function<uint64_t(int64_t size)>& allocate) {
-        View inputs = planes_at(0, planes_, patches, filter_.in_channels);
-        View sums = planes_at(planes_size(inputs), planes_, patches, filter_.out_channels);
+        View inputs = planes_at(0, plane_count, patches, filter_.in_channels);
+        View sums = planes_at(planes_size(inputs), plane_count, patches, filter_.out_channels);
         inputs.address = allocate(planes_size(inputs) + planes_size(sums));
         sums.address += inputs.address;
         program_.input.out = program_.products.a = to_matrix(inputs);
-        program_.products.out = program_.output.in = to_matrix(sums);
+        program_.products.out = program_.output.transform.in = to_matrix(sums);
     }
 
     void run_fused(Plan& plan, int64_t max_patches) {
@@ -129,8 +148,8 @@ private:
         const int64_t step = ceil_div(patches_, round_up(ceil_div(patches_, max_patches), tiles));
         int64_t shared_size = 0;
         place_planes(step, [&](int64_t size) {
-            shared_size = size;
-            return scratchpad_address;
+            shared_size = redo_size_ + size;
+            return scratchpad_address + redo_size_;
         });
 
         Dispatch<WinogradProgram> dispatch;
@@ -138,9 +157,9 @@ private:
         dispatch.loop(patches_, step)
             .extent(tile.input.in.pixel_count)
             .extent(tile.products.m)
-            .extent(tile.output.patch_count)
+            .extent(tile.output.transform.patch_count)
             .advance(tile.input.in.first_pixel, 1)
-            .advance(tile.output.first_patch, 1);
+            .advance(tile.output.transform.first_patch, 1);
         dispatch.launch(plan, Kernel::winograd, shared_size);
     }
 
@@ -148,7 +167,7 @@ private:
         Dispatch<vnpu_tensor_winograd_in> dispatch;
         vnpu_tensor_winograd_in& tile = dispatch.program = program_.input;
         tile.in.first_pixel = first;
-        const WindowCut cut = cut_window(plan.target(), count, planes_, filter_.in_channels);
+        const WindowCut cut = cut_window(plan.target(), count, plane_count, filter_.in_channels);
         dispatch.loop(filter_.in_channels, cut.channels)
             .extent(tile.channels)
             .advance(tile.in.address, vnpu_format_size(tile.in.format))
@@ -163,14 +182,14 @@ private:
     void multiply(Plan& plan, int64_t count) const {
         Dispatch<vnpu_tensor_matmul> dispatch;
         vnpu_tensor_matmul& tile = dispatch.program = program_.products;
-        const ProductCut cut =
-            cut_product(plan.target(), {planes_, count, filter_.out_channels, filter_.in_channels});
+        const ProductCut cut = cut_product(
+            plan.target(), {plane_count, count, filter_.out_channels, filter_.in_channels});
         dispatch.loop(filter_.out_channels, cut.n)
             .extent(tile.n)
             .advance_columns(tile.b)
             .advance_columns(tile.out);
         dispatch.loop(count, cut.m).extent(tile.m).advance_rows(tile.a).advance_rows(tile.out);
-        dispatch.loop(planes_, cut.batch)
+        dispatch.loop(plane_count, cut.batch)
             .extent(tile.batch)
             .advance_batch(tile.a)
             .advance_batch(tile.b)
@@ -179,13 +198,15 @@ private:
     }
 
     void transform_output(Plan& plan, int64_t first, int64_t count) const {
-        Dispatch<vnpu_tensor_winograd_out> dispatch;
-        vnpu_tensor_winograd_out& tile = dispatch.program = program_.output;
+        Dispatch<WinogradOutput> dispatch;
+        dispatch.program = program_.output;
+        vnpu_tensor_winograd_out& tile = dispatch.program.transform;
         tile.first_patch = first;
-        const WindowCut cut = cut_window(plan.target(), count, planes_, filter_.out_channels,
+        const WindowCut cut = cut_window(plan.target(), count, plane_count, filter_.out_channels,
                                          2 * int64_t{tile.width / tile.tile + 1});
         dispatch.loop(filter_.out_channels, cut.channels)
             .extent(tile.channels)
+            .advance_columns(dispatch.program.direct.weights)
             .advance_columns(tile.in)
             .advance_columns(tile.out)
             .advance_columns(tile.epilogue.residual)
@@ -195,44 +216,38 @@ private:
             .extent(tile.patch_count)
             .advance(tile.first_patch, 1)
             .advance_rows(tile.in);
-        dispatch.launch(plan, Kernel::winograd_output);
+        dispatch.launch(plan, Kernel::winograd_output, redo_size_);
     }
 
     const PackedFilter& filter_;
-    int64_t planes_;
+    int64_t redo_size_ = 0;
     int64_t patches_ = 0;
     WinogradProgram program_{};
 };
 
 }  // namespace
 
-uint8_t choose_winograd_patch(const PackedFilter& filter) {
+bool suits_winograd(const PackedFilter& filter) {
     constexpr std::array<int32_t, VNPU_WINDOW_AXES> ones{1, 1, 1}, three_by_three{1, 3, 3};
     const auto [fewer, more] = std::minmax(filter.in_channels, filter.out_channels);
-    if (filter.format != VNPU_FORMAT_F32 || filter.spatial_rank != 2 || filter.groups != 1 ||
-        filter.taps != three_by_three || filter.steps != ones || filter.dilations != ones ||
-        fewer < min_channels || fewer * more > max_channel_pairs_for_2) {
-        return 0;
-    }
-    return fewer * more <= max_channel_pairs_for_4 ? 4 : 2;
+    return filter.format == VNPU_FORMAT_F32 && filter.spatial_rank == 2 && filter.groups == 1 &&
+           filter.taps == three_by_three && filter.steps == ones && filter.dilations == ones &&
+           fewer >= min_channels && fewer * more <= max_channel_pairs;
 }
 
 int64_t winograd_filter_size(const PackedFilter& filter) {
-    return plane_count(filter) * plane_layout(filter).size();
+    return transformed_size(filter) + direct_filter(filter, 0).count() * 4;
 }
 
 void pack_winograd_filter(Plan& plan, const PackedFilter& filter, uint64_t address,
                           const View& weights) {
-    const int64_t planes = plane_count(filter);
-    const View transform =
-        plan.table(VNPU_FORMAT_F32, {planes, 9}, filter_transform(filter.winograd_patch));
-    const View by_tap = weights.move_axis(0, 2);
-    const bool is_matrix = by_tap.merge(0, 2) && by_tap.merge(2, 4);
-    const View taps = *(is_matrix ? by_tap : stage(plan, by_tap)).merge(2, 4)->merge(0, 2);
-    const View result =
-        plan.temporary(VNPU_FORMAT_F32, {planes, filter.out_channels, filter.in_channels});
-    multiply_matrices(plan, *result.merge(1, 3), transform, taps);
-    pack(plan, plane_layout(filter), address, result.move_axis(1, 2));
+    const View direct = direct_filter(filter, address);
+    copy(plan, direct, weights.move_axis(0, 3));
+    const View transform = plan.table(VNPU_FORMAT_F32, {plane_count, 9}, filter_transform());
+    const View planes =
+        plan.temporary(VNPU_FORMAT_F32, {plane_count, filter.in_channels, filter.out_channels});
+    multiply_matrices(plan, *planes.merge(1, 3), transform, *direct.merge(2, 4)->merge(0, 2));
+    pack(plan, plane_layout(filter), address, planes);
 }
 
 void convolve_winograd(Plan& plan, const Convolution& conv, const View& out,

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-// 3 x 3 convolutions by Winograd's method, which takes 2.25 or 4 times fewer products.
+// 3 x 3 convolutions by Winograd's method, which takes 2.25 times fewer products.
+//
+// Patches are 2 x 2. Those of 4 x 4 take fewer products still, but there the pixels outside an
+// output's window enter its sum and must cancel, which in floating point they do not.
 #pragma once
 
 #include "ops/epilogue.h"
@@ -10,8 +13,7 @@ namespace vnpu::ops {
 // The work of the output transform grows with the image's width.
 inline constexpr int64_t max_winograd_width = 1024;
 
-// The side of a patch of output pixels, or 0 if the direct method suits this filter better.
-uint8_t choose_winograd_patch(const PackedFilter& filter);
+bool suits_winograd(const PackedFilter& filter);
 
 int64_t winograd_filter_size(const PackedFilter& filter);
 

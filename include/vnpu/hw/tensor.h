@@ -40,16 +40,18 @@ enum vnpu_tensor_op {
 };
 
 /*
- * Bad data is an index out of range, or an integer divisor of zero, and it faults. With this bit in
- * funct7 it does not: GATHER and the division give 0 there, and SCATTER leaves the update out. The
- * descriptor is then aligned to 8 bytes, and a vnpu_tensor_bad_data follows it.
+ * Bad data is an index out of range, or an integer division by zero (DIV, MOD, FMOD, or POW of 0
+ * and a negative exponent), and it faults. With this bit in funct7 it does not: GATHER and the
+ * division give 0 there, and SCATTER leaves the update out. The descriptor is then aligned to 8
+ * bytes, and a vnpu_tensor_bad_data follows it. With this bit, WINOGRAD_OUT also stops before the
+ * first patch with a sum that is not finite.
  */
 #define VNPU_TENSOR_TRY 0x40
 
 /* Written only by an instruction that meets bad data. */
 struct vnpu_tensor_bad_data {
     uint64_t met;  /* 1 */
-    int64_t value; /* the first bad index in row-major order, or the divisor */
+    int64_t value; /* the first bad index in row-major order, the divisor, or the patches done */
 };
 
 #define VNPU_TENSOR_MAX_RANK 6
@@ -155,17 +157,18 @@ struct vnpu_tensor_pack {
  * What becomes of a sum, in F32. Every operand is optional and in any plain format.
  *   v = sum * alpha * column_scale[column] * row_scale[row] + bias[column]
  *   v = activation(v + beta * (residual[row, column] - residual_zero_point))
- *   out = v, or for I8 and U8: saturate(round_to_even(v * out_multiplier) + out_zero_point)
+ *   out = v, or for I8 and U8, where NaN gives the lowest value:
+ *         saturate(round_to_even(v * out_multiplier / out_divisor) + out_zero_point)
  * An I32 bias is added to an integer sum before the scales instead. An I32 output takes that
  * integer exactly, and allows no other operand or activation here.
  */
 struct vnpu_tensor_epilogue {
     float alpha; /* 1 for none */
     float beta;
-    float out_multiplier; /* 1 / scale; positive */
+    float out_multiplier; /* positive */
     int32_t out_zero_point;
     int32_t residual_zero_point;
-    uint32_t reserved;
+    float out_divisor; /* the output's scale; positive, or 0 for 1 */
     struct vnpu_tensor_activation activation;
     struct vnpu_tensor_vector bias;
     struct vnpu_tensor_vector column_scale;
@@ -179,7 +182,7 @@ struct vnpu_tensor_epilogue {
  *   F32, F16, Q4  `a` is F32, F16 or BF16; products and sums are F32
  *   BF16          likewise, but `a` is first rounded to BF16
  *   I8, U8        `a` is I8 or U8; (a - a_zero_point) * (b - b_zero_point) is summed in 32 bits
- * `out` is F32, F16, BF16, I8, U8 or, for integer sums, I32. Denormals count as zero.
+ * `out` is F32, F16, BF16, I8, U8 or, for integer sums, I32.
  */
 struct vnpu_tensor_matmul {
     uint32_t size;
@@ -274,6 +277,8 @@ struct vnpu_tensor_pool {
  * out = activation(function(a, b, c)), each operand in any plain format. Arithmetic is in F64 if an
  * input is F64; else in F32 if an input is floating-point or the function has no integer form; else
  * in 64-bit integers, which are unsigned if an input is U64. SELECT's condition has no say in that.
+ * POW of one integer and one floating-point input is in F64, but from an integer to an integer
+ * `out` it squares and cubes exactly.
  */
 struct vnpu_tensor_elementwise {
     uint32_t size;
@@ -292,6 +297,7 @@ struct vnpu_tensor_elementwise {
 #define VNPU_ROW_EXCLUSIVE   (1u << 1) /* CUMSUM, CUMPROD: leave out the element itself */
 #define VNPU_ROW_CAUSAL      (1u << 2) /* SOFTMAX, LOG_SOFTMAX: see causal_offset */
 #define VNPU_ROW_ZERO_MASKED (1u << 3) /* SOFTMAX: a row of -infinity gives zeros, not NaN */
+#define VNPU_ROW_SKIP_NAN    (1u << 4) /* MAX, MIN: of the elements that are not NaN */
 
 /*
  * Applies a vnpu_row_function along the last axis (rank is at least 1). A reduction ignores the
@@ -319,7 +325,8 @@ struct vnpu_tensor_row {
  * patches and a column for each channel. The matching weights are G g G^T, where the rows of G are
  *   tile 2   (1 0 0)      (1 1 1) / 2    (1 -1 1) / 2    (0 0 1)
  *   tile 4   (1 0 0) / 4  (1 1 1) / -6   (1 -1 1) / -6   (1 2 4) / 24   (1 -2 4) / 24   (0 0 1)
- * Both instructions compute in F32 from F32, F16 or BF16, and count denormals as zero.
+ * Both instructions compute in F32 from F32, F16 or BF16. With tile 2 an output depends on its own
+ * 3 x 3 window alone; with tile 4, its rounding and its NaNs depend on the whole patch.
  */
 struct vnpu_tensor_winograd_in {
     uint32_t size;

@@ -79,13 +79,14 @@ enum vnpu_function {
     VNPU_FN_SHIFT_LEFT = 81,    /* [I] b outside [0, 63] shifts every bit out */
     VNPU_FN_SHIFT_RIGHT = 82,   /* [I] likewise */
 
-    VNPU_FN_POW = 96,  /* [i] */
+    VNPU_FN_POW = 96,  /* [i] a negative integer exponent truncates the quotient */
     VNPU_FN_MOD = 97,  /* [i] with the sign of b */
     VNPU_FN_FMOD = 98, /* [i] with the sign of a */
 
-    VNPU_FN_SELECT = 128,      /* [i] a ? b : c */
-    VNPU_FN_MUL_ADD = 129,     /* [i] a * b + c */
-    VNPU_FN_CLIP = 130,        /* [i] min(max(a, b), c) */
+    VNPU_FN_SELECT = 128,  /* [i] a ? b : c */
+    VNPU_FN_MUL_ADD = 129, /* [i] a * b + c */
+    VNPU_FN_CLIP = 130,    /* [i] min(max(a, b), c) */
+    /* NaN is quantised to the lowest value. */
     VNPU_FN_QUANTIZE = 131,    /* round_to_even(a / b) + c, saturated to `out`: 8 or 16 bits */
     VNPU_FN_DEQUANTIZE = 132,  /* (a - c) * b. In both, c is optional */
     VNPU_FN_ROUNDED_SUM = 133, /* round_to_even(alpha * a + beta * b + c): adds quantised values */
@@ -93,8 +94,9 @@ enum vnpu_function {
 
 #define VNPU_FN_INPUTS(function)  ((((function) >> 6) & 3) + 1)
 #define VNPU_FN_IS_SLOW(function) (((function)&32) != 0)
+/* Whether the integer form can divide by zero. */
 #define VNPU_FN_DIVIDES(function) \
-    ((function) == VNPU_FN_DIV || (function) == VNPU_FN_MOD || (function) == VNPU_FN_FMOD)
+    ((function) == VNPU_FN_DIV || ((function) >= VNPU_FN_POW && (function) <= VNPU_FN_FMOD))
 
 /*
  * Reductions give one value a row. For an empty row it is their identity in the format of the
@@ -102,7 +104,7 @@ enum vnpu_function {
  */
 enum vnpu_row_function {
     VNPU_ROW_SUM = 0,         /* [i] */
-    VNPU_ROW_MEAN = 1,        /* [i] */
+    VNPU_ROW_MEAN = 1,        /* [i] truncated; its sum does not wrap */
     VNPU_ROW_PROD = 2,        /* [i] */
     VNPU_ROW_MAX = 3,         /* [i] NaN if any is */
     VNPU_ROW_MIN = 4,         /* [i] NaN if any is */

@@ -27,8 +27,7 @@ typedef struct vnpu_window {
 #define VNPU_FILTER_TRANSPOSED (1u << 0)
 /*
  * Rules out Winograd's method, which wide 3 x 3 F32 filters otherwise get. That is faster, but
- * takes up to 4 times the memory, rounds more, and spreads an infinity or NaN to neighbouring
- * pixels.
+ * takes 2.8 times the memory and rounds its sums differently.
  */
 #define VNPU_FILTER_DIRECT (1u << 1)
 

@@ -18,8 +18,9 @@ VNPU_API vnpu_status vnpu_op_fill(vnpu_stream stream, const vnpu_tensor* out, co
 /*
  * out = activation(function(a, b, c)). The inputs broadcast to `out`, and one may be `out` itself.
  * Types may differ: arithmetic is in F64 if an input is; else in F32 if an input is floating-point
- * or the function has no integer form; else in 64-bit integers. An integer division or remainder by
- * zero goes to the call's `data_error` and gives 0, or without a `data_error` faults the context.
+ * or the function has no integer form; else in 64-bit integers. A power with one integer and one
+ * floating-point input is in F64. An integer division or remainder by zero goes to the call's
+ * `data_error` and gives 0, or without a `data_error` faults the context.
  */
 typedef struct vnpu_elementwise_desc {
     uint32_t struct_size;
@@ -37,7 +38,10 @@ typedef struct vnpu_elementwise_desc {
 VNPU_API vnpu_status vnpu_op_elementwise(vnpu_stream stream, const vnpu_elementwise_desc* desc,
                                          vnpu_op_call* call);
 
-/* ONNX's DynamicQuantizeLinear: maps the range of `in`, widened to include 0, onto 0 to 255. */
+/*
+ * ONNX's DynamicQuantizeLinear: maps the range of `in`, widened to include 0, onto 0 to 255. A NaN
+ * has no part in the range, and becomes 0.
+ */
 typedef struct vnpu_dynamic_quantize_desc {
     uint32_t struct_size;
     uint32_t reserved;

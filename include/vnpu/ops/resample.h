@@ -51,7 +51,10 @@ typedef enum vnpu_resize_coordinates {
 #define VNPU_RESIZE_ANTIALIAS       (1u << 0)
 #define VNPU_RESIZE_EXCLUDE_OUTSIDE (1u << 1)
 
-/* `out` and `in` have one type. Interpolated integers are rounded and saturated. */
+/*
+ * `out` and `in` have one type. Interpolated integers are rounded and saturated. An input whose
+ * weight is zero does not reach the output, even if it is infinite or NaN.
+ */
 typedef struct vnpu_resize_desc {
     uint32_t struct_size;
     vnpu_resize_mode mode;

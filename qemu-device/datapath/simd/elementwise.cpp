@@ -161,7 +161,8 @@ bool elementwise(const ElementwiseBlock& block) {
         return map(block, [](F32 a, F32 b, F32 c) { return at_most(at_least(a, b), c); });
     case VNPU_FN_QUANTIZE:
         return map(block, [low = block.alpha, high = block.beta](F32 a, F32 b, F32 c) {
-            return clamp(round_to_even(a / b) + c, low, high);
+            const F32 value = round_to_even(a / b) + c;
+            return at_most(value > low ? value : splat(low), splat(high));
         });
     case VNPU_FN_DEQUANTIZE:
         return map(block, [](F32 a, F32 b, F32 c) { return (a - c) * b; });

@@ -22,26 +22,30 @@ struct Tile {
 class Quantizer {
 public:
     Quantizer(const EpilogueBlock& block, float low, float high)
-        : multiplier_(splat(block.out_multiplier)), zero_point_(block.out_zero_point) {
+        : multiplier_(splat(block.out_multiplier)),
+          divisor_(splat(block.out_divisor)),
+          zero_point_(block.out_zero_point) {
         const int32_t least =
             (block.out_format == VNPU_FORMAT_I8 ? -128 : 0) - block.out_zero_point;
         low_ = splat(static_cast<float>(least));
         high_ = low_ + 255.0f;
-        // The multiplier is positive, so the two clamps can be one.
-        const F32 scaled_low = limit(at_most(splat(low), splat(high)) * multiplier_);
-        high_ = limit(high * multiplier_);
+        // Both factors are positive, so the two clamps can be one.
+        const F32 scaled_low = limit(scale(at_most(splat(low), splat(high))));
+        high_ = limit(scale(splat(high)));
         low_ = scaled_low;
     }
 
     VNPU_INLINE U8 operator()(F32 value) const {
         // Adding this rounds to even, and leaves the integer in the low bits.
-        return convert<U8>(bits<U32>(limit(value * multiplier_) + 0x1.8p23f) + zero_point_);
+        return convert<U8>(bits<U32>(limit(scale(value)) + 0x1.8p23f) + zero_point_);
     }
 
 private:
+    VNPU_INLINE F32 scale(F32 value) const { return value * multiplier_ / divisor_; }
     VNPU_INLINE F32 limit(F32 value) const { return at_most(value > low_ ? value : low_, high_); }
 
     F32 multiplier_;
+    F32 divisor_;
     F32 low_;
     F32 high_;
     uint32_t zero_point_;

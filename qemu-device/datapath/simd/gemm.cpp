@@ -312,16 +312,19 @@ void multiply(const GemmBlock& block) {
 void gemm(const GemmBlock& block, Product product) {
     switch (product) {
     case Product::f32:
-        return multiply<F32Product>(block);
+        return block.avoids_denormals ? multiply_widened(block, product)
+                                      : multiply<F32Product>(block);
     case Product::f16:
-        return multiply<F16Product>(block);
+        return block.avoids_denormals ? multiply_widened(block, product)
+                                      : multiply<F16Product>(block);
     case Product::bf16:
 #ifdef __AVX512F__
         if (__builtin_cpu_supports("avx512bf16")) {
             return multiply<NativeBf16Product>(block);
         }
 #endif
-        return multiply<Bf16Product>(block);
+        return block.avoids_denormals ? multiply_widened(block, product)
+                                      : multiply<Bf16Product>(block);
     case Product::int8:
 #ifdef __AVX512F__
         if (__builtin_cpu_supports("avx512vnni")) {

@@ -38,6 +38,7 @@ struct EpilogueBlock {
     float beta;
     float residual_zero_point;
     float out_multiplier;
+    float out_divisor;
     int32_t out_zero_point;
     vnpu_tensor_activation activation;  // a CLAMP wherever one will do
 
@@ -71,6 +72,7 @@ struct GemmBlock {
     const EpilogueBlock* epilogue;  // for the last stretch; if null, the results go to `sums`
     const std::byte* next_b;        // to be prefetched
     int64_t next_b_size;
+    bool avoids_denormals;  // the same bits by way of F64, for hosts that are slow with denormals
 };
 
 // One tap of a window, for consecutive output pixels.
@@ -152,7 +154,8 @@ struct Kernels {
     void (*pool_argmax)(const WindowBlock& block);
     void (*pool_sum)(const WindowBlock& block, float divisor);
     void (*winograd_in)(const WinogradBlock& block);
-    void (*winograd_out)(const WinogradBlock& block);
+    // Returns how many patches come before the first with a result that is not finite.
+    int64_t (*winograd_out)(const WinogradBlock& block);
 
     // F32, but for the I64 result of ARGMAX and ARGMIN. These return false for a function that has
     // no vector form.

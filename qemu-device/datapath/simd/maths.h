@@ -15,7 +15,7 @@ VNPU_INLINE F32 polynomial(F32 x, float highest, Floats... others) {
     return sum;
 }
 
-// For x in [-87.3, 89], or NaN.
+// For x in [-104, 89], or NaN.
 VNPU_INLINE F32 exp_in_range(F32 x) {
     constexpr float kRounder = 0x1.8p23f;  // adding it leaves an integer in the low bits
     const F32 shifted = multiply_add(x, splat(1.44269504f), splat(kRounder));
@@ -33,18 +33,20 @@ VNPU_INLINE F32 exp_in_range(F32 x) {
 #endif
 }
 
-// Results that would be denormal are zero: some hosts are very slow to make them.
-VNPU_INLINE F32 exp(F32 x) {
-    return x < -87.3f ? F32{} : exp_in_range(clamp(x, -87.3f, 89.0f));
-}
-
-// Likewise, for x <= 0.
+// For x <= 89, or NaN. What rounds to zero is not computed: some hosts are slow to underflow.
 VNPU_INLINE F32 exp_of_negative(F32 x) {
-    return x < -87.3f ? F32{} : exp_in_range(at_least(x, splat(-87.3f)));
+    const I32 vanishes = x < -104.0f;
+    return vanishes ? F32{} : exp_in_range(vanishes ? F32{} : x);
 }
 
+VNPU_INLINE F32 exp(F32 x) {
+    return exp_of_negative(at_most(x, splat(89.0f)));
+}
+
+// The exponential never overflows, so a tiny result keeps its value.
 VNPU_INLINE F32 sigmoid(F32 x) {
-    return 1.0f / (1.0f + exp(-x));
+    const F32 power = exp_of_negative(-absolute(x));
+    return (x < 0.0f ? power : splat(1.0f)) / (1.0f + power);
 }
 
 // For t >= 0.

@@ -13,6 +13,7 @@ void narrow(Rows out, Rows in, int64_t rows, int64_t columns, uint32_t out_forma
 void interleave(std::byte* panel, const std::byte* rows, int64_t steps, Product product);
 void flip_signs(std::byte* data, int64_t size);
 uint32_t sum_bytes(const std::byte* data, int64_t size);
+void multiply_widened(const GemmBlock& block, Product product);
 void unpack_q4(std::byte* f32_panel, const std::byte* blocks, int64_t k, int64_t block_size);
 void multiply_q4_row(const GemmBlock& block, std::byte* sums);
 void gemm(const GemmBlock& block, Product product);
@@ -24,7 +25,7 @@ void pool_max(const WindowBlock& block);
 void pool_argmax(const WindowBlock& block);
 void pool_sum(const WindowBlock& block, float divisor);
 void winograd_in(const WinogradBlock& block);
-void winograd_out(const WinogradBlock& block);
+int64_t winograd_out(const WinogradBlock& block);
 bool elementwise(const ElementwiseBlock& block);
 bool row(const RowBlock& block);
 void add_bytes(const ByteSumBlock& block);

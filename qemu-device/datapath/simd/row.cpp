@@ -62,8 +62,11 @@ float sum_squares(const Row& row, float centre) {
 }
 
 // With a sign of -1, the smallest.
-float largest(const Row& row, float sign) {
+float largest(const Row& row, float sign, uint32_t flags = 0) {
     const auto term = [&](int64_t i, int64_t count) { return sign * load(row.in + i, count); };
+    if (flags & VNPU_ROW_SKIP_NAN) {
+        return sign * fold(row.size, -kInfinity, term, [](F32 a, F32 b) { return at_least(a, b); });
+    }
     return sign * fold(row.size, -kInfinity, term, [](F32 a, F32 b) { return maximum(a, b); });
 }
 
@@ -156,10 +159,10 @@ bool apply(const RowBlock& block, const Row& row, int64_t number) {
         *row.out = sum(row) / size;
         return true;
     case VNPU_ROW_MAX:
-        *row.out = largest(row, 1);
+        *row.out = largest(row, 1, block.flags);
         return true;
     case VNPU_ROW_MIN:
-        *row.out = largest(row, -1);
+        *row.out = largest(row, -1, block.flags);
         return true;
     case VNPU_ROW_SUM_SQUARES:
         *row.out = sum_squares(row, 0);

@@ -128,6 +128,12 @@ VNPU_INLINE F32 first_lanes(F32 value, int64_t count, float rest) {
     return load<I32>(kLaneNumbers) < static_cast<int32_t>(count) ? value : splat(rest);
 }
 
+#if defined(__AVX2__) || defined(__aarch64__)
+constexpr bool kFusesProducts = true;
+#else
+constexpr bool kFusesProducts = false;
+#endif
+
 VNPU_INLINE F32 multiply_add(F32 a, F32 b, F32 c) {
 #if defined(__AVX512F__)
     return _mm512_fmadd_ps(a, b, c);
@@ -155,6 +161,16 @@ VNPU_INLINE F32 clamp(F32 value, float low, float high) {
 
 VNPU_INLINE I32 is_nan(F32 value) {
     return value != value;  // NOLINT(misc-redundant-expression)
+}
+
+VNPU_INLINE bool any_lane(I32 condition) {
+#if defined(__AVX512F__)
+    return _mm512_movepi32_mask(bits<__m512i>(condition)) != 0;
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps(bits<F32>(condition)) != 0;
+#else
+    return (condition[0] | condition[1] | condition[2] | condition[3]) != 0;
+#endif
 }
 
 // These give NaN if either is.

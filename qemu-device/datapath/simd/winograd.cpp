@@ -47,8 +47,10 @@ VNPU_INLINE void transform(F32 (&out)[4], const F32 (&in)[6]) {
     out[3] = add_multiple(odd_at_one, 8, odd_at_two) + in[5];
 }
 
+// Of an output transform, returns the number of the first patch with a result that is not finite.
 template <int Out, int In>
-void transform_patches(const WinogradBlock& block) {
+int64_t transform_patches(const WinogradBlock& block) {
+    int64_t finite = block.patches;
     for (int64_t patch = 0; patch < block.patches; patch++) {
         const std::byte* from[In * In];
         std::byte* to[Out * Out];
@@ -59,6 +61,7 @@ void transform_patches(const WinogradBlock& block) {
             to[i] = block.out[i].data + patch * block.out[i].stride;
         }
 
+        F32 nan_unless_finite{};
         const auto transform_vector = [&](int64_t channel, int64_t count)
             __attribute__((always_inline)) {
             F32 halfway[In][Out];
@@ -83,11 +86,18 @@ void transform_patches(const WinogradBlock& block) {
                 VNPU_UNROLLED
                 for (int i = 0; i < Out; i++) {
                     store(to[i * Out + j] + channel * 4, results[i], count);
+                    if constexpr (Out < In) {
+                        nan_unless_finite = multiply_add(results[i], F32{}, nan_unless_finite);
+                    }
                 }
             }
         };
         for_each_vector(block.channels, transform_vector);
+        if (patch < finite && any_lane(is_nan(nan_unless_finite))) {
+            finite = patch;
+        }
     }
+    return finite;
 }
 
 }  // namespace
@@ -96,8 +106,8 @@ void winograd_in(const WinogradBlock& block) {
     (block.tile == 2 ? transform_patches<4, 4> : transform_patches<6, 6>)(block);
 }
 
-void winograd_out(const WinogradBlock& block) {
-    (block.tile == 2 ? transform_patches<2, 4> : transform_patches<4, 6>)(block);
+int64_t winograd_out(const WinogradBlock& block) {
+    return (block.tile == 2 ? transform_patches<2, 4> : transform_patches<4, 6>)(block);
 }
 
 }  // namespace vnpu::datapath::VNPU_SIMD_PATH

@@ -9,7 +9,7 @@ target_include_directories(vnpu_datapath_cases PUBLIC ${PROJECT_SOURCE_DIR}/test
 target_compile_options(vnpu_datapath_cases PRIVATE -O1)
 
 vnpu_add_test(vnpu-datapath-tests HOST
-    SOURCES fault_test.cpp reference_test.cpp
+    SOURCES denormal_test.cpp fault_test.cpp reference_test.cpp
     LIBRARIES vnpu_datapath_cases)
 
 add_executable(vnpu-datapath-bench bench.cpp)

@@ -161,6 +161,16 @@ public:
         scatter.index = {weights_, VNPU_FORMAT_I32, 0, {1}};
         scatter.index_limit = INT32_MAX;
         time("degenerate: scatter to one element", VNPU_TENSOR_SCATTER, scatter);
+
+        constexpr uint32_t kSide = 512;
+        const uint64_t denormals = make_region();
+        std::fill_n(reinterpret_cast<float*>(denormals), kSide * kSide, 1e-40f);
+        vnpu_tensor_matmul product = {.batch = 1, .m = kSide, .n = kSide, .k = kSide};
+        product.out = {out_, VNPU_FORMAT_F32, 0, 0, kSide, 1};
+        product.a = {denormals, VNPU_FORMAT_F32, 0, 0, kSide, 1};
+        product.b = weights(VNPU_FORMAT_PACKED_F32, kSide);
+        product.epilogue.alpha = 1;
+        time("degenerate: a product of denormals", VNPU_TENSOR_MATMUL, product);
     }
 
 private:
@@ -199,7 +209,7 @@ private:
         const uint64_t weights_size = packed ? packed->column_stride * ((columns + 63) / 64) : 0;
         std::vector<double> seconds;
         Result result;
-        for (int run = 0; run < 101; run++) {
+        for (double total = 0; seconds.size() < 101 && total < 1; total += seconds.back()) {
             if (packed) {
                 next_weights_ *= next_weights_ + weights_size <= kRegionSize;
                 packed->address = weights_ + next_weights_;

@@ -135,6 +135,11 @@ Generator Case::any_values(uint32_t format) {
                                          65520, 0x1p31L,   0x1p63L, 0x1p63L - 1, 0x1p64L};
             return kEdges[random_() % std::size(kEdges)] * (chance(50) ? 1 : -1);
         }
+        if (is_float(format) && chance(20)) {
+            // A denormal F32, or what has one as its exponential.
+            return chance(50) ? std::ldexp(real(-1, 1), static_cast<int>(integer(-149, -126)))
+                              : real(-105, -87);
+        }
         return std::ldexp(real(-1, 1), static_cast<int>(integer(is_float(format) ? -30 : 0, 66)));
     };
 }

@@ -118,10 +118,13 @@ Number quantize(Number a, Number b, Number c, uint32_t arithmetic, uint32_t form
     const Number values = is_byte(format) ? 256 : 65536;
     const Number low = format == VNPU_FORMAT_I8 || format == VNPU_FORMAT_I16 ? -values / 2 : 0;
     const Number sum = convert(std::rint(convert(a / b, true, arithmetic)) + c, true, arithmetic);
-    return std::clamp(sum, low, low + values - 1);
+    return std::isnan(sum) ? low : std::clamp(sum, low, low + values - 1);
 }
 
 uint32_t arithmetic_of(uint32_t function, const Tensor (&in)[3]) {
+    if (function == VNPU_FN_POW && is_float(in[0].format) != is_float(in[1].format)) {
+        return VNPU_FORMAT_F64;
+    }
     uint32_t format = has_integer_form(function) ? VNPU_FORMAT_I64 : VNPU_FORMAT_F32;
     for (size_t i = function == VNPU_FN_SELECT ? 1 : 0; i < 3; i++) {
         if (in[i].format == VNPU_FORMAT_F64) {
@@ -154,11 +157,14 @@ void expect_results(Case& test, const vnpu_tensor_elementwise& fields, const Ind
                             ? quantize(a, b, c, arithmetic, out.format)
                             : apply(function, a, b, c, fields.alpha, fields.beta);
         result = convert(result, true, arithmetic);
-        // Four units in the last place. An exponential may flush a denormal to zero.
+        // Four units in the last place, and the rounding of a denormal.
         const Number unit = spacing(1, arithmetic) * (arithmetic == VNPU_FORMAT_F64 ? 64 : 1);
-        const Number flushed = 0x1p-125L * (function == VNPU_FN_SWIGLU ? std::abs(a * b) + 1 : 1);
+        const Number least = arithmetic == VNPU_FORMAT_F64 ? 0x1p-1074L : 0x1p-149L;
+        const Number factor =
+            function == VNPU_FN_SWIGLU ? a * b : (function == VNPU_FN_MISH ? a : 0);
+        const Number denormal = least * (std::abs(factor) + (function == VNPU_FN_SWIGLU ? 9 : 2));
         const Number tolerance =
-            4 * unit * (std::abs(result) + error_scale(function, a, b, c)) + flushed;
+            4 * unit * (std::abs(result) + error_scale(function, a, b, c)) + denormal;
         result = apply(fields.activation.function, result, 0, 0, 0, 0);
         if (is_exact(function) || !std::isfinite(tolerance)) {
             test.expect(out.at(index), out.format, convert(result, true, out.format));
@@ -173,13 +179,14 @@ Generator input_values(Case& test, uint32_t function, uint32_t input, uint32_t f
     if (function == VNPU_FN_ROUNDED_SUM) {
         return [&test] { return static_cast<Number>(test.integer(0, 99)); };
     }
-    if (VNPU_FN_DIVIDES(function) && input == 1 && !is_float(format)) {
+    if (VNPU_FN_DIVIDES(function) && input == (function == VNPU_FN_POW ? 0 : 1) &&
+        !is_float(format)) {
         return [values = test.any_values(format), format] {
             const Number value = convert(values(), true, format);
             return value == 0 ? 1 : value;
         };
     }
-    // The product in SWIGLU would turn a flushed sigmoid and an infinity into NaN.
+    // The product in SWIGLU would turn a sigmoid that rounds to zero and an infinity into NaN.
     return function == VNPU_FN_SWIGLU && input == 1 ? test.reals(0, 9) : test.any_values(format);
 }
 

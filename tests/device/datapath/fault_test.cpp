@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Descriptors, indices and mappings that a guest should not have given.
 #include <algorithm>
+#include <bit>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -65,9 +66,8 @@ TEST_CASE("a wrong size or a reserved bit faults, and names its field") {
     check_reserved(scatter_case, {AT(indexed, combine), AT(indexed, index.reserved)});
     check_reserved(pack_case,
                    {AT(pack, out.block_size), AT(pack, out.row_stride), AT(pack, in.block_size)});
-    check_reserved(matmul_case,
-                   {AT(matmul, reserved), AT(matmul, b.block_size), AT(matmul, epilogue.reserved),
-                    AT(matmul, epilogue.activation.reserved)});
+    check_reserved(matmul_case, {AT(matmul, reserved), AT(matmul, b.block_size),
+                                 AT(matmul, epilogue.activation.reserved)});
     check_reserved(conv_case, {AT(conv, in.reserved), AT(conv, in.axis[1].reserved)});
     check_reserved(depthwise_case, {AT(conv, groups), AT(conv, out_channels)});
     check_reserved(pool_case, {AT(pool, reserved), AT(pool, function)});
@@ -91,6 +91,7 @@ TEST_CASE("a field outside its range faults, and names itself") {
     check_blamed(conv, AT(conv, in.axis[2].step), 0);
     check_blamed(conv, AT(conv, in.axis[0].output), 0);
     check_blamed(conv, AT(conv, in.axis[1].input), VNPU_WINDOW_MAX_VALUE + 1);
+    check_blamed(conv, AT(conv, epilogue.out_divisor), std::bit_cast<uint32_t>(-1.0f));
     check_blamed(conv, AT(conv, in.format), VNPU_FORMAT_I32);
     check_blamed(conv, AT(conv, epilogue.activation.function), VNPU_FN_ADD);
     check_blamed(conv, AT(conv, epilogue.activation.function), VNPU_FN_MISH);

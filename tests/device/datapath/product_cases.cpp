@@ -200,7 +200,8 @@ void Product::make_epilogue() {
     }
     epilogue.alpha = integer ? 1e-4f : 0.75f;
     epilogue.beta = 0.125f;
-    epilogue.out_multiplier = 20;
+    epilogue.out_divisor = integer ? 0.375f : 0;
+    epilogue.out_multiplier = integer ? 7.5f : 20;
     epilogue.out_zero_point = static_cast<int32_t>(test_.integer(0, 127));
     epilogue.residual_zero_point = static_cast<int32_t>(test_.integer(-5, 5));
     epilogue.bias = bias_.vector();
@@ -254,9 +255,11 @@ void Product::expect(int64_t batch, int64_t number, int64_t column,
         return test_.expect(address, out.format, value, tolerance);
     }
     const Number low = out.format == VNPU_FORMAT_I8 ? -128 : 0;
+    const Number divisor = epilogue.out_divisor != 0 ? epilogue.out_divisor : 1;
     const auto quantize = [&](Number x) {
-        return std::clamp(std::rint(x * epilogue.out_multiplier) + epilogue.out_zero_point, low,
-                          low + 255);
+        return std::clamp(
+            std::rint(x * epilogue.out_multiplier / divisor) + epilogue.out_zero_point, low,
+            low + 255);
     };
     const Number least = quantize(value - tolerance);
     const Number most = quantize(value + tolerance);

@@ -102,8 +102,15 @@ Values reference(const vnpu_tensor_row& fields, const Row& row, uint32_t arithme
     case VNPU_ROW_SUM:
         return {sum_of(VNPU_FN_IDENTITY)};
     case VNPU_ROW_MEAN: {
-        const Number mean = sum_of(VNPU_FN_IDENTITY) / row.in.size();
-        return {floating ? mean : convert(mean, true, arithmetic)};
+        if (floating) {
+            return {sum_of(VNPU_FN_IDENTITY) / row.in.size()};
+        }
+        __int128_t exact = 0;
+        for (const Number x : row.in) {
+            exact += static_cast<__int128_t>(x);
+        }
+        exact /= std::max<int64_t>(std::ssize(row.in), 1);
+        return {static_cast<Number>(exact)};
     }
     case VNPU_ROW_PROD:
         return {scan(row.in, true, arithmetic).back()};
@@ -163,6 +170,9 @@ Number error_scale(uint32_t function, const Row& row) {
 
 uint32_t flags_of(uint32_t function) {
     switch (function) {
+    case VNPU_ROW_MAX:
+    case VNPU_ROW_MIN:
+        return VNPU_ROW_SKIP_NAN;
     case VNPU_ROW_ARGMAX:
     case VNPU_ROW_ARGMIN:
         return VNPU_ROW_LAST_INDEX;
@@ -234,7 +244,7 @@ Case row_case(uint64_t seed) {
                            : test.tensor(out_format, reduces ? outer : extents, Layout::scattered);
     const vnpu_tensor_row fields = {
         .function = function,
-        .flags = static_cast<uint32_t>(test.integer(0, 15)) & flags_of(function),
+        .flags = static_cast<uint32_t>(test.integer(0, 31)) & flags_of(function),
         .alpha = static_cast<float>(test.real(0.2, 1)),
         .causal_offset = static_cast<int32_t>(test.integer(-3, length)),
         .shape = shape_of(extents),
@@ -250,6 +260,9 @@ Case row_case(uint64_t seed) {
             row.in.push_back(test.get(in, index));
             row.scale.push_back(scale.format ? test.get(scale, index) : 1);
             row.bias.push_back(bias.format ? test.get(bias, index) : 0);
+        }
+        if (fields.flags & VNPU_ROW_SKIP_NAN) {
+            std::erase_if(row.in, [](Number x) { return std::isnan(x); });
         }
         const Number unit = spacing(1, arithmetic) * (8 + std::sqrt(static_cast<Number>(length)));
         const Number terms = error_scale(function, row);

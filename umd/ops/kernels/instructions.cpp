@@ -29,22 +29,6 @@ VNPU_KERNEL(depthwise, const Tiled<vnpu_tensor_conv>& tiled) {
     issue_tiles<VNPU_TENSOR_DEPTHWISE>(tiled);
 }
 
-VNPU_KERNEL(winograd_input, const Tiled<vnpu_tensor_winograd_in>& tiled) {
-    issue_tiles<VNPU_TENSOR_WINOGRAD_IN>(tiled);
-}
-
-VNPU_KERNEL(winograd_output, const Tiled<vnpu_tensor_winograd_out>& tiled) {
-    issue_tiles<VNPU_TENSOR_WINOGRAD_OUT>(tiled);
-}
-
-VNPU_KERNEL(winograd, const Tiled<WinogradProgram>& tiled) {
-    for_each_tile(tiled, [](const WinogradProgram& tile) {
-        issue<VNPU_TENSOR_WINOGRAD_IN>(tile.input);
-        issue<VNPU_TENSOR_MATMUL>(tile.products);
-        issue<VNPU_TENSOR_WINOGRAD_OUT>(tile.output);
-    });
-}
-
 VNPU_KERNEL(pool, const Tiled<vnpu_tensor_pool>& tiled) {
     issue_tiles<VNPU_TENSOR_POOL>(tiled);
 }

@@ -67,10 +67,21 @@ struct RangeProgram {
     vnpu_tensor_row maximum;
 };
 
+// The output transform, and what it takes to sum patches directly instead.
+struct WinogradOutput {
+    static constexpr unsigned side = 2;  // of a patch
+
+    vnpu_tensor_winograd_out transform;
+    vnpu_tensor_conv
+        direct;        // gives the first pixel of each patch; the kernel says which, and where
+    uint64_t scratch;  // two F32 for each pixel and channel of `redo_step` patches
+    uint64_t redo_step;
+};
+
 struct WinogradProgram {
     vnpu_tensor_winograd_in input;
     vnpu_tensor_matmul products;
-    vnpu_tensor_winograd_out output;
+    WinogradOutput output;
 };
 
 struct RopeProgram {
