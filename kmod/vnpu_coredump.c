@@ -86,6 +86,9 @@ static void vnpu_coredump_queue(struct vnpu_dump_queue *record, struct vnpu_queu
 	if (queue->pushed > queue->completed)
 		record->oldest = queue->ring[(queue->completed + 1) % VNPU_QUEUE_RING_ENTRIES];
 	spin_unlock_irq(&queue->vdev->job_lock);
+
+	/* A dump gives the limit's length, whichever kind it is. */
+	record->oldest.time_limit_ns &= ~VNPU_FW_HANG_LIMIT;
 }
 
 void vnpu_coredump_capture(struct vnpu_device *vdev, const char *reason)
