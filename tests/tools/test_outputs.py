@@ -4,6 +4,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -30,6 +31,10 @@ def run(program, *arguments, **keywords):
 def succeed(*command):
     result = run(*command)
     assert result.returncode == 0, result.stderr
+
+
+def names_in(folder):
+    return {path.name for path in Path(folder).iterdir()}
 
 
 def contents(folder):
@@ -97,14 +102,14 @@ def test_a_run_removes_the_outputs_of_an_earlier_one_and_nothing_else(tmp_path):
     for name in own:
         (tmp_path / "out" / name).write_text("mine")
     succeed("vnpu-run", "one.onnx", "-i", "x.npy", "-o", "out")
-    assert set(os.listdir("out")) == own | {"output_0.npy"}
+    assert names_in("out") == own | {"output_0.npy"}
 
 
 def test_a_run_that_fails_half_way_leaves_the_earlier_one_whole(tmp_path):
     save_model("m.onnx", outputs=3)
     succeed("vnpu-run", "m.onnx", "-i", "x.npy", "-o", "out")
-    os.unlink("out/output_1.npy")
-    os.mkdir("out/output_1.npy")
+    Path("out/output_1.npy").unlink()
+    Path("out/output_1.npy").mkdir()
     refuse(tmp_path, "output_1.npy", "vnpu-run", "m.onnx", "--repeat=1", "-o", "out")
 
 
@@ -136,11 +141,11 @@ def test_extraction_keeps_its_inputs_and_leaves_no_earlier_part(tmp_path):
     (tmp_path / "k.cpp").write_text(KERNEL)
     succeed("vnpu-cc", "k.cpp", "--ir")
     succeed("vnpu-objdump", "k.vnpubin", "--extract", "parts")
-    assert set(os.listdir("parts")) == {"k.0.elf", "k.1.bc"}
+    assert names_in("parts") == {"k.0.elf", "k.1.bc"}
     succeed("vnpu-cc", "k.cpp", "--ir-only")
     (tmp_path / "parts/k.0.txt").write_text("mine")
     succeed("vnpu-objdump", "k.vnpubin", "--extract", "parts")
-    assert set(os.listdir("parts")) == {"k.0.bc", "k.0.txt"}
+    assert names_in("parts") == {"k.0.bc", "k.0.txt"}
 
     shutil.copy("k.vnpubin", "k.other")
     twins = ("k.vnpubin", "k.other")
@@ -178,7 +183,7 @@ def test_every_program_notices_that_its_output_is_lost():
     assert {"vnpu-run", "vnpu-cc", "vnpu-smi", "vnpu-vector-add", "vnpu-embed"} <= set(programs)
     commands = [[program, "--version"] for program in programs]
     commands += [["vnpu-device-query"], ["vnpu-compile", MODEL, "--explain"]]
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         for command in commands:
             result = run(*command, stdout=full)
             assert result.returncode > 0, command
