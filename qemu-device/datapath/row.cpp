@@ -27,7 +27,8 @@ Options options_of(uint32_t function) {
     case VNPU_ROW_CUMPROD:
         return {.flags = VNPU_ROW_EXCLUSIVE};
     case VNPU_ROW_SOFTMAX:
-        return {.flags = VNPU_ROW_CAUSAL | VNPU_ROW_ZERO_MASKED, .bias = kOptional};
+        return {.flags = VNPU_ROW_CAUSAL | VNPU_ROW_ZERO_MASKED | VNPU_ROW_ZERO_NAN,
+                .bias = kOptional};
     case VNPU_ROW_LOG_SOFTMAX:
         return {.flags = VNPU_ROW_CAUSAL, .bias = kOptional};
     case VNPU_ROW_LAYER_NORM:

@@ -117,11 +117,14 @@ void softmax(const Row<double>& row, const RowBlock& block, int64_t number) {
         out[i] = hidden ? -kInfinity : block.alpha * row.in[i] + (row.bias ? row.bias[i] : 0);
     }
     const double most = extreme<double>(out, true);
-    if (most == -kInfinity && (block.flags & VNPU_ROW_ZERO_MASKED)) {
+    if ((most == -kInfinity && (block.flags & VNPU_ROW_ZERO_MASKED)) ||
+        (!std::isfinite(most) && (block.flags & VNPU_ROW_ZERO_NAN))) {
         return std::fill(out.begin(), out.end(), 0.0);
     }
     const double total = sum_of<double>(out, [=](double x) { return std::exp(x - most); });
-    const double logarithm = std::log(total);
+    // The term of 1 that a single largest element gives would drown the others that are small.
+    const auto lesser = [=](double x) { return x < most ? std::exp(x - most) : 0; };
+    const double logarithm = total < 2 ? std::log1p(sum_of<double>(out, lesser)) : std::log(total);
     for (double& x : out) {
         x = block.function == VNPU_ROW_SOFTMAX ? std::exp(x - most) / total : x - most - logarithm;
     }

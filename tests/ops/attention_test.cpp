@@ -46,7 +46,11 @@ public:
         if (f_.chance(3)) {
             add_key_counts();
         }
-        desc.flags = f_.between(0, 3);
+        if (f_.chance(3)) {
+            kept_ = f_.input(VNPU_TYPE_BOOL, f_.broadcastable({sizes_.batch, query_->shape[1],
+                                                               sizes_.queries, sizes_.keys}));
+        }
+        desc.flags = f_.between(0, 7);
         desc.causal_offset =
             static_cast<int32_t>(f_.pick<int64_t>({0, -2, sizes_.keys - sizes_.queries}));
         desc.soft_cap = f_.chance(4) ? 1.5 : 0;
@@ -60,6 +64,7 @@ public:
         desc.key = key_;
         desc.value = value_;
         desc.mask = mask_;
+        desc.kept = kept_;
         desc.key_counts = counts_;
         check(vnpu_op_attention(f_.stream(), &desc, nullptr));
         // With BF16 values, the probabilities are rounded to BF16 too.
@@ -83,6 +88,9 @@ private:
         }
         sum *= desc.scale != nullptr ? *desc.scale : 1 / std::sqrt(sizes_.size);
         sum = desc.soft_cap != 0 ? desc.soft_cap * std::tanh(sum / desc.soft_cap) : sum;
+        if (kept_ != nullptr && kept_->at({i[0], i[1], i[2], key}) == 0) {
+            sum = 0;
+        }
         if (mask_ == nullptr) {
             return sum;
         }
@@ -104,13 +112,15 @@ private:
             sum += weight * value_->at({i[0], i[1] / sizes_.group, key, i[3]});
         }
         const bool gives_zeros =
-            (desc.flags & VNPU_ATTENTION_ZERO_MASKED) != 0 || key_count(i[0]) == 0;
+            (desc.flags & (VNPU_ATTENTION_ZERO_MASKED | VNPU_ATTENTION_ZERO_NAN)) != 0 ||
+            key_count(i[0]) == 0;
         return total == 0 && gives_zeros ? 0 : sum / total;
     }
 
     Fixture& f_;
     Sizes sizes_;
-    const Tensor *out_, *query_, *key_, *value_, *mask_ = nullptr, *counts_ = nullptr;
+    const Tensor *out_, *query_, *key_, *value_, *mask_ = nullptr, *kept_ = nullptr,
+                                                 *counts_ = nullptr;
     float scale_ = 0.2;
 };
 

@@ -22,7 +22,7 @@ constexpr int64_t causal_rows = 48;  // fewer rows in a tile let it skip more ma
 
 // All views are [head axes..., rows, columns], with the same head axes.
 struct Attention {
-    View out, query, key, value, mask, key_counts;  // `key` is transposed: size x keys
+    View out, query, key, value, mask, kept, key_counts;  // `key` is transposed: size x keys
     int64_t queries;
     int64_t causal_step = 1;
     std::optional<PackedMatrix> packed_key, packed_value;  // then those views count bytes
@@ -110,7 +110,8 @@ void describe(AttentionProgram& tile, const vnpu_attention_desc& desc, const Att
         .size = sizeof(tile.softmax),
         .function = VNPU_ROW_SOFTMAX,
         .flags = ((desc.flags & VNPU_ATTENTION_CAUSAL) != 0 ? VNPU_ROW_CAUSAL : 0) |
-                 ((desc.flags & VNPU_ATTENTION_ZERO_MASKED) != 0 ? VNPU_ROW_ZERO_MASKED : 0),
+                 ((desc.flags & VNPU_ATTENTION_ZERO_MASKED) != 0 ? VNPU_ROW_ZERO_MASKED : 0) |
+                 ((desc.flags & VNPU_ATTENTION_ZERO_NAN) != 0 ? VNPU_ROW_ZERO_NAN : 0),
         .alpha = is_capped ? desc.soft_cap : scale,
         .shape = {.rank = 3},
         .out = to_operand(scores),
@@ -161,11 +162,11 @@ int64_t heads_per_tile(const Plan& plan, const Attention& attention, const Atten
 }
 
 void attend(Plan& plan, const vnpu_attention_desc& desc, Attention attention) {
-    auto& [out, query, key, value, mask, key_counts, queries, causal_step, packed_key,
+    auto& [out, query, key, value, mask, kept, key_counts, queries, causal_step, packed_key,
            packed_value] = attention;
     if (queries == 1) {
         // The heads that share keys become the rows of one product.
-        for (View* view : {&out, &query, &mask}) {
+        for (View* view : {&out, &query, &mask, &kept}) {
             *view = view->move_axis(2, 3);
         }
         for (View* view : {&key, &value, &key_counts}) {
@@ -180,7 +181,7 @@ void attend(Plan& plan, const vnpu_attention_desc& desc, Attention attention) {
         packed_key = pack_heads(plan, key);
         packed_value = pack_heads(plan, value);
     }
-    merge_axes({&out, &query, &key, &value, &mask, &key_counts}, 2);
+    merge_axes({&out, &query, &key, &value, &mask, &kept, &key_counts}, 2);
 
     const int row_axis = out.rank() - 2, head_axis = row_axis - 1;
     const int64_t heads = heads_per_tile(plan, attention, cut);
@@ -193,12 +194,21 @@ void attend(Plan& plan, const vnpu_attention_desc& desc, Attention attention) {
     AttentionProgram& tile = dispatch.program;
     describe(tile, desc, attention, scores, cut.key_step);
     tile.partial_output = to_matrix(partial);
+    if (kept) {
+        tile.selection = {.size = sizeof(tile.selection),
+                          .function = VNPU_FN_SELECT,
+                          .out = to_operand(scores),
+                          .a = to_operand(kept, head_axis),
+                          .b = to_operand(scores),
+                          .c = to_operand(constant(plan, 0.0F))};
+    }
     for (int axis = row_axis; axis >= 0; --axis) {
         dispatch.loop(out.shape[axis], axis == row_axis    ? cut.rows
                                        : axis == head_axis ? heads
                                                            : 1)
             .advance(tile.scores.a.address, query.byte_stride(axis))
             .advance(tile.softmax.bias.address, mask.byte_stride(axis))
+            .advance(tile.selection.a.address, kept.byte_stride(axis))
             .advance(tile.output.out.address, out.byte_stride(axis));
         if (axis == row_axis) {
             dispatch.extent(tile.scores.m)
@@ -240,7 +250,8 @@ View read_mask(Plan& plan, const vnpu_tensor* tensor, const Dims& shape) {
 }
 
 void attention(Plan& plan, const vnpu_attention_desc& desc) {
-    check_flags(desc.flags, VNPU_ATTENTION_CAUSAL | VNPU_ATTENTION_ZERO_MASKED);
+    check_flags(desc.flags,
+                VNPU_ATTENTION_CAUSAL | VNPU_ATTENTION_ZERO_MASKED | VNPU_ATTENTION_ZERO_NAN);
     const View out = read_heads(read_output(plan, desc.out), "out");
     const View query = read_heads(read_input(plan, desc.query, "query"), "query");
     const View key = read_heads(read_input(plan, desc.key, "key"), "key");
@@ -262,6 +273,10 @@ void attention(Plan& plan, const vnpu_attention_desc& desc) {
         check_index_format(key_counts, "key_counts");
     }
     const View mask = read_mask(plan, desc.mask, {batch, heads, queries, keys});
+    const View kept = read_broadcast(plan, desc.kept, {batch, heads, queries, keys}, "kept");
+    if (kept && kept.format != VNPU_FORMAT_BOOL) {
+        invalid("kept is {}, but must be bool", kept.text());
+    }
     if (out.count() == 0) {
         return;
     }
@@ -270,7 +285,7 @@ void attention(Plan& plan, const vnpu_attention_desc& desc) {
     attend(plan, desc,
            {out.split(1, key_heads, group), query.split(1, key_heads, group),
             key.move_axis(2, 3).repeat(2, group), value.repeat(2, group),
-            mask.split(1, key_heads, group),
+            mask.split(1, key_heads, group), kept.split(1, key_heads, group),
             key_counts.repeat(1, key_heads).repeat(2, group).repeat(3).repeat(4), queries});
 }
 

@@ -298,6 +298,7 @@ struct vnpu_tensor_elementwise {
 #define VNPU_ROW_CAUSAL      (1u << 2) /* SOFTMAX, LOG_SOFTMAX: see causal_offset */
 #define VNPU_ROW_ZERO_MASKED (1u << 3) /* SOFTMAX: a row of -infinity gives zeros, not NaN */
 #define VNPU_ROW_SKIP_NAN    (1u << 4) /* MAX, MIN: of the elements that are not NaN */
+#define VNPU_ROW_ZERO_NAN    (1u << 5) /* SOFTMAX: every row that would be NaN gives zeros */
 
 /*
  * Applies a vnpu_row_function along the last axis (rank is at least 1). A reduction ignores the

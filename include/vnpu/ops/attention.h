@@ -9,6 +9,7 @@ VNPU_BEGIN_DECLS
 
 #define VNPU_ATTENTION_CAUSAL      (1u << 0) /* query i sees the keys up to i + causal_offset */
 #define VNPU_ATTENTION_ZERO_MASKED (1u << 1) /* a query that sees no key gives zeros, not NaN */
+#define VNPU_ATTENTION_ZERO_NAN    (1u << 2) /* any NaN of the softmax becomes zero */
 
 #define VNPU_ATTENTION_MAX_KEYS      196608
 #define VNPU_ATTENTION_MAX_HEAD_SIZE 16384
@@ -24,7 +25,7 @@ typedef struct vnpu_attention_desc {
     const vnpu_tensor* query; /* [batch, heads, queries, size] */
     const vnpu_tensor* key;   /* [batch, key heads, keys, size] */
     const vnpu_tensor* value; /* [batch, key heads, keys, value size] */
-    /* Optional; broadcasts to [batch, heads, queries, keys]. If BOOL, false is -infinity. */
+    /* Optional; broadcasts to [batch, heads, queries, keys]. If BOOL, false adds -infinity. */
     const vnpu_tensor* mask;
     /*
      * Optional; I32 or I64, and broadcasts to [batch]. Only this many keys exist, and the count
@@ -34,6 +35,8 @@ typedef struct vnpu_attention_desc {
     const float* scale; /* in the caller's memory; null for 1 / sqrt(size) */
     int32_t causal_offset;
     float soft_cap; /* unless 0, a score s becomes soft_cap * tanh(s / soft_cap) before the mask */
+    /* Optional; BOOL, and broadcasts like `mask`. Where false, the score before the mask is 0. */
+    const vnpu_tensor* kept;
 } vnpu_attention_desc;
 
 VNPU_API vnpu_status vnpu_op_attention(vnpu_stream stream, const vnpu_attention_desc* desc,

@@ -92,6 +92,17 @@ void fill(float* out, int64_t size, float value) {
     for_each_vector(size, [&](int64_t i, int64_t count) { store(out + i, splat(value), count); });
 }
 
+// The largest of `shifted` is 0. Alone, its term of 1 would drown the others that are small.
+float log_of_total(const float* shifted, int64_t size, float total) {
+    if (total > 1.125f) {
+        return __builtin_logf(total);
+    }
+    return __builtin_log1pf(sum_of(size, [=](int64_t i, int64_t count) {
+        const F32 x = load(shifted + i, count);
+        return x < 0 ? exp_of_negative(x) : splat(0);
+    }));
+}
+
 // logit(first, count) gives the first `visible` inputs, and the others are -infinity.
 template <bool Logarithm, class Logit>
 VNPU_INLINE void softmax_of(const Row& row, int64_t visible, uint32_t flags, const Logit& logit) {
@@ -107,10 +118,11 @@ VNPU_INLINE void softmax_of(const Row& row, int64_t visible, uint32_t flags, con
     };
     const float total = sum_of(visible, power);
     if (!(total > 0)) {
-        const bool zeros = total == 0 && (flags & VNPU_ROW_ZERO_MASKED);
+        const bool zeros =
+            (flags & VNPU_ROW_ZERO_NAN) || (total == 0 && (flags & VNPU_ROW_ZERO_MASKED));
         return fill(out, row.size, zeros ? 0.0f : __builtin_nanf(""));
     }
-    const float correction = Logarithm ? __builtin_logf(total) : 1.0f / total;
+    const float correction = Logarithm ? log_of_total(out, visible, total) : 1.0f / total;
     for_each_vector(visible, [&](int64_t i, int64_t count) {
         const F32 value = load(out + i, count);
         store(out + i, Logarithm ? value - correction : value * correction, count);

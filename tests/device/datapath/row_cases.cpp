@@ -64,7 +64,8 @@ Values softmax(const vnpu_tensor_row& fields, const Row& row) {
         out[i] = hidden ? -kInfinity : fields.alpha * row.in[i] + row.bias[i];
     }
     const Number most = extreme(out, VNPU_FN_MAX, -kInfinity);
-    if (most == -kInfinity && (fields.flags & VNPU_ROW_ZERO_MASKED)) {
+    if ((most == -kInfinity && (fields.flags & VNPU_ROW_ZERO_MASKED)) ||
+        (!std::isfinite(most) && (fields.flags & VNPU_ROW_ZERO_NAN))) {
         return Values(out.size());
     }
     const Number sum = total(out, [=](Number x) { return std::exp(x - most); });
@@ -180,7 +181,7 @@ uint32_t flags_of(uint32_t function) {
     case VNPU_ROW_CUMPROD:
         return VNPU_ROW_EXCLUSIVE;
     case VNPU_ROW_SOFTMAX:
-        return VNPU_ROW_CAUSAL | VNPU_ROW_ZERO_MASKED;
+        return VNPU_ROW_CAUSAL | VNPU_ROW_ZERO_MASKED | VNPU_ROW_ZERO_NAN;
     default:
         return function == VNPU_ROW_LOG_SOFTMAX ? VNPU_ROW_CAUSAL : 0;
     }

@@ -7,7 +7,7 @@ using namespace vnpu::ops;
 
 namespace {
 
-// Keys that no row of the tile can see are left out of all three instructions.
+// Keys that no row of the tile can see are left out of every instruction.
 uint32_t select_keys(AttentionProgram& tile) {
     int64_t keys = tile.keys;
     int64_t last_visible = tile.last_visible_key;
@@ -65,6 +65,10 @@ VNPU_KERNEL(attention, const Tiled<AttentionProgram>& tiled) {
         const uint32_t keys = select_keys(tile);
         compute_scores(tile, keys);
         tile.softmax.shape.extent[2] = keys;
+        if (tile.selection.a.address != 0) {
+            tile.selection.shape = tile.softmax.shape;
+            issue<VNPU_TENSOR_ELEMENTWISE>(tile.selection);
+        }
         issue<VNPU_TENSOR_ROW>(tile.softmax);
         weigh_values(tile, keys);
     });

@@ -91,6 +91,7 @@ struct RopeProgram {
 // The kernel fills in every extent that counts keys.
 struct AttentionProgram {
     vnpu_tensor_matmul scores;
+    vnpu_tensor_elementwise selection;  // left out if it has no condition
     vnpu_tensor_row softmax;
     vnpu_tensor_matmul output;
     uint64_t key_count_address;  // 0 if all keys exist
