@@ -9,7 +9,8 @@ add_library(vnpu_graph SHARED
     weights.cpp
     ir/builder.cpp ir/evaluate.cpp ir/geometry.cpp ir/graph.cpp ir/literal.cpp ir/operations.cpp
     ir/custom.cpp ir/shape.cpp ir/shape_rules.cpp
-    passes/activations.cpp passes/attention.cpp passes/epilogues.cpp passes/extents.cpp
+    passes/activations.cpp passes/attention.cpp passes/bounds.cpp passes/epilogues.cpp
+    passes/extents.cpp passes/intermediates.cpp
     passes/normalizations.cpp passes/pack_weights.cpp passes/passes.cpp passes/quantization.cpp
     passes/redundancy.cpp passes/rewriter.cpp passes/rotary.cpp passes/simplify.cpp
     plan/arena.cpp plan/emitter.cpp plan/lowering.cpp plan/schedule.cpp plan/target.cpp

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/executable.h"
+#include "graph/passes/bounds.h"
 #include "graph/passes/rewriter.h"
 #include "graph/support/error.h"
 
@@ -33,7 +34,7 @@ bool is_quantizable(const Node& node) {
             : node.attributes.flags == 0 && (node.attributes.count == 1 || weights->shape[1] > 1);
     return suits && weights->is_constant && weights->type == VNPU_TYPE_F32 &&
            element_count(weights->shape) > 0 && !node.result()->is_constant &&
-           !node.operand(product::column_scale);
+           byte_sums_fit(node.op, weights->shape);
 }
 
 // A model whose outputs are the least and the greatest input of each of `products`.
@@ -107,8 +108,9 @@ Value* quantize_product(Rewriter& rewriter, const Node& node, Range range) {
                                               {.function = VNPU_FN_QUANTIZE, .type = VNPU_TYPE_I8});
     operands[product::input_zero_point] =
         range.low < 0 ? rewriter.reshape(zero_point, {1}) : nullptr;
-    operands[product::column_scale] =
-        rewriter.apply(VNPU_FN_MUL, rewriter.reshape(steps, {-1}), scale);
+    Value* scales = rewriter.apply(VNPU_FN_MUL, rewriter.reshape(steps, {-1}), scale);
+    Value*& factors = operands[product::column_scale];
+    factors = factors ? rewriter.apply(VNPU_FN_MUL, scales, factors) : scales;
     Attributes attributes = node.attributes;
     attributes.type = node.result()->type;
     return rewriter.add(node.op, operands, attributes);

@@ -45,7 +45,7 @@ std::vector<Facts> infer_branch(const std::vector<Block>& bodies) {
     std::vector<Facts> results;
     for (size_t i = 0; i < bodies[0].results.size(); ++i) {
         const Value &a = *bodies[0].results[i], &b = *bodies[1].results[i];
-        // Ranks are fixed, so planning refuses the branch with the lower one.
+        // Only in stored models. Planning refuses the branch with the lower rank.
         if (a.type == b.type && a.rank() != b.rank())
             results.push_back({a.type, a.rank() > b.rank() ? a.shape : b.shape});
         else
@@ -143,6 +143,7 @@ Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
     check_size();
 
     std::vector<Facts> results(info(op).results);
+    bool may_run_early = op != Op::require;
     if (op == Op::branch) {
         results = infer_branch(bodies);
     } else if (op == Op::loop) {
@@ -150,13 +151,17 @@ Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
     } else {
         const std::vector<const Facts*> facts(operands.begin(), operands.end());
         infer(op, attributes, Operands(facts), results);
-        evaluate(op, attributes, Operands(facts), results[0], Knowledge::partial);
+        // A body may never run, and then its faults must not happen.
+        if (block_ != &graph_.main && may_meet_bad_data(op, attributes, Operands(facts)))
+            may_run_early = false;
+        else
+            evaluate(op, attributes, Operands(facts), results[0], Knowledge::partial);
         if (results[0].is_known())
             return {constant(*results[0].literal)};
     }
 
     return append({op, attributes, std::move(operands), {}, std::move(bodies), origin_},
-                  std::move(results));
+                  std::move(results), may_run_early);
 }
 
 Values Builder::add_custom(std::shared_ptr<const CustomCall> call, Values operands) {
@@ -164,13 +169,13 @@ Values Builder::add_custom(std::shared_ptr<const CustomCall> call, Values operan
     const std::vector<const Facts*> facts(operands.begin(), operands.end());
     std::vector<Facts> results = call->infer(Operands(facts));
     return append({Op::custom, {}, std::move(operands), {}, {}, origin_, std::move(call)},
-                  std::move(results));
+                  std::move(results), block_ == &graph_.main);
 }
 
-Values Builder::append(Node added, std::vector<Facts> results) {
+Values Builder::append(Node added, std::vector<Facts> results, bool may_run_early) {
     Node& node = graph_.nodes.emplace_back(std::move(added));
     const bool is_constant =
-        node.bodies.empty() &&
+        may_run_early && node.bodies.empty() &&
         std::all_of(node.operands.begin(), node.operands.end(),
                     [](const Value* operand) { return !operand || operand->is_constant; });
     for (Facts& facts : results) {

@@ -45,6 +45,13 @@ public:
     Value* reduce(uint32_t function, Value* x, const Dims& axes);
     Value* matmul(Value* a, Value* b);
 
+    // F16 and BF16 become F32, in which sums and other intermediate values are kept.
+    Value* widen(Value* x) { return is_half(x->type) ? cast(x, VNPU_TYPE_F32) : x; }
+
+    void require(Value* condition, Requirement requirement) {
+        add(Op::require, {condition}, {.mode = static_cast<uint32_t>(requirement)});
+    }
+
     Value* shape(Value* x) { return add(Op::shape, {x}); }
     Value* extents(Value* x, int64_t first, int64_t last);
     Value* extent(Value* x, int64_t axis);  // a list of one
@@ -74,7 +81,7 @@ public:
 private:
     void check_size() const;
     Value* new_value(Facts facts);
-    Values append(Node added, std::vector<Facts> results);
+    Values append(Node added, std::vector<Facts> results, bool may_run_early = true);
 
     Graph& graph_;
     Block* block_;

@@ -23,8 +23,12 @@ Dims strides_within(const Dims& shape, const Dims& larger) {
     return broadcast_strides(shape, dense_strides(shape), larger.size());
 }
 
-bool is_half(DataType type) {
-    return type == VNPU_TYPE_F16 || type == VNPU_TYPE_BF16;
+bool is_in_range(int64_t index, int64_t extent) {
+    return index >= -extent && index < extent;
+}
+
+bool is_division(uint32_t function) {
+    return function == VNPU_FN_DIV || function == VNPU_FN_MOD || function == VNPU_FN_FMOD;
 }
 
 void evaluate_view(Op op, const Attributes& attributes, const Operands& in, Literal& out) {
@@ -54,8 +58,8 @@ void evaluate_gather(const Attributes& attributes, const Operands& in, Literal& 
     const int64_t inner = dense_strides(table.shape)[axis];
     for (int64_t i = 0; i < out.size(); ++i) {
         const int64_t index = indices.cells[i / inner % indices.size()];
-        if (index < -extent || index >= extent)
-            invalid("index {} is out of range for an axis of {} elements", index, extent);
+        if (!is_in_range(index, extent))
+            invalid("index {} is out of range: it must be {} to {}", index, -extent, extent - 1);
         const int64_t outer = i / inner / indices.size();
         out.cells[i] =
             table
@@ -94,8 +98,10 @@ std::optional<Number> apply_common(uint32_t function, Number a, Number b, Number
     }
 }
 
-// As on the device, integers wrap and division by zero gives 0.
+// As on the device, integers wrap.
 std::optional<int64_t> apply(uint32_t function, int64_t a, int64_t b, int64_t c) {
+    if (b == 0 && is_division(function))
+        invalid("an integer is divided by zero");
     const auto bits = static_cast<uint64_t>(a);
     const int64_t remainder = b == 0 || b == -1 ? 0 : a % b;
     switch (function) {
@@ -112,7 +118,7 @@ std::optional<int64_t> apply(uint32_t function, int64_t a, int64_t b, int64_t c)
     case VNPU_FN_MUL_ADD:
         return bits * b + c;
     case VNPU_FN_DIV:
-        return b == 0 || b == -1 ? bits * b : a / b;
+        return b == -1 ? -bits : a / b;
     case VNPU_FN_FMOD:
         return remainder;
     case VNPU_FN_MOD:
@@ -170,6 +176,8 @@ bool evaluate_elementwise(uint32_t function, const Operands& in, Literal& out) {
         if (operands[k]->type == VNPU_TYPE_U64)
             return false;
     }
+    if (out.type == VNPU_TYPE_U64)
+        return false;
     for (int64_t i = 0; i < out.size(); ++i) {
         const auto real = [&](size_t k) {
             return operands[k]->real(locate(i, out.shape, strides[k]));
@@ -268,6 +276,23 @@ bool compute(Op op, const Attributes& attributes, const Operands& in, Literal& o
 }
 
 }  // namespace
+
+bool may_meet_bad_data(Op op, const Attributes& attributes, const Operands& operands) {
+    const auto second_is_all = [&](auto is_good) {
+        return operands[1].is_known() &&
+               std::all_of(operands.integers(1).begin(), operands.integers(1).end(), is_good);
+    };
+    if (op == Op::gather && attributes.mode != VNPU_INDEX_ND) {
+        const Dims& table = operands[0].shape;
+        const int64_t extent = table[normalize_axis(attributes.axis, table.size())];
+        return !second_is_all([&](int64_t index) { return is_in_range(index, extent); });
+    }
+    if (op == Op::elementwise && is_division(attributes.function)) {
+        return !is_float(operands[0].type) && !is_float(operands[1].type) &&
+               !second_is_all([](int64_t divisor) { return divisor != 0; });
+    }
+    return op == Op::gather || op == Op::scatter;
+}
 
 void evaluate(Op op, const Attributes& attributes, const Operands& operands, Facts& result,
               Knowledge wanted) {

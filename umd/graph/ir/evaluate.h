@@ -13,4 +13,7 @@ enum class Knowledge : uint8_t { partial, complete };
 void evaluate(Op op, const Attributes& attributes, const Operands& operands, Facts& result,
               Knowledge wanted);
 
+// Whether some values of the operands, which are not ruled out, make the operation fail.
+bool may_meet_bad_data(Op op, const Attributes& attributes, const Operands& operands);
+
 }  // namespace vnpu::graph

@@ -96,7 +96,10 @@ double Literal::real(int64_t index) const {
 }
 
 void Literal::set_integer(int64_t index, int64_t value) {
-    if (is_float(type))
+    // By way of F64, an F32 would be rounded twice.
+    if (type == VNPU_TYPE_F32)
+        set_real(index, static_cast<float>(value));
+    else if (is_float(type))
         set_real(index, static_cast<double>(value));
     else
         cells[index] = wrap(type, value);

@@ -7,6 +7,8 @@ const OpInfo& info(Op op) {
     constexpr uint32_t filter_flags = VNPU_FILTER_TRANSPOSED | VNPU_FILTER_DIRECT;
     constexpr uint32_t resize_flags = VNPU_RESIZE_ANTIALIAS | VNPU_RESIZE_EXCLUDE_OUTSIDE |
                                       resize_not_larger | resize_not_smaller;
+    constexpr uint32_t attention_flags =
+        VNPU_ATTENTION_CAUSAL | VNPU_ATTENTION_ZERO_MASKED | VNPU_ATTENTION_ZERO_NAN;
     static constexpr OpInfo table[] = {
         {"shape", 1, 1, 1, 0, false},
         {"iota", 1, 1, 1, 0b1, true},
@@ -32,13 +34,14 @@ const OpInfo& info(Op op) {
         {"matmul", 2, product::operand_count, 1, 0, false},
         {"convolution", 2, product::operand_count, 1, 0, false, filter_flags},
         {"pool", 1, 1, 1, 0, false},
-        {"attention", 3, 4, 1, 0, false, VNPU_ATTENTION_CAUSAL | VNPU_ATTENTION_ZERO_MASKED},
+        {"attention", 3, 5, 1, 0, false, attention_flags},
         {"rope", 3, 3, 1, 0, false, VNPU_ROPE_INTERLEAVED},
         {"pack_matrix", 1, 3, 1, 0, false},
         {"pack_filter", 1, 1, 1, 0, false, filter_flags},
         {"branch", 1, 1, 0, 0b1, false},
         {"loop", 0, 0, 0, 0b11, false},
         {"custom", 0, 0, 0, 0, false},
+        {"require", 1, 1, 1, 0b1, true},
     };
     static_assert(std::size(table) == op_count);
     return table[static_cast<uint32_t>(op)];

@@ -38,16 +38,24 @@ enum class Op : uint32_t {
     matmul,            // product::Operand; activation, type, requantization. Rank 2 or more
     convolution,       // likewise, and window, count: the groups, flags. Channels are axis 1
     pool,              // x; function, window
-    attention,         // query, key, value, mask?; flags, alpha: the scale, beta: the soft cap
+    attention,         // query, key, value, mask?, kept?; flags, alpha: scale, beta: soft cap
     rope,              // x, cos, sin; flags
     pack_matrix,  // matrix, scales?, zero points?; type; for 4 bits, mode: block size, count: rows
     pack_filter,  // filter; type, window, count, flags
     branch,       // condition* -> the results of the first body if true, else of the second
     loop,         // limit*?, condition*?, carried... -> carried..., stacked...; one body, as ONNX's
     custom,       // any?... -> any...; Node::custom, for an operator that the program registered
+    require,      // condition*; mode: a Requirement. Refuses a run in which it is false
 };
 
-constexpr uint32_t op_count = static_cast<uint32_t>(Op::custom) + 1;
+constexpr uint32_t op_count = static_cast<uint32_t>(Op::require) + 1;
+
+// What the nodes after a `require` rely on.
+enum class Requirement : uint32_t {
+    supported_rank,
+    parts_add_up,
+    equal_lengths,
+};
 
 // The operands of matmul and convolution; all but the first two are optional. Unlike that of
 // vnpu_epilogue, the residual broadcasts in both directions.

@@ -20,6 +20,9 @@ inline bool is_float(DataType type) {
 inline bool is_byte(DataType type) {
     return type == VNPU_TYPE_I8 || type == VNPU_TYPE_U8;
 }
+inline bool is_half(DataType type) {
+    return type == VNPU_TYPE_F16 || type == VNPU_TYPE_BF16;
+}
 // The types that the datapath computes with at full speed, in F32.
 inline bool is_narrow_float(DataType type) {
     return is_float(type) && type != VNPU_TYPE_F64;

@@ -354,10 +354,13 @@ Dims attention_rule(const Operands& in) {
     if (shape[1] > 0 && (query[1] == dynamic || query[1] % shape[1] == 0))
         shape[1] = query[1];
     shape = broadcast(shape, query.part(0, 2)).append(Dims{query[2], key[2]});
-    if (in.has(3))
-        shape = broadcast(shape, in[3].shape);
-    if (shape.size() != 4 || !may_equal(shape[3], key[2]))
-        invalid("the mask {} does not fit the key {}", describe(in[3]), describe(in[1]));
+    for (size_t mask = 3; mask < in.size(); ++mask) {
+        if (!in.has(mask))
+            continue;
+        shape = broadcast(shape, in[mask].shape);
+        if (shape.size() != 4 || !may_equal(shape[3], key[2]))
+            invalid("the mask {} does not fit the key {}", describe(in[mask]), describe(in[1]));
+    }
     shape[3] = value[3];
     return shape;
 }
@@ -375,6 +378,23 @@ Dims rope_rule(const Operands& in) {
 Dims pack_matrix_rule(const Attributes& attributes, const Operands& in) {
     check_rank(in[0], 2, 2, "matrix");
     return attributes.mode == 0 ? in[0].shape : Dims{attributes.count, in[0].shape[1]};
+}
+
+Dims require_rule(const Attributes& attributes, const Operands& in) {
+    check_single(in[0], "condition");
+    if (!in[0].is_known() || in[0].literal->integer(0) != 0)
+        return in[0].shape;
+    switch (static_cast<Requirement>(attributes.mode)) {
+    case Requirement::supported_rank:
+        unsupported(
+            "a tensor's number of axes depends on the inputs, and the one that these "
+            "inputs give is not supported here");
+    case Requirement::parts_add_up:
+        invalid("the parts do not add up to the length of the axis");
+    case Requirement::equal_lengths:
+        invalid("the sequences differ in length");
+    }
+    invalid("the inputs do not meet requirement {}", attributes.mode);
 }
 
 Dims first_result_shape(Op op, const Attributes& attributes, const Operands& in) {
@@ -430,6 +450,8 @@ Dims first_result_shape(Op op, const Attributes& attributes, const Operands& in)
     case Op::pack_filter:
         check_image(in[0]);
         return in[0].shape;
+    case Op::require:
+        return require_rule(attributes, in);
     case Op::cast:
     case Op::dynamic_quantize:
         return in[0].shape;

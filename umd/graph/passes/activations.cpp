@@ -30,9 +30,9 @@ std::optional<Cubic> as_cubic(Value* value, const Value* x, int depth = 6) {
         return Cubic{0, 1};
     if (const std::optional<double> number = scalar_of(value))
         return Cubic{*number};
-    const Node* node = value->producer;
-    if (depth == 0 || !node || node->operands.size() != 2 ||
-        !is_function(*node, node->attributes.function))
+    const Node* node = produced_by(value, Op::elementwise);
+    if (depth == 0 || !node || node->operands.size() != 2 || !is_float(value->type) ||
+        node->attributes.activation.function != VNPU_FN_IDENTITY)
         return std::nullopt;
     std::optional<Cubic> a = as_cubic(node->operands[0], x, depth - 1);
     const std::optional<Cubic> b = a ? as_cubic(node->operands[1], x, depth - 1) : std::nullopt;
@@ -51,9 +51,10 @@ std::optional<Cubic> as_cubic(Value* value, const Value* x, int depth = 6) {
     }
 }
 
+// As near as a product of two constants of that type can be.
 bool is_near(double actual, double expected, DataType type) {
-    return std::abs(actual - expected) <=
-           (type == VNPU_TYPE_F32 ? 1e-6 : 4e-3) * std::abs(expected);
+    const double tolerance = type == VNPU_TYPE_F32 ? 1e-6 : type == VNPU_TYPE_F16 ? 1e-3 : 4e-3;
+    return std::abs(actual - expected) <= tolerance * std::abs(expected);
 }
 
 bool applies_cubic(const Value* value, uint32_t function, const Value* x, const Cubic& expected) {

@@ -11,14 +11,15 @@ namespace {
 
 constexpr int max_links = 3;
 
-// Adding this or less to a score leaves nothing of the score in F32, just as replacing it does.
-constexpr double hiding_score = -1e30;
+// A factor of the query or the key may wait until after their product only if it is about 1.
+constexpr double max_moved_factor = 1024;
 
 const Node* plain_matmul(const Value* value) {
     const Node* node = produced_by(value, Op::matmul);
     return node && node->operands.size() == 2 &&
                    node->attributes.activation.function == VNPU_FN_IDENTITY &&
                    is_narrow_float(node->operands[0]->type) &&
+                   value->type == node->operands[0]->type &&
                    !produced_by(node->operands[1], Op::pack_matrix)
                ? node
                : nullptr;
@@ -33,12 +34,30 @@ Value* without_nan(const Value* value) {
     return matches ? test->operands[0] : nullptr;
 }
 
-// scores = product * scale + mask
+// scores = (kept ? product * scale : 0) + mask
 struct Scores {
     const Node* product;
     double scale;
     Value* mask;
+    Value* kept;
 };
+
+// Turns `scores` into Where(condition, scores, filler), or into that with its choices swapped.
+void replace_some(Rewriter& rewriter, Scores& scores, const Node& select, size_t position) {
+    Values choices = select.operands;
+    choices[position] = scores.mask ? scores.mask : rewriter.scalar(VNPU_TYPE_F32, 0);
+    scores.mask =
+        rewriter.add(Op::elementwise, choices, {.function = VNPU_FN_SELECT, .type = VNPU_TYPE_F32});
+    Value* kept = position == 1 ? rewriter.cast(choices[0], VNPU_TYPE_BOOL)
+                                : rewriter.apply(VNPU_FN_NOT, choices[0]);
+    scores.kept = scores.kept ? rewriter.apply(VNPU_FN_BIT_AND, scores.kept, kept) : kept;
+}
+
+Scaled strip_moderate_factors(Value* value) {
+    const Scaled scaled = strip_factors(value);
+    const double size = std::abs(scaled.factor);
+    return size <= max_moved_factor && size >= 1 / max_moved_factor ? scaled : Scaled{value, 1};
+}
 
 std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links = max_links) {
     if (!rewriter.used_once(value))
@@ -53,21 +72,19 @@ std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links =
         return in_either_order(*sum, [&](Value* inner, Value* mask) {
             std::optional<Scores> scores = match_scores(rewriter, inner, links - 1);
             if (scores)
-                scores->mask =
-                    scores->mask ? rewriter.apply(VNPU_FN_ADD, scores->mask, mask) : mask;
+                scores->mask = scores->mask
+                                   ? rewriter.apply(VNPU_FN_ADD, rewriter.widen(scores->mask), mask)
+                                   : mask;
             return scores;
         });
     }
     const Node* select = produced_by_function(value, VNPU_FN_SELECT);
     for (size_t kept = 1; select && kept <= 2; ++kept) {
-        if (!(scalar_of(select->operands[3 - kept]).value_or(0) <= hiding_score))
+        if (!scalar_of(select->operands[3 - kept]))
             continue;
         std::optional<Scores> scores = match_scores(rewriter, select->operands[kept], links - 1);
-        if (scores) {
-            Values choices = select->operands;
-            choices[kept] = scores->mask ? scores->mask : rewriter.scalar(value->type, 0);
-            scores->mask = rewriter.add(Op::elementwise, choices, select->attributes);
-        }
+        if (scores)
+            replace_some(rewriter, *scores, *select, kept);
         return scores;
     }
     return std::nullopt;
@@ -114,8 +131,8 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
     const std::optional<Scores> scores = match_scores(rewriter, softmax->operands[0]);
     if (!scores)
         return nullptr;
-    const Scaled query = strip_factors(scores->product->operands[0]);
-    const Scaled key = strip_factors(scores->product->operands[1]);
+    const Scaled query = strip_moderate_factors(scores->product->operands[0]);
+    const Scaled key = strip_moderate_factors(scores->product->operands[1]);
     const auto scale =
         static_cast<float>(scores->scale * query.factor * key.factor * softmax->attributes.alpha);
     if (query.source->rank() != rank || key.source->rank() != rank ||
@@ -129,7 +146,7 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
         return nullptr;
 
     Values operands{query.source, untransposed(rewriter, key.source), node.operands[1],
-                    scores->mask};
+                    scores->mask, scores->kept};
     Value* shared_key = before_repetition(rewriter, operands[1]);
     Value* shared_value = shared_key ? before_repetition(rewriter, operands[2]) : nullptr;
     if (shared_value && shared_key->shape[1] == shared_value->shape[1] &&
@@ -142,9 +159,8 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
         operands[index] = rewriter.unsqueeze(operands[index], {0});
     rewriter.absorb(*softmax);
     rewriter.absorb(*scores->product);
-    Value* fused =
-        rewriter.add(Op::attention, operands,
-                     {.flags = guarded ? VNPU_ATTENTION_ZERO_MASKED : 0, .alpha = scale});
+    Value* fused = rewriter.add(Op::attention, operands,
+                                {.flags = guarded ? VNPU_ATTENTION_ZERO_NAN : 0, .alpha = scale});
     return rank == 3 ? rewriter.squeeze(fused, {0}) : fused;
 }
 

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 // Moves the elementwise work after a matmul or convolution into it: bias, batch normalisation,
 // residual and activation. An activation also joins another elementwise node.
+#include "graph/passes/bounds.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rewriter.h"
 
 namespace vnpu::graph {
 namespace {
+
+// A sum that is large enough to overflow when it is scaled drowns a scaled bias below this.
+constexpr double max_scaled_bias = 0x1p100;
 
 // A copy of a matmul or convolution, to be changed and added to the graph.
 class Product {
@@ -40,45 +44,37 @@ public:
         if (is_per_column(addend) && !has_integer_bias &&
             (!bias || (bias->is_constant && addend->is_constant))) {
             Value* list = rewriter_.reshape(addend, {-1});
-            bias = bias ? rewriter_.apply(VNPU_FN_ADD, bias, list) : list;
+            bias = bias ? rewriter_.apply(VNPU_FN_ADD, rewriter_.widen(bias), list) : list;
             return true;
         }
         if (operands_[product::residual])
             return false;
         operands_[product::residual] = addend;
-
         return true;
     }
 
-    // The factor goes into the weights, on the device, when the model is compiled.
+    // The factor scales the sums. In the weights it could overflow, or meet a zero.
     bool multiply(Value* factor) {
-        Value*& weights = operands_[product::weights];
         Value*& bias = operands_[product::bias];
-        if (!is_per_column(factor) || (bias && !(is_float(bias->type) && factor->is_constant)))
+        if (!is_per_column(factor) || operands_[product::column_scale])
+            return false;
+        if (bias && !(is_float(bias->type) &&
+                      magnitude_bound(bias) * magnitude_bound(factor) <= max_scaled_bias))
             return false;
         // Dynamic quantisation multiplies the input's scale by those of the weights on every run.
         const Node* both = produced_by_function(factor, VNPU_FN_MUL);
-        if (both && !factor->is_constant && !operands_[product::row_scale] &&
-            element_count(both->operands[0]->shape) == 1) {
+        if (both && !factor->is_constant && is_byte(operands_[product::input]->type) &&
+            !operands_[product::row_scale] && element_count(both->operands[0]->shape) == 1) {
             operands_[product::row_scale] = rewriter_.reshape(both->operands[0], {1});
             factor = both->operands[1];
         }
-        Value* list = rewriter_.reshape(factor, {-1});
-        if (factor->is_constant && weights->is_constant && weights->type == VNPU_TYPE_F32 &&
-            attributes_.flags == 0 && !produced_by(weights, Op::pack_matrix) &&
-            !produced_by(weights, Op::pack_filter) && rewriter_.used_once(weights)) {
-            weights = rewriter_.apply(
-                VNPU_FN_MUL, weights,
-                node_.op == Op::matmul ? list : rewriter_.along_axis(list, 0, weights->rank()));
-        } else {
-            Value*& scale = operands_[product::column_scale];
-            scale = scale ? rewriter_.apply(VNPU_FN_MUL, scale, list) : list;
-        }
+        Value* list = operands_[product::column_scale] = rewriter_.reshape(factor, {-1});
         if (bias)
-            bias = rewriter_.apply(VNPU_FN_MUL, bias, list);
+            bias = rewriter_.apply(VNPU_FN_MUL, rewriter_.widen(bias), list);
         return true;
     }
 
+    void convert(DataType type) { attributes_.type = type; }
     void activate(vnpu_activation activation) { attributes_.activation = activation; }
 
     Value* finish() {
@@ -105,10 +101,21 @@ bool computes_in_f32(const Node& node) {
            std::none_of(node.operands.begin(), node.operands.end(), is_wide);
 }
 
+Value* fuse_narrowing(Rewriter& rewriter, const Node& node) {
+    const Value* x = node.operands[0];
+    if (x->type != VNPU_TYPE_F32 || !is_half(node.result()->type))
+        return nullptr;
+    std::optional<Product> product = Product::open(rewriter, x);
+    if (!product)
+        return nullptr;
+    product->convert(node.result()->type);
+    return product->finish();
+}
+
 Value* fuse_activation(Rewriter& rewriter, const Node& node, Value* x) {
     const Attributes& own = node.attributes;
     const vnpu_activation activation{own.function, own.alpha, own.beta};
-    if (!rewriter.used_once(x))
+    if (!rewriter.used_once(x) || (is_half(x->type) && has_jumps(own.function)))
         return nullptr;
     if (const Node* inner = produced_by(x, Op::elementwise)) {
         if (inner->attributes.activation.function != VNPU_FN_IDENTITY || !computes_in_f32(*inner))
@@ -131,9 +138,9 @@ Value* lift_reshape(Rewriter& rewriter, const Node& node) {
     const Node* matmul = produced_by(node.operands[0], Op::matmul);
     const Value* result = node.result();
     if (!matmul || !rewriter.used_once(matmul->result()) || matmul->result()->rank() != 2 ||
-        matmul->operands.size() > product::residual || result->rank() <= 2 ||
-        result->shape.back() <= 0 || result->shape.back() != matmul->result()->shape[1] ||
-        node.operands[1]->rank() != 1)
+        matmul->operand(product::residual) || matmul->operand(product::input_zero_point) ||
+        matmul->operand(product::row_scale) || result->rank() <= 2 || result->shape.back() <= 0 ||
+        result->shape.back() != matmul->result()->shape[1] || node.operands[1]->rank() != 1)
         return nullptr;
     Values operands = matmul->operands;
     Value*& input = operands[product::input];
@@ -152,6 +159,8 @@ Value* lift_reshape(Rewriter& rewriter, const Node& node) {
 Value* fuse_node(Rewriter& rewriter, const Node& node) {
     if (node.op == Op::reshape)
         return lift_reshape(rewriter, node);
+    if (node.op == Op::cast)
+        return fuse_narrowing(rewriter, node);
     const uint32_t function = node.attributes.function;
     if (!is_function(node, function) || !is_narrow_float(node.result()->type) ||
         !computes_in_f32(node))

@@ -25,6 +25,7 @@ std::string run_passes(Graph& graph, const ModelOptions& options) {
         run("fuse-epilogues", fuse_epilogues);
         run("fuse-requantization", fuse_requantization);
         run("simplify", simplify);
+        run("widen-intermediates", widen_intermediates);
     }
     if (options.run_passes || options.precision != VNPU_TYPE_NONE) {
         run("pack-weights", pack_weights, options.precision);

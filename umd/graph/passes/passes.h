@@ -24,6 +24,7 @@ size_t fuse_attention(Graph& graph);
 size_t use_integer_products(Graph& graph);
 size_t fuse_epilogues(Graph& graph);
 size_t fuse_requantization(Graph& graph);
+size_t widen_intermediates(Graph& graph);
 size_t pack_weights(Graph& graph, DataType precision);
 
 }  // namespace vnpu::graph

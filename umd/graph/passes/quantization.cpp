@@ -2,6 +2,7 @@
 // Turns QuantizeLinear and DequantizeLinear around a product or a sum into arithmetic on bytes.
 #include <cmath>
 
+#include "graph/passes/bounds.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rewriter.h"
 
@@ -11,8 +12,16 @@ namespace {
 constexpr uint64_t max_inspected_bytes = 65536;
 constexpr float max_scale_ratio = 64;
 
+// Within this and its inverse, neither a scaled byte nor a product of two scales overflows.
+constexpr double max_scale = 0x1p48;
+
 bool is_product(const Node* node) {
     return node && (node->op == Op::matmul || node->op == Op::convolution);
+}
+
+// One to F16 or BF16 rounds, and may overflow, as arithmetic on the bytes would not.
+const Node* dequantization_of(const Value* value) {
+    return value->type == VNPU_TYPE_F32 ? produced_by_function(value, VNPU_FN_DEQUANTIZE) : nullptr;
 }
 
 // One scale and one zero point for a whole tensor, both known.
@@ -31,7 +40,7 @@ std::optional<Mapping> mapping_of(const Node* node) {
         node->attributes.function == VNPU_FN_QUANTIZE ? node->result() : node->operands[0];
     const std::optional<double> scale = scalar_of(node->operands[1]);
     const std::optional<double> zero_point = node->operand(2) ? scalar_of(node->operand(2)) : 0.0;
-    if (!is_byte(bytes->type) || !(scale > 0.0) || !zero_point ||
+    if (!is_byte(bytes->type) || !(scale >= 1 / max_scale && scale <= max_scale) || !zero_point ||
         std::abs(*zero_point) > UINT8_MAX || node->operands[0]->rank() != node->result()->rank())
         return std::nullopt;
     return Mapping{bytes->type, static_cast<float>(*scale), static_cast<int32_t>(*zero_point)};
@@ -58,9 +67,8 @@ bool varies_only_along(const Value* parameter, const Value* weights, int64_t axi
 
 Value* make_integer_product(Rewriter& rewriter, const Node& node) {
     const Node* transpose = produced_by(node.operands[1], Op::transpose);
-    const Node* input = produced_by_function(node.operands[0], VNPU_FN_DEQUANTIZE);
-    const Node* weights = produced_by_function(
-        transpose ? transpose->operands[0] : node.operands[1], VNPU_FN_DEQUANTIZE);
+    const Node* input = dequantization_of(node.operands[0]);
+    const Node* weights = dequantization_of(transpose ? transpose->operands[0] : node.operands[1]);
     if (!mapping_of(input) || !weights || node.attributes.flags != 0 ||
         node.result()->type != VNPU_TYPE_F32 || node.operands.size() > product::input_zero_point)
         return nullptr;
@@ -70,7 +78,9 @@ Value* make_integer_product(Rewriter& rewriter, const Node& node) {
         return nullptr;
     columns = transpose ? transpose->attributes.axes[columns] : columns;
     if (!varies_only_along(weights->operands[1], bytes, columns) ||
-        !varies_only_along(weights->operand(2), bytes, columns))
+        !varies_only_along(weights->operand(2), bytes, columns) ||
+        !byte_sums_fit(node.op, node.operands[1]->shape) ||
+        magnitude_bound(weights->operands[1]) > max_scale)
         return nullptr;
 
     const auto zero_point = [&](const Node* dequantize) {
@@ -84,10 +94,9 @@ Value* make_integer_product(Rewriter& rewriter, const Node& node) {
         transpose ? rewriter.transpose(bytes, transpose->attributes.axes) : bytes;
     operands[product::input_zero_point] = zero_point(input);
     operands[product::weights_zero_point] = zero_point(weights);
+    Value* scales = rewriter.reshape(rewriter.widen(weights->operands[1]), {-1});
     operands[product::column_scale] =
-        rewriter.reshape(rewriter.apply(VNPU_FN_MUL, rewriter.reshape(weights->operands[1], {-1}),
-                                        input->operands[1]),
-                         {-1});
+        rewriter.reshape(rewriter.apply(VNPU_FN_MUL, scales, input->operands[1]), {-1});
     Attributes attributes = node.attributes;
     attributes.type = VNPU_TYPE_F32;
     return rewriter.add(node.op, operands, attributes);
@@ -109,16 +118,19 @@ Value* absorb_cast(Rewriter& rewriter, const Node& node) {
 
 // The sum of two dequantised tensors, quantised again, is one pass over their bytes.
 Value* add_bytes(Rewriter& rewriter, const Node& sum, const Mapping& to) {
-    const Node* left = produced_by_function(sum.operands[0], VNPU_FN_DEQUANTIZE);
-    const Node* right = produced_by_function(sum.operands[1], VNPU_FN_DEQUANTIZE);
+    const Node* left = dequantization_of(sum.operands[0]);
+    const Node* right = dequantization_of(sum.operands[1]);
     const std::optional<Mapping> a = mapping_of(left), b = mapping_of(right);
     if (!a || !b)
         return nullptr;
 
-    const float least = to.type == VNPU_TYPE_I8 ? INT8_MIN : 0;
+    // Ties go to the even number, so only an even zero point may be added before rounding.
+    const int32_t added_later = to.zero_point & 1;
+    const int32_t zero_point = to.zero_point - added_later;
+    const auto least = static_cast<float>((to.type == VNPU_TYPE_I8 ? INT8_MIN : 0) - added_later);
     vnpu_activation limits{VNPU_FN_CLAMP, least, least + UINT8_MAX};
     if (sum.attributes.activation.function == VNPU_FN_RELU)
-        limits.alpha = static_cast<float>(to.zero_point);
+        limits.alpha = static_cast<float>(zero_point);
     else if (sum.attributes.activation.function != VNPU_FN_IDENTITY)
         return nullptr;
 
@@ -126,17 +138,20 @@ Value* add_bytes(Rewriter& rewriter, const Node& sum, const Mapping& to) {
     // Past this, terms that cancel would leave less than a step's precision.
     if (std::max(alpha, beta) > max_scale_ratio)
         return nullptr;
-    const double offset =
-        to.zero_point - double{alpha} * a->zero_point - double{beta} * b->zero_point;
+    const double offset = zero_point - double{alpha} * a->zero_point - double{beta} * b->zero_point;
     rewriter.absorb(sum);
-    return rewriter.add(
+    Value* rounded = rewriter.add(
         Op::elementwise,
         {left->operands[0], right->operands[0], rewriter.scalar(VNPU_TYPE_F32, offset)},
         {.function = VNPU_FN_ROUNDED_SUM,
-         .type = to.type,
+         .type = added_later ? VNPU_TYPE_F16 : to.type,
          .alpha = alpha,
          .beta = beta,
          .activation = limits});
+    if (!added_later)
+        return rounded;
+    return rewriter.add(Op::elementwise, {rounded},
+                        {.function = VNPU_FN_AFFINE, .type = to.type, .alpha = 1, .beta = 1});
 }
 
 Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
@@ -146,7 +161,7 @@ Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
     if (!source || node.operands[0]->type != VNPU_TYPE_F32)
         return nullptr;
     const auto bytes_behind = [&](const Value* value) {
-        const Node* dequantize = produced_by_function(value, VNPU_FN_DEQUANTIZE);
+        const Node* dequantize = dequantization_of(value);
         return mapping_of(dequantize) == mapping ? dequantize->operands[0] : nullptr;
     };
     if (Value* bytes = bytes_behind(node.operands[0]))

@@ -7,6 +7,14 @@
 namespace vnpu::graph {
 namespace {
 
+// Shapes that were folded may rest on a requirement, though nothing reads its result.
+bool requires_something(const Node* node) {
+    return node->op == Op::require ||
+           std::any_of(node->bodies.begin(), node->bodies.end(), [](const Block& body) {
+               return std::any_of(body.nodes.begin(), body.nodes.end(), requires_something);
+           });
+}
+
 size_t sweep(Block& block, std::vector<bool>& live) {
     const auto mark = [&](const std::vector<Value*>& values) {
         for (const Value* value : values) {
@@ -18,7 +26,8 @@ size_t sweep(Block& block, std::vector<bool>& live) {
     size_t removed = 0;
     for (auto next = block.nodes.rbegin(); next != block.nodes.rend(); ++next) {
         Node& node = **next;
-        if (std::none_of(node.results.begin(), node.results.end(),
+        if (!requires_something(&node) &&
+            std::none_of(node.results.begin(), node.results.end(),
                          [&](const Value* result) { return live[result->id]; })) {
             *next = nullptr;
             continue;

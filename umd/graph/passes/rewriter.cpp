@@ -94,6 +94,12 @@ bool is_function(const Node& node, uint32_t function) {
     return !keeps_type || node.result()->type == node.operands[0]->type;
 }
 
+bool has_jumps(uint32_t function) {
+    return (function >= VNPU_FN_SIGN && function <= VNPU_FN_ROUND) ||
+           function == VNPU_FN_THRESHOLDED_RELU || function == VNPU_FN_SHRINK ||
+           function == VNPU_FN_MOD || function == VNPU_FN_FMOD;
+}
+
 std::optional<double> scalar_of(const Value* value) {
     if (!value || !value->is_known() || value->literal->size() != 1)
         return std::nullopt;

@@ -44,6 +44,9 @@ const Node* produced_by_function(const Value* value, uint32_t function);
 // An elementwise node of that function, with no activation and no change of type.
 bool is_function(const Node& node, uint32_t function);
 
+// Such a function would magnify the rounding of its operand to F16 or BF16, if that were left out.
+bool has_jumps(uint32_t function);
+
 // The number, if the value is a known one of a single element.
 std::optional<double> scalar_of(const Value* value);
 

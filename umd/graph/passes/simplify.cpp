@@ -76,9 +76,12 @@ Value* simplify_elementwise(Rewriter& rewriter, const Node& node) {
         return nullptr;
     if (number == 2.0)
         return rewriter.apply(VNPU_FN_MUL, x, x);
-    if (number == 3.0)
-        return rewriter.apply(VNPU_FN_MUL, rewriter.apply(VNPU_FN_MUL, x, x), x);
-    return nullptr;
+    if (number != 3.0)
+        return nullptr;
+    const DataType wide = is_half(x->type) ? VNPU_TYPE_F32 : x->type;
+    return rewriter.apply(
+        VNPU_FN_MUL, x,
+        rewriter.add(Op::elementwise, {x, x}, {.function = VNPU_FN_MUL, .type = wide}));
 }
 
 // Models from TensorFlow pad with zeros and then convolve without padding.

@@ -301,7 +301,26 @@ private:
         pack_into(out, output, vnpu_op_pack_filter, desc);
     }
 
+    // Whether the largest weight leaves the others, and their sums in a Winograd filter, some room.
+    bool weights_fit(DataType type) const {
+        const auto extreme = [&](uint32_t function) {
+            Tensor found = emitter.temporary(VNPU_TYPE_F32, Dims::filled(rank(), 1));
+            launch(vnpu_op_reduce, {.function = function,
+                                    .out = Argument(found),
+                                    .in = operand(0),
+                                    .axes = (1U << rank()) - 1});
+            emitter.to_cpu(found);
+            return std::abs(found.literal->real(0));
+        };
+        const double largest = std::max(extreme(VNPU_ROW_MAX), extreme(VNPU_ROW_MIN));
+        const double limit = type == VNPU_TYPE_F16 ? 0x1p14 : 0x1p124;
+        return largest <= limit && largest >= 1 / limit;
+    }
+
     void pack() const {
+        DataType& type = results[0]->type;
+        if (in(0).type == VNPU_TYPE_F32 && is_half(type) && !weights_fit(type))
+            type = VNPU_TYPE_F32;
         const int32_t output = result_of_value[node.result()->id];
         if (node.op == Op::pack_filter)
             return pack_filter(*results[0], output, in(0));
@@ -354,7 +373,6 @@ private:
             is_byte(out.type) ? attributes_.requantization : Requantization{};
         const vnpu_epilogue epilogue{.struct_size = sizeof epilogue,
                                      .activation = activation,
-
                                      .bias = bias,
                                      .column_scale = column_scale,
                                      .row_scale = row_scale,
@@ -414,7 +432,8 @@ private:
                                    .value = expanded(2, key_heads, in(1).shape[2]),
                                    .mask = operand(3),
                                    .scale = attributes_.alpha != 0 ? &attributes_.alpha : nullptr,
-                                   .soft_cap = attributes_.beta});
+                                   .soft_cap = attributes_.beta,
+                                   .kept = operand(4)});
     }
 
     void rope() const {

@@ -89,8 +89,13 @@ private:
 void mark_steering_values(const Block& block, std::vector<bool>& steers) {
     for (auto next = block.nodes.rbegin(); next != block.nodes.rend(); ++next) {
         const Node& node = **next;
-        for (const Block& body : node.bodies)
+        for (const Block& body : node.bodies) {
+            for (size_t index = 0; node.op == Op::branch && index < body.results.size(); ++index) {
+                if (steers[node.results[index]->id])
+                    steers[body.results[index]->id] = true;
+            }
             mark_steering_values(body, steers);
+        }
         const OpInfo& about = info(node.op);
         const bool passes_on = about.runs_on_cpu && steers[node.result()->id];
         for (size_t index = 0; index < node.operands.size(); ++index) {
