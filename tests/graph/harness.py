@@ -38,6 +38,12 @@ def refuse(name, *arguments):
     return result.stderr
 
 
+def in_guest(script, folder):
+    """Returns what a shell script prints, which must succeed."""
+    vm = [host.ROOT / "scripts/vnpu-vm", "--cpus=1", "--timeout=1500", "--", "sh", "-c", script]
+    return subprocess.check_output(vm, cwd=folder, stdin=subprocess.DEVNULL, text=True)
+
+
 def noise(*shape, dtype=np.float32):
     """The same values for the same shape: normal, or over the whole range of an integer type."""
     generator = np.random.default_rng([7, *shape])
@@ -86,13 +92,16 @@ def infer(folder, arguments):
     return np.load(folder / "out/output_0.npy"), re.findall(r"^  (\w+)", plan, re.MULTILINE)
 
 
-def reference(model, inputs):
+def session(model):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return session.run(None, {name: array(value) for name, value in inputs.items()})[0]
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def reference(model, inputs):
+    return session(model).run(None, {name: array(value) for name, value in inputs.items()})[0]
 
 
 def assert_close(actual, expected, tolerance=1e-5):

@@ -2,28 +2,32 @@
 """ONNX's node tests: those that Debian packages, and those of the onnx package."""
 
 import re
-import subprocess
 import tarfile
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from harness import make_model, succeed, tool
+from harness import in_guest, make_model, succeed, tool
 
+import node_tests
 from devkit import host
 
 SUITES = {
     "debian": Path("/usr/share/libonnx-testdata/data/node"),
-    "onnx": Path(onnx.__file__).parent / "backend/test/data/node",
+    "onnx": node_tests.folder(),
 }
 
-# Their file for the input "like" does not have the shape that the model declares.
-MALFORMED = re.compile(r"test_castlike_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)")
+# The manual gives the reasons.
+MISTAKEN = {
+    "debian": r"test_castlike_(BFLOAT16_to_FLOAT|FLOAT_to_BFLOAT16)(_expanded)?"
+    r"|test_resize_downsample_scales_(cubic|linear)_align_corners",
+    "onnx": r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+}
 
 DEVICE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
 
-LEAST_PASSED = {"debian": 830, "onnx": 1406}
+LEAST_PASSED = {"debian": 830, "onnx": 1712}
 
 
 def check_in_guest(suite, folder):
@@ -31,19 +35,8 @@ def check_in_guest(suite, folder):
     with tarfile.open(folder / "cases.tar", "w", format=tarfile.GNU_FORMAT) as archive:
         archive.add(SUITES[suite], ".")
     script = """tar -xmf cases.tar --no-same-owner --no-same-permissions -C /dev/shm &&
-        cd /dev/shm && vnpu-run --check * >/tmp/verdicts 2>/dev/null; cat /tmp/verdicts"""
-    vm = [
-        host.ROOT / "scripts/vnpu-vm",
-        "--cpus",
-        "1",
-        "--timeout",
-        "1500",
-        "--",
-        "sh",
-        "-c",
-        script,
-    ]
-    return subprocess.check_output(vm, cwd=folder, stdin=subprocess.DEVNULL, text=True)
+        cd /dev/shm && vnpu-run --check * >.verdicts 2>/dev/null; cat .verdicts"""
+    return in_guest(script, folder)
 
 
 @pytest.fixture(
@@ -67,7 +60,7 @@ def outcome(request, tmp_path_factory):
 
 def test_no_node_test_gives_a_wrong_answer(outcome):
     suite, verdicts = outcome
-    assert [c for c in verdicts["FAIL"] if not (suite == "debian" and MALFORMED.match(c))] == []
+    assert [c for c in verdicts["FAIL"] if not re.fullmatch(MISTAKEN[suite], c)] == []
 
 
 def test_no_fewer_node_tests_pass(outcome):
@@ -95,6 +88,27 @@ def test_listed_operators_pass_in_every_supported_type(outcome):
     assert refused == []
 
 
+def test_spelling_out_the_default_of_every_attribute_changes_nothing(tmp_path):
+    """ONNX Runtime does that to the nodes that it hands to the provider."""
+    cases = []
+    for source in sorted(SUITES["onnx"].iterdir()):
+        model = onnx.load(source / "model.onnx") if "_expanded" not in source.name else None
+        if not model or len(model.graph.node) != 1 or model.graph.node[0].domain:
+            continue
+        (node,) = model.graph.node
+        schema = onnx.defs.get_schema(node.op_type, model.opset_import[0].version)
+        given = {attribute.name for attribute in node.attribute}
+        defaults = [a.default_value for a in schema.attributes.values() if a.name not in given]
+        node.attribute.extend(default for default in defaults if default.name)
+        (tmp_path / source.name).mkdir()
+        onnx.save(model, tmp_path / source.name / "model.onnx")
+        (tmp_path / source.name / "test_data_set_0").symlink_to(source / "test_data_set_0")
+        cases.append(source.name)
+    before, after = (tool("vnpu-run", "--check", *cases, cwd=f) for f in (SUITES["onnx"], tmp_path))
+    assert after.stdout.count("PASS") > 1000
+    assert after.stdout.splitlines() == before.stdout.splitlines()
+
+
 def test_the_manual_has_the_operator_table_of_the_code():
     manual = (host.ROOT / "Documentation/operators.md").read_text()
     assert manual.endswith(succeed("vnpu-compile", "--list-operators"))
@@ -113,12 +127,9 @@ def test_check_tells_right_from_wrong_and_goes_on_after_a_fault(tmp_path):
         "unknown": ("Mystery", 0, np.float32([1]), "UNSUPPORTED"),
     }
     for name, (operator, index, expected, _) in cases.items():
-        data = tmp_path / name / "test_data_set_0"
-        data.mkdir(parents=True)
         inputs = {"x": x, "i": np.int64([index])}
-        onnx.save(make_model(f"y = {operator}(x, i)", inputs), data.parent / "model.onnx")
-        for file, value in [("input_0", x), ("input_1", inputs["i"]), ("output_0", expected)]:
-            onnx.save_tensor(onnx.numpy_helper.from_array(np.asarray(value)), data / f"{file}.pb")
+        model = make_model(f"y = {operator}(x, i)", inputs)
+        node_tests.write_case(tmp_path / name, model, [(inputs.values(), [expected])])
     result = tool("vnpu-run", "--check", *cases, cwd=tmp_path)
     assert result.stdout.splitlines() == [f"{case[-1]} {name}" for name, case in cases.items()]
     assert result.returncode == 1

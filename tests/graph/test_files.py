@@ -263,8 +263,8 @@ def test_nesting_up_to_the_limit_works(tmp_path):
 
 
 def test_a_newer_opset_is_refused(tmp_path):
-    model = make_model("y = Neg(x)", {"x": X}, opset=28)
-    assert "opset 28 is newer than 27" in refuse("vnpu-run", *save(tmp_path, model, {}))
+    model = make_model("y = Neg(x)", {"x": X}, opset=30)
+    assert "opset 30 is newer than 29" in refuse("vnpu-run", *save(tmp_path, model, {}))
 
 
 def test_20000_nodes_that_fuse_into_one_compile_in_little_memory(tmp_path):

@@ -202,20 +202,23 @@ def test_an_index_out_of_range_is_an_error_and_writes_nothing(tmp_path, index):
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("body", "cause"),
     [
-        "y = Squeeze(x)",
-        """n = Size(x) single = Equal(n, three)
-        y = If(single) <then_branch = t () => (float t) { t = Squeeze(x, both) },
-                        else_branch = e () => (float e) { e = Squeeze(x, second) }>""",
+        ("y = Relu<leak=0.1>(x)", 'the attribute "leak" is not supported here: Relu "y"'),
+        ("y = Conv<output_padding=[1]>(x, x)", 'the attribute "output_padding"'),
+        ("y = ScatterND<axis=1>(x, i, x)", 'the attribute "axis"'),
+        ("y = Relu(x, x)", "input 1 is not supported"),
+        ("y = ReduceSum<axes=[0]>(x, i)", "input 1 is not supported"),
+        ("y = ReduceSum<keepdims=2>(x)", "keepdims 2 is not supported"),
+        ("y = Conv<kernel_shape=[2]>(x, x)", '"kernel_shape" is [2], but the filter'),
+        ('y = Conv<auto_pad="VALID", pads=[1, 1]>(x, x)', "only one can hold"),
+        ("y = local.Twice<k=1>(x)", 'the function has no attribute "k"'),
     ],
 )
-def test_a_run_that_would_lower_a_rank_is_refused(tmp_path, body):
-    constants = {"three": 3, "both": [0, 1], "second": [1]}
-    check(tmp_path, body, {"x": noise(2, 1, 3)}, constants, dynamic=[0])
-    inputs = {"x": noise(1, 1, 3)}
-    arguments = save(tmp_path, make_model(body, inputs, constants, dynamic=[0]), inputs)
-    assert "rank depends on the inputs, and only 2" in refuse("vnpu-run", *arguments)
+def test_what_the_importer_does_not_read_is_refused(tmp_path, body, cause):
+    twice = '<domain: "local", opset_import: ["": 20]> Twice (a) => (b) { b = Add(a, a) }'
+    model = make_model(body, {"x": noise(1, 1, 1)}, {"i": [[0]]}, functions=twice)
+    assert cause in refuse("vnpu-run", *save(tmp_path, model, {}))
 
 
 def test_a_refusal_lists_every_unsupported_node(tmp_path):

@@ -15,8 +15,8 @@ target_link_libraries(vnpu_onnx_schema PUBLIC protobuf::libprotobuf-lite)
 target_compile_options(vnpu_onnx_schema PRIVATE -w)
 
 add_library(vnpu_onnx OBJECT
-    builder_api.cpp call.cpp custom.cpp importer.cpp load_api.cpp node_order.cpp operators.cpp
-    reader.cpp tensor_file_api.cpp
+    builder_api.cpp call.cpp custom.cpp forks.cpp importer.cpp load_api.cpp node_order.cpp
+    operators.cpp reader.cpp tensor_file_api.cpp
     operators/attention.cpp operators/control.cpp operators/convolution.cpp
     operators/elementwise.cpp operators/indexing.cpp operators/matrix.cpp
     operators/normalization.cpp operators/quantization.cpp operators/recurrent.cpp

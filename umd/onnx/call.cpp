@@ -13,6 +13,13 @@ Value* Call::input(size_t index) const {
     return inputs_[index];
 }
 
+Value* Call::optional_input(size_t index) const {
+    if (index >= inputs_.size())
+        return nullptr;
+    input_is_read_[index] = true;
+    return inputs_[index];
+}
+
 Values Call::inputs(size_t first) const {
     Values values;
     for (size_t index = first; index < inputs_.size(); ++index)
@@ -21,13 +28,37 @@ Values Call::inputs(size_t first) const {
 }
 
 bool Call::has(std::string_view name) const {
-    return find(name, Attribute::UNDEFINED, false);
+    return std::any_of(attributes_.begin(), attributes_.end(),
+                       [&](const auto& attribute) { return attribute.first == name; });
+}
+
+void Call::ignore(std::initializer_list<std::string_view> names) const {
+    for (const std::string_view name : names)
+        find(name, Attribute::UNDEFINED, false);
+}
+
+void Call::refuse_unread() const {
+    // A hint about memory, which many operators had before opset 6.
+    if (opset_ < 6)
+        ignore({"consumed_inputs"});
+    for (size_t index = 0; index < attributes_.size(); ++index) {
+        const std::string_view name = attributes_[index].first;
+        // ONNX leaves these names to the private notes of tools.
+        if (!attribute_is_read_[index] && !name.starts_with("__"))
+            unsupported("the attribute \"{}\" is not supported here", name);
+    }
+    for (size_t index = 0; index < inputs_.size(); ++index) {
+        if (inputs_[index] && !input_is_read_[index])
+            unsupported("input {} is not supported here", index);
+    }
 }
 
 const Attribute* Call::find(std::string_view name, int type, bool required) const {
-    for (const auto& [own_name, attribute] : attributes_) {
+    for (size_t index = 0; index < attributes_.size(); ++index) {
+        const auto& [own_name, attribute] = attributes_[index];
         if (own_name != name)
             continue;
+        attribute_is_read_[index] = true;
         if (type != Attribute::UNDEFINED && attribute->type() != type)
             invalid("the attribute \"{}\" must be of type {}", name,
                     Attribute::AttributeType_Name(type));
@@ -41,6 +72,13 @@ const Attribute* Call::find(std::string_view name, int type, bool required) cons
 int64_t Call::get_int(std::string_view name, std::optional<int64_t> fallback) const {
     const Attribute* attribute = find(name, Attribute::INT, !fallback);
     return attribute ? attribute->i() : *fallback;
+}
+
+bool Call::get_flag(std::string_view name, bool fallback) const {
+    const int64_t value = get_int(name, fallback);
+    if (value != 0 && value != 1)
+        unsupported("{} {} is not supported: it must be 0 or 1", name, value);
+    return value == 1;
 }
 
 float Call::get_float(std::string_view name, std::optional<float> fallback) const {
@@ -104,10 +142,30 @@ Values Call::inline_graph(std::string_view name, const Values& arguments) {
     return results;
 }
 
+std::optional<Dims> Call::declared_input(std::string_view name, size_t index) const {
+    const auto& inputs = find(name, Attribute::GRAPH, true)->g().input();
+    return std::cmp_less(index, inputs.size()) ? declared_shape(inputs[static_cast<int>(index)])
+                                               : std::nullopt;
+}
+
+std::optional<Dims> Call::declared_output(std::string_view name, size_t index) const {
+    return declared_shape(find(name, Attribute::GRAPH, true)->g().output(static_cast<int>(index)));
+}
+
 Value* Call::floats(const std::vector<float>& values) {
     return constant(
         VNPU_TYPE_F32, {std::ssize(values)},
         Blob({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}));
+}
+
+std::optional<Dims> declared_shape(const proto::ValueInfoProto& info) {
+    const proto::TypeProto::Tensor& tensor = info.type().tensor_type();
+    if (!tensor.has_shape())
+        return std::nullopt;
+    Dims shape;
+    for (const proto::TensorShapeProto::Dimension& dim : tensor.shape().dim())
+        shape.push_back(dim.has_dim_value() ? std::max(dim.dim_value(), dynamic) : dynamic);
+    return shape;
 }
 
 void check_same_type(const Value* a, const Value* b) {

@@ -18,9 +18,6 @@ constexpr int node_overload_field = 8;
 constexpr int function_defaults_field = 11;
 constexpr int function_overload_field = 13;
 
-// Thrown where a value is needed that an unsupported node should have made.
-struct Blocked : std::exception {};
-
 std::string_view plain_domain(const std::string& domain) {
     return domain == "ai.onnx" ? std::string_view() : domain;
 }
@@ -52,6 +49,13 @@ struct Scope {
 };
 
 struct Function {
+    bool takes(std::string_view attribute) const {
+        const auto& names = definition->attribute();
+        return std::find(names.begin(), names.end(), attribute) != names.end() ||
+               std::any_of(defaults.begin(), defaults.end(),
+                           [&](const auto& fallback) { return fallback.name() == attribute; });
+    }
+
     const proto::FunctionProto* definition;
     std::vector<proto::AttributeProto> defaults;
 };
@@ -85,7 +89,7 @@ public:
         bool blocked = has_unsupported_port_;
         for (const proto::ValueInfoProto& output : main.output()) {
             blocked |= !attempt(fmt::format("output \"{}\"", output.name()),
-                                [&] { add_output(output, scope); });
+                                [&] { add_output(builder, output, scope); });
         }
         if (blocked)
             unsupported("{}", list_problems());
@@ -104,6 +108,7 @@ private:
                             const Values& arguments) override {
             return importer_.inline_graph(builder, body, arguments, scope_);
         }
+        Forks& forks() override { return importer_.forks_; }
 
     private:
         Importer& importer_;
@@ -189,11 +194,10 @@ private:
         const Value* fallback = port.default_value;
         if (!declared.has_shape() && !fallback)
             unsupported("an input must declare its number of axes");
-        Dims shape = declared.has_shape() ? Dims{} : Dims::filled(fallback->rank(), dynamic);
-        for (const proto::TensorShapeProto::Dimension& dim : declared.shape().dim()) {
-            shape.push_back(dim.has_dim_value() ? std::max(dim.dim_value(), dynamic) : dynamic);
+        const Dims shape =
+            declared.has_shape() ? *declared_shape(input) : Dims::filled(fallback->rank(), dynamic);
+        for (const proto::TensorShapeProto::Dimension& dim : declared.shape().dim())
             port.dim_names.push_back(dim.dim_param());
-        }
         port.dim_names.resize(shape.size());
         if (fallback && (fallback->type != type ||
                          !std::equal(shape.begin(), shape.end(), fallback->shape.begin(),
@@ -215,8 +219,16 @@ private:
         }
     }
 
-    void add_output(const proto::ValueInfoProto& output, const Scope& scope) {
-        Value* value = scope.find(output.name());
+    Value* settled_output(Builder& builder, const proto::ValueInfoProto& output,
+                          const Scope& scope) {
+        const std::optional<Dims> shape = declared_shape(output);
+        builder.set_origin(fmt::format("output \"{}\"", output.name()));
+        return forks_.settle(builder, scope.find(output.name()),
+                             shape ? std::optional(shape->size()) : std::nullopt);
+    }
+
+    void add_output(Builder& builder, const proto::ValueInfoProto& output, const Scope& scope) {
+        Value* value = settled_output(builder, output, scope);
         Port port{output.name(), std::vector<std::string>(value->rank())};
         if (output.has_type()) {
             const proto::TypeProto::Tensor& declared = tensor_type(output);
@@ -346,24 +358,17 @@ private:
         Values inputs;
         for (const std::string& name : node.input())
             inputs.push_back(name.empty() ? nullptr : scope.find(name));
-        AttributeList attributes = resolve_attributes(node, scope);
+        const AttributeList attributes = resolve_attributes(node, scope);
 
-        Values outputs;
-        if (custom) {
-            const auto count = static_cast<uint32_t>(node.output_size());
-            outputs = import_custom(builder, {custom, opset_of(node, scope), count},
-                                    std::move(inputs), attributes);
-        } else if (function) {
-            outputs = call_function(builder, *function, inputs, std::move(attributes), scope);
-        } else {
-            std::vector<bool> wanted;
-            for (const std::string& name : node.output())
-                wanted.push_back(!name.empty());
-            Place place(*this, scope);
-            Call call(builder, place, opset_of(node, scope), std::move(inputs), std::move(wanted),
-                      std::move(attributes));
-            outputs = known->import(call);
-        }
+        const Values outputs = forks_.import_node(builder, inputs, [&](const Values& operands) {
+            if (custom) {
+                const auto count = static_cast<uint32_t>(node.output_size());
+                return import_custom(builder, {custom, opset_of(node, scope), count}, operands,
+                                     attributes);
+            }
+            return function ? call_function(builder, *function, operands, attributes, scope)
+                            : call_operator(builder, *known, node, operands, attributes, scope);
+        });
         for (int index = 0; index < node.output_size(); ++index) {
             if (node.output(index).empty())
                 continue;
@@ -373,11 +378,28 @@ private:
         }
     }
 
+    Values call_operator(const Builder& builder, const Operator& known,
+                         const proto::NodeProto& node, const Values& inputs,
+                         const AttributeList& attributes, const Scope& scope) {
+        std::vector<bool> wanted;
+        for (const std::string& name : node.output())
+            wanted.push_back(!name.empty());
+        Place place(*this, scope);
+        Call call(builder, place, opset_of(node, scope), inputs, std::move(wanted), attributes);
+        Values outputs = known.import(call);
+        call.refuse_unread();
+        return outputs;
+    }
+
     Values call_function(Builder builder, const Function& function, const Values& inputs,
                          AttributeList attributes, const Scope& caller) {
         const proto::FunctionProto& definition = *function.definition;
         if (std::ssize(inputs) > definition.input_size())
             invalid("the function takes {} inputs, not {}", definition.input_size(), inputs.size());
+        for (const auto& [name, attribute] : attributes) {
+            if (!function.takes(name))
+                unsupported("the function has no attribute \"{}\"", name);
+        }
         for (const proto::AttributeProto& fallback : function.defaults)
             attributes.emplace_back(fallback.name(), &fallback);
         Scope scope{nullptr,
@@ -395,6 +417,7 @@ private:
 
     Values inline_graph(Builder& builder, const proto::GraphProto& body, const Values& arguments,
                         const Scope& outer) {
+        const Forks::InnerBlock inner(forks_);
         Scope scope{&outer, outer.opsets, outer.arguments, deeper(outer)};
         add_initializers(builder, body, scope);
         for (int index = 0; index < body.input_size(); ++index) {
@@ -406,7 +429,7 @@ private:
         add_nodes(builder, body.node(), scope);
         Values outputs;
         for (const proto::ValueInfoProto& output : body.output()) {
-            if (!outputs.emplace_back(scope.find(output.name())))
+            if (!outputs.emplace_back(settled_output(builder, output, scope)))
                 invalid("the body's output \"{}\" is an omitted input", output.name());
         }
         return outputs;
@@ -414,6 +437,7 @@ private:
 
     Source& source_;
     Graph graph_;
+    Forks forks_;
     std::unordered_map<std::string, Function> functions_;
     std::unordered_map<const proto::TensorProto*, Value*> constants_;
     std::map<std::string, std::vector<std::string>> problems_;  // by reason

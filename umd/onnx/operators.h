@@ -6,7 +6,7 @@
 
 namespace vnpu::onnx {
 
-constexpr int64_t max_opset = 27;
+constexpr int64_t max_opset = 29;
 
 struct Operator {
     const char* name;

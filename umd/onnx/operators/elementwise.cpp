@@ -20,8 +20,9 @@ Values unary(Call& call) {
 }
 
 Value* apply_binary(Call& call, uint32_t function) {
-    if (call.has("axis"))
-        unsupported("broadcasting by axis, from before opset 7, is not supported");
+    // Without an axis, the broadcasting of those opsets is a case of today's.
+    if (call.opset() < 7)
+        call.ignore({"broadcast"});
     if (function != VNPU_FN_POW)
         check_same_type(call.input(0), call.input(1));
     return call.apply(function, call.input(0), call.input(1));
@@ -32,10 +33,10 @@ Values binary(Call& call) {
     return {apply_binary(call, function)};
 }
 
-Value* combine_all(Call& call, uint32_t function) {
-    Value* result = call.input(0);
+Value* combine_all(Call& call, uint32_t function, Value* first) {
+    Value* result = first;
     for (Value* next : call.inputs(1)) {
-        check_same_type(result, next);
+        check_same_type(call.input(0), next);
         result = call.apply(function, result, next);
     }
     return result;
@@ -43,13 +44,33 @@ Value* combine_all(Call& call, uint32_t function) {
 
 template <uint32_t function>
 Values variadic(Call& call) {
-    return {combine_all(call, function)};
+    return {combine_all(call, function, call.input(0))};
+}
+
+Values sum(Call& call) {
+    Value* x = call.input(0);
+    Value* first = call.input_count() > 2 ? call.widen(x) : x;
+    return {call.cast(combine_all(call, VNPU_FN_ADD, first), x->type)};
 }
 
 Values mean(Call& call) {
-    Value* sum = combine_all(call, VNPU_FN_ADD);
-    return {call.apply(VNPU_FN_DIV, sum,
-                       call.scalar(sum->type, static_cast<double>(call.input_count())))};
+    Value* total = combine_all(call, VNPU_FN_ADD, call.widen(call.input(0)));
+    Value* count = call.scalar(total->type, static_cast<double>(call.input_count()));
+    return {call.cast(call.apply(VNPU_FN_DIV, total, count), call.input(0)->type)};
+}
+
+// An omitted bound of Clip is finite.
+double largest_finite(DataType type) {
+    switch (type) {
+    case VNPU_TYPE_F16:
+        return 0x1.ffcp15;
+    case VNPU_TYPE_BF16:
+        return 0x1.fep127;
+    case VNPU_TYPE_F32:
+        return FLT_MAX;
+    default:
+        return DBL_MAX;
+    }
 }
 
 Values clip(Call& call) {
@@ -63,10 +84,14 @@ Values clip(Call& call) {
         check_same_type(x, *bound);
         *bound = *bound ? call.reshape(*bound, {}) : nullptr;
     }
-    if (is_narrow_float(x->type) && (!low || low->is_known()) && (!high || high->is_known())) {
-        return with_parameters(call, VNPU_FN_CLAMP,
-                               low ? static_cast<float>(low->literal->real(0)) : -FLT_MAX,
-                               high ? static_cast<float>(high->literal->real(0)) : FLT_MAX);
+    if (is_float(x->type)) {
+        const DataType type = is_half(x->type) ? VNPU_TYPE_F32 : x->type;
+        low = low ? low : call.scalar(type, -largest_finite(x->type));
+        high = high ? high : call.scalar(type, largest_finite(x->type));
+    }
+    if (is_narrow_float(x->type) && low->is_known() && high->is_known()) {
+        return with_parameters(call, VNPU_FN_CLAMP, static_cast<float>(low->literal->real(0)),
+                               static_cast<float>(high->literal->real(0)));
     }
     if (low && high)
         return {call.apply(VNPU_FN_CLIP, x, low, high)};
@@ -99,7 +124,10 @@ Values dropout(Call& call) {
     Value* x = call.input(0);
     Value* ratio = call.optional_input(1);
     Value* training = call.optional_input(2);
+    if (call.opset() < 7 && !call.get_flag("is_test", true))
+        unsupported("training before opset 7 is not supported");
     if (!training || is_zero(training) || is_zero(ratio)) {
+        call.ignore({"ratio", "seed"});
         return {x, call.expand(call.scalar(call.opset() < 10 ? x->type : VNPU_TYPE_BOOL, 1),
                                call.shape(x))};
     }
@@ -116,8 +144,8 @@ Values is_inf(Call& call) {
     return {call.add(Op::elementwise, {call.input(0)},
                      {.function = VNPU_FN_IS_INF,
                       .type = VNPU_TYPE_BOOL,
-                      .alpha = static_cast<float>(call.get_int("detect_positive", 1)),
-                      .beta = static_cast<float>(call.get_int("detect_negative", 1))})};
+                      .alpha = static_cast<float>(call.get_flag("detect_positive", true)),
+                      .beta = static_cast<float>(call.get_flag("detect_negative", true))})};
 }
 
 Values where(Call& call) {
@@ -144,12 +172,17 @@ Values gelu(Call& call) {
     return {call.apply(exact ? VNPU_FN_GELU : VNPU_FN_GELU_TANH, call.input(0))};
 }
 
+Values cast_to(Call& call, DataType type) {
+    call.ignore({"saturate", "round_mode"});  // they concern 8-bit floats
+    return {call.cast(call.input(0), type)};
+}
+
 Values cast(Call& call) {
-    return {call.cast(call.input(0), call.get_type("to"))};
+    return cast_to(call, call.get_type("to"));
 }
 
 Values cast_like(Call& call) {
-    return {call.cast(call.input(0), call.input(1)->type)};
+    return cast_to(call, call.input(1)->type);
 }
 
 Values celu(Call& call) {
@@ -170,7 +203,7 @@ Values leaky_relu(Call& call) {
 }
 
 Values mod(Call& call) {
-    return {apply_binary(call, call.get_int("fmod", 0) ? VNPU_FN_FMOD : VNPU_FN_MOD)};
+    return {apply_binary(call, call.get_flag("fmod") ? VNPU_FN_FMOD : VNPU_FN_MOD)};
 }
 
 Values selu(Call& call) {
@@ -255,7 +288,7 @@ constexpr Operator table[] = {
     {"Softsign", unary<VNPU_FN_SOFTSIGN>},
     {"Sqrt", unary<VNPU_FN_SQRT>},
     {"Sub", binary<VNPU_FN_SUB>},
-    {"Sum", variadic<VNPU_FN_ADD>},
+    {"Sum", sum},
     {"Swish", swish},
     {"Tan", unary<VNPU_FN_TAN>},
     {"Tanh", unary<VNPU_FN_TANH>},

@@ -29,13 +29,43 @@ Values gather_nd(Call& call) {
         call.gather(call.input(0), call.input(1), call.get_int("batch_dims", 0), VNPU_INDEX_ND)};
 }
 
+// The mean of each element and its updates. That of integers is rounded down.
+Value* scatter_mean(Call& call, const Attributes& adding) {
+    Value* data = call.input(0);
+    const DataType type = is_narrow_float(data->type)                           ? VNPU_TYPE_F64
+                          : is_float(data->type) || data->type == VNPU_TYPE_U64 ? data->type
+                                                                                : VNPU_TYPE_I64;
+    check_same_type(data, call.input(2));
+    const auto ones_like = [&](Value* x) {
+        return call.expand(call.scalar(type, 1), call.shape(x));
+    };
+    const auto scattered = [&](Value* table, Value* updates) {
+        return call.add(Op::scatter, {table, call.input(1), updates}, adding);
+    };
+    Value* sums = scattered(call.cast(data, type), call.cast(call.input(2), type));
+    Value* counts = scattered(ones_like(data), ones_like(call.input(2)));
+    if (!is_float(type))
+        sums = call.apply(VNPU_FN_SUB, sums, call.apply(VNPU_FN_MOD, sums, counts));
+    return call.cast(call.apply(VNPU_FN_DIV, sums, counts), data->type);
+}
+
 template <vnpu_index_mode mode>
 Values scatter(Call& call) {
-    constexpr uint32_t functions[] = {0, VNPU_FN_ADD, VNPU_FN_MUL, VNPU_FN_MIN, VNPU_FN_MAX};
-    const uint32_t choice = call.get_choice("reduction", {"none", "add", "mul", "min", "max"});
-    return {
-        call.add(Op::scatter, call.inputs(),
-                 {.function = functions[choice], .mode = mode, .axis = call.get_int("axis", 0)})};
+    constexpr uint32_t functions[] = {0,           VNPU_FN_ADD, VNPU_FN_MUL,
+                                      VNPU_FN_MIN, VNPU_FN_MAX, VNPU_FN_ADD};
+    const uint32_t choice =
+        call.get_choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+    const Attributes attributes{.function = functions[choice],
+                                .mode = mode,
+                                .axis = mode == VNPU_INDEX_ND ? 0 : call.get_int("axis", 0)};
+    if (choice == std::size(functions) - 1)
+        return {scatter_mean(call, attributes)};
+    Value* data = call.input(0);
+    check_same_type(data, call.input(2));
+    const auto operand = [&](Value* x) { return choice == 1 || choice == 2 ? call.widen(x) : x; };
+    return {call.cast(
+        call.add(Op::scatter, {operand(data), call.input(1), operand(call.input(2))}, attributes),
+        data->type)};
 }
 
 Values tensor_scatter(Call& call) {
@@ -55,8 +85,9 @@ Values tensor_scatter(Call& call) {
 Values trilu(Call& call) {
     Value* x = call.input(0);
     Value* k = call.optional_input(1) ? call.reshape(call.input(1), {}) : call.integer(0);
-    Value* kept = call.apply(call.get_int("upper", 1) ? VNPU_FN_GREATER_EQUAL : VNPU_FN_LESS_EQUAL,
-                             diagonal_numbers(call, x), k);
+    Value* kept =
+        call.apply(call.get_flag("upper", true) ? VNPU_FN_GREATER_EQUAL : VNPU_FN_LESS_EQUAL,
+                   diagonal_numbers(call, x), k);
     return {call.apply(VNPU_FN_SELECT, kept, x, call.scalar(x->type, 0))};
 }
 

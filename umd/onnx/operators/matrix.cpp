@@ -12,24 +12,32 @@ Values matmul(Call& call) {
     return {import_matmul(call, {call.input(0), call.input(1)}, VNPU_TYPE_NONE)};
 }
 
-// The passes move the factors and the addend into the product.
+// The passes move the factors, the addend and the cast into the product.
 Values gemm(Call& call) {
+    if (call.opset() < 7)
+        call.ignore({"broadcast"});
     const auto operand = [&](size_t index, const char* transposed) {
-        Value* matrix = call.input(index);
-        check_rank(matrix, 2, 2);
-        check_same_type(call.input(0), matrix);
-        return call.get_int(transposed, 0) ? call.swap_axes(matrix, 0, 1) : matrix;
+        Value* x = call.input(index);
+        const bool any_rank = index == 0 && call.opset() >= 29;
+        check_rank(x, any_rank ? 1 : 2, any_rank ? VNPU_MAX_RANK : 2);
+        check_same_type(call.input(0), x);
+        return call.get_flag(transposed) && x->rank() > 1 ? call.swap_axes(x, -1, -2) : x;
     };
+    const DataType type = call.input(0)->type;
     const auto scaled = [&](Value* x, float factor) {
-        return factor == 1 ? x : call.apply(VNPU_FN_MUL, x, call.scalar(VNPU_TYPE_F32, factor));
+        const DataType wide = is_narrow_float(type) ? VNPU_TYPE_F32 : VNPU_TYPE_F64;
+        return factor == 1 ? x
+                           : call.apply(VNPU_FN_MUL, call.cast(x, wide), call.scalar(wide, factor));
     };
-    Value* a = operand(0, "transA");
-    Value* y = scaled(call.matmul(a, operand(1, "transB")), call.get_float("alpha", 1));
-    Value* addend = call.optional_input(2);
-    if (!addend || call.get_float("beta", 1) == 0)
-        return {y};
-    check_broadcasts_to(addend->shape, y->shape, "addend");
-    return {call.apply(VNPU_FN_ADD, y, scaled(addend, call.get_float("beta", 1)))};
+    const Values factors{operand(0, "transA"), operand(1, "transB")};
+    Value* y = scaled(import_matmul(call, factors, is_half(type) ? VNPU_TYPE_F32 : VNPU_TYPE_NONE),
+                      call.get_float("alpha", 1));
+    const float beta = call.get_float("beta", 1);
+    if (Value* addend = call.optional_input(2); addend && beta != 0) {
+        check_broadcasts_to(addend->shape, y->shape, "addend");
+        y = call.apply(VNPU_FN_ADD, y, scaled(addend, beta));
+    }
+    return {call.cast(y, type)};
 }
 
 // A tensor with a letter for each axis. The axes of an ellipsis are the digits, with 7 last.
@@ -58,7 +66,7 @@ Value* arranged(Call& call, const Term& term, const std::string& labels) {
 
 void sum_axis(Call& call, Term& term, size_t axis) {
     const Dims axes{static_cast<int64_t>(axis)};
-    term.value = call.squeeze(call.reduce(VNPU_ROW_SUM, term.value, axes), axes);
+    term.value = call.squeeze(call.reduce(VNPU_ROW_SUM, call.widen(term.value), axes), axes);
     term.labels.erase(axis, 1);
 }
 
@@ -77,6 +85,16 @@ void condense(Call& call, Term& term, const std::string& needed) {
         if (first != here || needed.find(term.labels[axis]) == std::string::npos)
             sum_axis(call, term, axis);
     }
+}
+
+// Repeats axes of one element, from `first` on, to be as long as those of `other` in that range.
+Value* stretched(Call& call, Value* x, int64_t first, Value* other, int64_t other_first,
+                 int64_t count) {
+    const Dims own = x->shape.part(first, first + count);
+    if (!own.contains(1) && !own.contains(dynamic))
+        return x;
+    return call.expand(x, call.concat({call.extents(other, other_first, other_first + count),
+                                       call.integers(Dims::filled(x->rank() - first - count, 1))}));
 }
 
 Term contract(Call& call, const Term& a, const Term& b, const std::string& needed) {
@@ -98,6 +116,12 @@ Term contract(Call& call, const Term& a, const Term& b, const std::string& neede
     Value* right = arranged(call, b, batch + inner + columns);
     const int64_t left_split = lead + std::ssize(rows);
     const int64_t right_split = lead + std::ssize(inner);
+    left = stretched(call, left, left_split, right, lead, std::ssize(inner));
+    right = stretched(call, right, lead, left, left_split, std::ssize(inner));
+    if (left->type != right->type) {
+        left = call.widen(left);
+        right = call.widen(right);
+    }
     Value* y = call.matmul(as_matrices(left, left_split), as_matrices(right, right_split));
     return {call.reshape_to(
                 y, call.concat({call.extents(y, 0, lead), call.extents(left, lead, left_split),
@@ -158,12 +182,14 @@ Values einsum(Call& call) {
         return needed;
     };
     Term result = terms[0];
+    if (terms.size() > 2)
+        result.value = call.widen(result.value);
     condense(call, result, needed_after(0));
     for (size_t index = 1; index < terms.size(); ++index) {
         condense(call, terms[index], needed_after(index) + result.labels);
         result = contract(call, result, terms[index], needed_after(index));
     }
-    return {arranged(call, result, output)};
+    return {call.cast(arranged(call, result, output), call.input(0)->type)};
 }
 
 constexpr Operator table[] = {

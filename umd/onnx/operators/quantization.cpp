@@ -9,10 +9,15 @@ namespace {
 Value* spread(Call& call, Value* parameter, Value* x) {
     if (!parameter)
         return nullptr;
-    if (element_count(parameter->shape) == 1)
+    if (element_count(parameter->shape) == 1) {
+        call.ignore({"axis", "block_size"});
         return call.reshape(parameter, {});
+    }
     const int64_t axis = call.get_axis(x->rank(), 1);
-    if (const int64_t block = call.get_int("block_size", 0); block > 0)
+    const int64_t block = call.get_int("block_size", 0);
+    if (block < 0)
+        invalid("the block size {} is negative", block);
+    if (block > 0)
         return call.gather(
             parameter,
             call.apply(VNPU_FN_DIV, call.iota(call.extent(x, axis)), call.integer(block)), axis);
@@ -27,9 +32,24 @@ Value* quantize(Call& call, Value* x, Value* scale, Value* zero_point, DataType 
 }
 
 Values quantize_linear(Call& call) {
+    call.ignore({"saturate"});  // it concerns 8-bit floats
+    Value* x = call.input(0);
+    Value* scale = call.input(1);
     Value* zero_point = call.optional_input(2);
-    return {quantize(call, call.input(0), call.input(1), zero_point,
-                     zero_point ? zero_point->type : call.get_type("output_dtype", VNPU_TYPE_U8))};
+    const DataType type =
+        call.get_type("output_dtype", zero_point ? zero_point->type : VNPU_TYPE_U8);
+    if (zero_point && zero_point->type != type)
+        invalid("output_dtype is not the type of the zero point");
+    // As in ONNX Runtime, the division is in F32 unless the node asks for another type.
+    if (const DataType precision = call.get_type("precision", VNPU_TYPE_F32);
+        precision != VNPU_TYPE_F32) {
+        if (!is_float(precision))
+            unsupported("precision {} is not supported", vnpu_data_type_name(precision));
+        x = call.apply(VNPU_FN_DIV, call.cast(x, precision),
+                       call.cast(spread(call, scale, x), precision));
+        scale = call.scalar(VNPU_TYPE_F32, 1);
+    }
+    return {quantize(call, x, scale, zero_point, type)};
 }
 
 Values dequantize_linear(Call& call) {
@@ -104,6 +124,9 @@ Values matmul_nbits(Call& call) {
     const int64_t block = call.get_int("block_size");
     if (call.get_int("bits", 4) != 4 || call.optional_input(4) || block < 16 || block > 256)
         unsupported("MatMulNBits needs 4 bits, blocks of 16 to 256 and no g_idx");
+    if (call.get_int("weight_prepacked", 0) != 0)
+        unsupported("weights that are packed for another device are not supported");
+    call.ignore({"accuracy_level"});  // the least that is allowed; ours is the highest
     if (k < 1 || n < 1 || k > max_elements)
         invalid("K and N must be positive");
     const int64_t blocks = (k + block - 1) / block;

@@ -34,7 +34,7 @@ public:
     }
 
     Value* part(Input index) const {
-        return call.gather(call.input(index), call.integer(direction_), 0);
+        return call.widen(call.gather(call.input(index), call.integer(direction_), 0));
     }
     Value* gate(Value* all, int64_t index, int64_t count = 1) const {
         return call.slice(all, -1, index * hidden, (index + count) * hidden);
@@ -81,7 +81,7 @@ Values gru_step(const Cell& cell, const Values& state, Value* x) {
     Value* from_state = cell.recur(h);
     Value* gates = cell.activate(0, cell.add(cell.gate(x, 0, 2), cell.gate(from_state, 0, 2)));
     Value* reset = cell.gate(gates, 1);
-    Value* remembered = cell.call.get_int("linear_before_reset", 0)
+    Value* remembered = cell.call.get_flag("linear_before_reset")
                             ? cell.multiply(reset, cell.gate(from_state, 2))
                             : cell.add(cell.call.matmul(cell.multiply(reset, h),
                                                         cell.gate(cell.recurrent_weights, 2)),
@@ -102,7 +102,7 @@ Values lstm_step(const Cell& cell, const Values& state, Value* x) {
     };
     Value* input = gate(0, state[1]);
     Value* forget =
-        cell.call.get_int("input_forget", 0) ? cell.call.affine(input, -1, 1) : gate(2, state[1]);
+        cell.call.get_flag("input_forget") ? cell.call.affine(input, -1, 1) : gate(2, state[1]);
     Value* memory = cell.call.apply(VNPU_FN_MUL_ADD, forget, state[1],
                                     cell.multiply(input, cell.activate(1, cell.gate(sums, 3))));
     return {cell.multiply(gate(1, memory), cell.activate(2, memory, false)), memory};
@@ -117,7 +117,10 @@ struct Kind {
 
 std::vector<uint32_t> activations_of(const Call& call, const Kind& kind, int64_t direction) {
     const std::vector<std::string> names = call.get_strings("activations");
+    call.ignore({"activation_alpha", "activation_beta"});  // no supported activation has them
     std::vector<uint32_t> functions = kind.activations;
+    if (names.size() % functions.size() != 0)
+        invalid("there are {} activations, but a direction has {}", names.size(), functions.size());
     for (size_t index = 0; index < functions.size() && !names.empty(); ++index) {
         const std::string& name = names[(direction * functions.size() + index) % names.size()];
         if (name != "Sigmoid" && name != "Tanh" && name != "Relu")
@@ -136,10 +139,10 @@ Values run_direction(Call& call, const Kind& kind, Value* x, int64_t direction, 
     Values state;
     for (size_t index = 0; index < kind.states; ++index) {
         Value* given = call.optional_input(initial_h + index);
-        state.push_back(
-            given ? call.gather(given, call.integer(direction), call.get_int("layout", 0) ? 1 : 0)
-                  : call.expand(zero,
-                                call.concat({call.extent(x, 1), call.integers({cell.hidden})})));
+        state.push_back(given ? call.gather(call.widen(given), call.integer(direction),
+                                            call.get_flag("layout") ? 1 : 0)
+                              : call.expand(zero, call.concat({call.extent(x, 1),
+                                                               call.integers({cell.hidden})})));
     }
     Values sequences{
         cell.add(call.matmul(x, call.swap_axes(cell.part(weights), 0, 1)), cell.input_bias)};
@@ -167,8 +170,11 @@ Values run_direction(Call& call, const Kind& kind, Value* x, int64_t direction, 
 
 Values layer(Call& call, const Kind& kind) {
     check_rank(call.input(sequence), 3, 3);
-    const bool batch_first = call.get_int("layout", 0);
-    Value* x = batch_first ? call.swap_axes(call.input(sequence), 0, 1) : call.input(sequence);
+    const bool batch_first = call.get_flag("layout");
+    if (call.opset() < 7)
+        call.ignore({"output_sequence"});  // it only makes the first output optional
+    Value* x = call.widen(call.input(sequence));
+    x = batch_first ? call.swap_axes(x, 0, 1) : x;
     const uint32_t choice = call.get_choice("direction", {"forward", "reverse", "bidirectional"});
     std::vector<Values> parts(1 + kind.states);
     for (int64_t direction = 0; direction < (choice == 2 ? 2 : 1); ++direction) {
@@ -182,6 +188,8 @@ Values layer(Call& call, const Kind& kind) {
     Values outputs{batch_first ? call.move_axis(y, 2, 0) : y};
     for (size_t index = 1; index < parts.size(); ++index)
         outputs.push_back(call.concat(parts[index], batch_first ? 1 : 0));
+    for (Value*& output : outputs)
+        output = call.cast(output, call.input(sequence)->type);
     return outputs;
 }
 

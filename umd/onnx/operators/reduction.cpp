@@ -7,17 +7,16 @@ namespace {
 
 Values reduce_axes(Call& call, Value* axes, const Attributes& attributes) {
     Value* kept = call.add(Op::reduce, {call.input(0), axes}, attributes);
-    return {call.get_int("keepdims", 1) ? kept : call.add(Op::squeeze, {kept, axes})};
+    return {call.get_flag("keepdims", true) ? kept : call.add(Op::squeeze, {kept, axes})};
 }
 
 Values reduce_with(Call& call, uint32_t function) {
     Value* axes = call.list("axes", 1);
     if (axes && element_count(axes->shape) == dynamic)
         unsupported("the number of axes is not known when the model is loaded");
-    if (!axes || element_count(axes->shape) == 0) {
-        const bool none = call.get_int("noop_with_empty_axes", 0);
-        axes = call.integers(Dims::range(0, none ? 0 : call.input(0)->rank()));
-    }
+    const bool empty_means_none = call.get_flag("noop_with_empty_axes");
+    if (!axes || element_count(axes->shape) == 0)
+        axes = call.integers(Dims::range(0, empty_means_none ? 0 : call.input(0)->rank()));
     return reduce_axes(call, axes, {.function = function});
 }
 
@@ -30,15 +29,16 @@ template <uint32_t function>
 Values arg_reduce(Call& call) {
     return reduce_axes(call, call.integers({call.get_int("axis", 0)}),
                        {.function = function,
-                        .flags = call.get_int("select_last_index", 0) ? VNPU_REDUCE_LAST_INDEX : 0,
+                        .flags = call.get_flag("select_last_index") ? VNPU_REDUCE_LAST_INDEX : 0,
                         .type = VNPU_TYPE_I64});
 }
 
 template <uint32_t function>
 Values scan(Call& call) {
-    const uint32_t flags = (call.get_int("exclusive", 0) ? VNPU_SCAN_EXCLUSIVE : 0) |
-                           (call.get_int("reverse", 0) ? VNPU_SCAN_REVERSE : 0);
-    return {call.add(Op::scan, call.inputs(), {.function = function, .flags = flags})};
+    const uint32_t flags = (call.get_flag("exclusive") ? VNPU_SCAN_EXCLUSIVE : 0) |
+                           (call.get_flag("reverse") ? VNPU_SCAN_REVERSE : 0);
+    return {
+        call.add(Op::scan, {call.input(0), call.input(1)}, {.function = function, .flags = flags})};
 }
 
 // Before opset 13, the input counted as a matrix whose rows start at the axis.
@@ -53,9 +53,10 @@ Values softmax(Call& call) {
 }
 
 Values top_k(Call& call) {
+    call.get_flag("sorted", true);  // otherwise any order will do
     Value* k = call.has("k") ? call.integer(call.get_int("k")) : call.input(1);
     return call.add_node(Op::top_k, {call.input(0), k},
-                         {.flags = call.get_int("largest", 1) ? 0 : VNPU_TOP_K_SMALLEST,
+                         {.flags = call.get_flag("largest", true) ? 0 : VNPU_TOP_K_SMALLEST,
                           .axis = call.get_int("axis", -1)});
 }
 
@@ -68,8 +69,8 @@ Value* likelihood_loss(Call& call, Value* log_probabilities) {
         target = call.apply(VNPU_FN_SELECT, counted, target, call.integer(0));
     }
     Value* zero = call.scalar(type, 0);
-    Value* weights =
-        call.optional_input(2) ? call.gather(call.input(2), target, 0) : call.scalar(type, 1);
+    Value* weights = call.optional_input(2) ? call.gather(call.widen(call.input(2)), target, 0)
+                                            : call.scalar(type, 1);
     weights = call.apply(VNPU_FN_SELECT, counted, weights, zero);
     Value* chosen =
         call.gather(log_probabilities, call.unsqueeze(target, {1}), 1, VNPU_INDEX_ELEMENTS);
@@ -91,13 +92,15 @@ Value* likelihood_loss(Call& call, Value* log_probabilities) {
 }
 
 Values negative_log_likelihood_loss(Call& call) {
-    return {likelihood_loss(call, call.input(0))};
+    return {call.cast(likelihood_loss(call, call.widen(call.input(0))), call.input(0)->type)};
 }
 
 Values softmax_cross_entropy_loss(Call& call) {
-    Value* log_probabilities = call.add(Op::softmax, {call.input(0)},
+    const DataType type = call.input(0)->type;
+    Value* log_probabilities = call.add(Op::softmax, {call.widen(call.input(0))},
                                         {.flags = VNPU_SOFTMAX_LOG, .axes = {1}, .alpha = 1});
-    return {likelihood_loss(call, log_probabilities), log_probabilities};
+    return {call.cast(likelihood_loss(call, log_probabilities), type),
+            call.cast(log_probabilities, type)};
 }
 
 constexpr Operator table[] = {

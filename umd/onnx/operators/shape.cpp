@@ -41,13 +41,15 @@ Values constant_of_shape(Call& call) {
 
 Values range(Call& call) {
     const DataType type = call.input(0)->type;
+    const DataType stash = call.get_type("stash_type", VNPU_TYPE_F32);
+    const DataType wide = !is_float(type)          ? VNPU_TYPE_I64
+                          : !is_half(type)         ? type
+                          : stash == VNPU_TYPE_F64 ? stash
+                                                   : VNPU_TYPE_F32;
     Values bounds;
     for (size_t index = 0; index < 3; ++index) {
         check_same_type(call.input(0), call.input(index));
-        bounds.push_back(
-            call.cast(call.reshape(call.input(index), {}), is_narrow_float(type) ? VNPU_TYPE_F32
-                                                           : is_float(type)      ? type
-                                                                                 : VNPU_TYPE_I64));
+        bounds.push_back(call.cast(call.reshape(call.input(index), {}), wide));
     }
     Value* start = bounds[0];
     Value* step = bounds[2];
@@ -68,30 +70,33 @@ Values range(Call& call) {
 }
 
 // a0 - a1 cos(x) + a2 cos(2x), for x over one period.
-Values cosine_window(Call& call, float a0, float a1, float a2) {
+Values cosine_window(Call& call, double a0, double a1, double a2) {
+    const auto number = [&](double value) { return call.scalar(VNPU_TYPE_F64, value); };
     Value* size = call.reshape(call.input(0), {});
     Value* period =
-        call.affine(call.cast(size, VNPU_TYPE_F32), 1, call.get_int("periodic", 1) ? 0 : -1);
-    Value* turns = call.apply(VNPU_FN_DIV, call.cast(call.iota(size), VNPU_TYPE_F32), period);
-    const auto wave = [&](float harmonic) {
+        call.affine(call.cast(size, VNPU_TYPE_F64), 1, call.get_flag("periodic", true) ? 0 : -1);
+    Value* turns = call.apply(VNPU_FN_DIV, call.cast(call.iota(size), VNPU_TYPE_F64), period);
+    const auto wave = [&](int harmonic) {
         return call.apply(VNPU_FN_COS,
-                          call.affine(turns, 2 * std::numbers::pi_v<float> * harmonic, 0));
+                          call.apply(VNPU_FN_MUL, turns, number(2 * std::numbers::pi * harmonic)));
     };
-    Value* window =
-        call.apply(VNPU_FN_ADD, call.affine(wave(1), -a1, a0), call.affine(wave(2), a2, 0));
+    Value* window = call.apply(VNPU_FN_MUL_ADD, wave(2), number(a2),
+                               call.apply(VNPU_FN_MUL_ADD, wave(1), number(-a1), number(a0)));
     return {call.cast(window, call.get_type("output_datatype", VNPU_TYPE_F32))};
 }
 
 Values blackman_window(Call& call) {
-    return cosine_window(call, 0.42F, 0.5F, 0.08F);
+    return cosine_window(call, 0.42, 0.5, 0.08);
 }
 
 Values hamming_window(Call& call) {
-    return cosine_window(call, 25.0F / 46, 21.0F / 46, 0);
+    if (call.opset() < 29)
+        return cosine_window(call, 25.0 / 46, 21.0 / 46, 0);
+    return cosine_window(call, call.get_float("alpha", 0.54F), call.get_float("beta", 0.46F), 0);
 }
 
 Values hann_window(Call& call) {
-    return cosine_window(call, 0.5F, 0.5F, 0);
+    return cosine_window(call, 0.5, 0.5, 0);
 }
 
 Values shape(Call& call) {
@@ -104,7 +109,7 @@ Values size(Call& call) {
 
 Values reshape(Call& call) {
     return {call.add(Op::reshape, {call.input(0), required_list(call, "shape", 1)},
-                     {.flags = call.get_int("allowzero", 0) ? reshape_allow_zero : 0})};
+                     {.flags = call.get_flag("allowzero") ? reshape_allow_zero : 0})};
 }
 
 Values flatten(Call& call) {
@@ -119,24 +124,23 @@ Values squeeze(Call& call) {
     Value* x = call.input(0);
     if (Value* axes = call.list("axes", 1); axes && element_count(axes->shape) != 0)
         return {call.add(Op::squeeze, {x, axes})};
-    Dims ones;
-    Value* rest_stays = call.scalar(VNPU_TYPE_BOOL, 1);
+    Dims ones, unknown;
     for (int64_t axis = 0; axis < x->rank(); ++axis) {
-        if (x->shape[axis] == 1)
-            ones.push_back(axis);
-        if (x->shape[axis] == dynamic) {
-            Value* stays = call.apply(VNPU_FN_NOT_EQUAL, call.extent(x, axis), call.integer(1));
-            rest_stays = call.apply(VNPU_FN_MIN, rest_stays, stays);
-        }
+        if (x->shape[axis] == 1 || x->shape[axis] == dynamic)
+            (x->shape[axis] == 1 ? ones : unknown).push_back(axis);
     }
-    Value* squeezed = call.squeeze(x, ones);
-    if (rest_stays->is_known())
-        return {squeezed};
-    // A run in which a dynamic extent is 1 takes the branch of lower rank, and is refused.
+    if (unknown.empty())
+        return {call.squeeze(x, ones)};
+    const auto stays = [&](int64_t axis) {
+        return call.apply(VNPU_FN_NOT_EQUAL, call.extent(x, axis), call.integer(1));
+    };
+    for (const int64_t axis : unknown.part(1, unknown.size()))
+        call.require(stays(axis), Requirement::supported_rank);
     std::vector<Block> bodies(2);
-    bodies[0].results = {squeezed};
-    bodies[1].results = {call.scalar(x->type, 0)};
-    return call.add_node(Op::branch, {rest_stays}, {}, std::move(bodies));
+    bodies[0].results = {call.squeeze(x, ones)};
+    ones.push_back(unknown[0]);
+    call.within(bodies[1], [&] { bodies[1].results = {call.squeeze(x, ones)}; });
+    return call.branch(stays(unknown[0]), std::move(bodies));
 }
 
 Values unsqueeze(Call& call) {
@@ -171,8 +175,8 @@ Values split(Call& call) {
     if (sizes && sizes->is_stored() && !sizes->literal && sizes->shape == Dims{count})
         sizes = call.constant(
             Literal::from_bytes(sizes->type, sizes->shape, sizes->data.bytes().data()));
-    if (sizes ? !may_equal(element_count(sizes->shape), count)
-              : call.get_int("num_outputs", count) != count)
+    if (call.get_int("num_outputs", count) != count ||
+        (sizes && !may_equal(element_count(sizes->shape), count)))
         invalid("the number of parts is not the number of outputs, {}", count);
     Value* equal_size = call.apply(
         VNPU_FN_DIV, call.apply(VNPU_FN_ADD, call.extent(x, axis), call.integer(count - 1)),
@@ -188,6 +192,9 @@ Values split(Call& call) {
     if (sizes && start->is_known() && !may_equal(start->literal->cells.at(0), x->shape[axis]))
         invalid("the parts add up to {}, but the axis has {}", start->literal->cells[0],
                 x->shape[axis]);
+    if (sizes)
+        call.require(call.apply(VNPU_FN_EQUAL, start, call.extent(x, axis)),
+                     Requirement::parts_add_up);
     return parts;
 }
 
@@ -272,11 +279,14 @@ Values space_to_depth(Call& call) {
     Value* x = call.input(0);
     const int64_t block = block_size(call);
     Value* result_shape = scaled_extents(call, x, {1, block * block, 1, 1}, {1, 1, block, block});
+    const bool depth_last = call.get_choice("mode", {"DCR", "CRD"}) == 0;
     Value* side = call.integers({block});
     Value* split =
         call.reshape_to(x, call.concat({call.extents(x, 0, 2), call.slice(result_shape, 0, 2, 3),
                                         side, call.slice(result_shape, 0, 3, 4), side}));
-    return {call.reshape_to(call.transpose(split, {0, 3, 5, 1, 2, 4}), result_shape)};
+    return {call.reshape_to(
+        call.transpose(split, depth_last ? Dims{0, 3, 5, 1, 2, 4} : Dims{0, 1, 3, 5, 2, 4}),
+        result_shape)};
 }
 
 constexpr Operator table[] = {
@@ -299,7 +309,7 @@ constexpr Operator table[] = {
     {"Slice", slice},
     {"SpaceToDepth", space_to_depth},
     {"Split", split},
-    {"Squeeze", squeeze, "Without `axes`, a dynamic extent must not be 1"},
+    {"Squeeze", squeeze, "Without `axes`, see [ranks](#ranks-that-depend-on-the-inputs)"},
     {"Tile", tile},
     {"Transpose", transpose},
     {"Unsqueeze", unsqueeze},
