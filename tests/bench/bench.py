@@ -96,7 +96,7 @@ def run_comparisons(
 
     if all("ratio" in results.get(name, {}) for name in HEADLINE):
         report["geometric_mean"] = statistics.geometric_mean(results[n]["ratio"] for n in HEADLINE)
-        print(f"geometric mean of {', '.join(HEADLINE)}: {report['geometric_mean']:.2f}")
+        print(f"geometric mean of the {len(HEADLINE)} models: {report['geometric_mean']:.2f}")
 
 
 def measure(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:

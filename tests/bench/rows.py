@@ -87,5 +87,5 @@ FASHION_MNIST = Row(
     lambda: {"image": noise(1, 1, 28, 28)},
 )
 
-# The rows whose geometric mean is the headline.
-HEADLINE = ("resnet18", "resnet50", "vit-base", "minilm", "whisper-encoder")
+# The headline is the geometric mean of every row that runs a model.
+HEADLINE = [name for name, row in ROWS.items() if row.model is not matmul]
