@@ -109,9 +109,23 @@ def test_attention_with_a_selecting_mask_and_three_axes_fuses(tmp_path):
     assert check(tmp_path, body, {"x": X}, constants) == ["attention", "output"]
 
 
-def test_attention_past_the_operators_limits_stays_as_products(tmp_path):
-    body = "t = Transpose<perm=[0, 2, 1]>(x) s = MatMul(x, t) p = Softmax(s) y = MatMul(p, x)"
-    assert "attention" not in check(tmp_path, body, {"x": noise(1, 3, 20000) / 100})
+@pytest.mark.parametrize("dynamic", [[], [2, 3]])
+@pytest.mark.parametrize(("keys", "size"), [(3, 20000), (200000, 2)])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Attention<softcap=2.0>(q, k, k, keep)",
+        SWAP + "s = MatMul(q, t) m = Where(keep, s, least) p = Softmax(m) n = IsNaN(p) "
+        "z = Where(n, zero, p) y = MatMul(z, k)",
+    ],
+)
+def test_attention_runs_past_the_limits_of_the_fused_operator(tmp_path, body, keys, size, dynamic):
+    keep = noise(2, keys) > -0.5
+    keep[1] = False
+    key = noise(1, 2 if "Attention" in body else 4, keys, size) / 10 + 0.1
+    inputs = {"q": noise(1, 4, 2, size) / 10, "k": key, "keep": keep}
+    constants = {"zero": 0.0, "least": -np.inf}
+    check(tmp_path, body, inputs, constants, opset=23, dynamic=dynamic, tolerance=1e-4)
 
 
 def test_a_reshape_that_fixes_an_extent_is_kept(tmp_path):

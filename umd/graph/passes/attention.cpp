@@ -139,11 +139,6 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
         node.operands[1]->rank() != rank || !std::isnormal(scale) ||
         !may_equal(key.source->shape.back(), softmax->result()->shape.back()))
         return nullptr;
-    // Plain products have no such limits.
-    if (std::max(query.source->shape.back(), node.operands[1]->shape.back()) >
-            VNPU_ATTENTION_MAX_HEAD_SIZE ||
-        key.source->shape.back() > VNPU_ATTENTION_MAX_KEYS)
-        return nullptr;
 
     Values operands{query.source, untransposed(rewriter, key.source), node.operands[1],
                     scores->mask, scores->kept};

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "graph/plan/lowering.h"
 
+#include <cmath>
+
 #include "graph/ir/custom.h"
 #include "graph/ir/geometry.h"
 #include "graph/support/error.h"
@@ -33,6 +35,15 @@ Tensor broadcast_to(const Tensor& tensor, const Dims& shape) {
             true,
             tensor.memory,
             broadcast_strides(tensor.shape, tensor.strides, shape.size())};
+}
+
+// Views [batch, heads, ...] as [batch, groups, heads of a group, ...].
+Tensor in_groups(Tensor heads, int64_t groups) {
+    const int64_t size = heads.shape[1] / groups;
+    heads.shape = Dims{heads.shape[0], groups, size}.append(heads.shape.part(2, 4));
+    heads.strides =
+        Dims{heads.strides[0], size * heads.strides[1]}.append(heads.strides.part(1, 4));
+    return heads;
 }
 
 class Lowerer : Lowering {
@@ -422,18 +433,64 @@ private:
         const Tensor& out = result({0, 2, 1, 3});
         const int64_t key_heads = std::max(in(1).shape[1], in(2).shape[1]);
         const auto expanded = [&](size_t index, int64_t heads, int64_t rows) {
-            return Argument(
-                broadcast_to(in(index), {out.shape[0], heads, rows, in(index).shape[3]}));
+            return broadcast_to(in(index), {out.shape[0], heads, rows, in(index).shape[3]});
         };
+        const Tensor query = expanded(0, out.shape[1], out.shape[2]);
+        const Tensor key = expanded(1, key_heads, in(1).shape[2]);
+        const Tensor value = expanded(2, key_heads, in(1).shape[2]);
+        const bool fits = key.shape[2] <= VNPU_ATTENTION_MAX_KEYS &&
+                          std::max(key.shape[3], value.shape[3]) <= VNPU_ATTENTION_MAX_HEAD_SIZE;
+        if (!fits && (attributes_.flags & ~VNPU_ATTENTION_ZERO_NAN) == 0)
+            return attention_by_products(out, query, key, value);
         launch(vnpu_op_attention, {.flags = attributes_.flags,
                                    .out = Argument(out),
-                                   .query = expanded(0, out.shape[1], out.shape[2]),
-                                   .key = expanded(1, key_heads, in(1).shape[2]),
-                                   .value = expanded(2, key_heads, in(1).shape[2]),
+                                   .query = Argument(query),
+                                   .key = Argument(key),
+                                   .value = Argument(value),
                                    .mask = operand(3),
                                    .scale = attributes_.alpha != 0 ? &attributes_.alpha : nullptr,
                                    .soft_cap = attributes_.beta,
                                    .kept = operand(4)});
+    }
+
+    // For sizes past the fused operator's limits, which a pass cannot see while they are dynamic.
+    void attention_by_products(const Tensor& out, const Tensor& query, const Tensor& key,
+                               const Tensor& value) const {
+        const Tensor scores =
+            emitter.temporary(VNPU_TYPE_F32, query.shape.part(0, 3).append(Dims{key.shape[2]}));
+        const auto multiply = [&](const Tensor& product, const Tensor& a, const Tensor& b) {
+            launch(vnpu_op_matmul, {.out = Argument(in_groups(product, key.shape[1])),
+                                    .a = Argument(in_groups(a, key.shape[1])),
+                                    .b = Argument(in_groups(b, key.shape[1]))});
+        };
+        const Argument in_place(scores);
+        const auto change = [&](uint32_t function, float alpha, vnpu_activation activation = {}) {
+            launch(vnpu_op_elementwise, {.function = function,
+                                         .out = in_place,
+                                         .a = in_place,
+                                         .alpha = alpha,
+                                         .activation = activation});
+        };
+        multiply(scores, query, key.permuted({0, 1, 3, 2}));
+        float scale = attributes_.alpha != 0 ? attributes_.alpha
+                                             : 1 / std::sqrt(static_cast<float>(key.shape[3]));
+        if (const float cap = attributes_.beta; cap != 0)
+            change(VNPU_FN_AFFINE, std::exchange(scale, cap) / cap, {VNPU_FN_TANH});
+        if (optional(4)) {
+            launch(vnpu_op_elementwise, {.function = VNPU_FN_SELECT,
+                                         .out = in_place,
+                                         .a = operand(4),
+                                         .b = in_place,
+                                         .c = Argument(emitter.scalar(VNPU_TYPE_F32, 0))});
+        }
+        launch(vnpu_op_softmax, {.out = in_place,
+                                 .in = in_place,
+                                 .bias = operand(3),
+                                 .scale = &scale,
+                                 .axes = 1U << 3});
+        if (attributes_.flags & VNPU_ATTENTION_ZERO_NAN)
+            change(VNPU_FN_THRESHOLDED_RELU, 0);  // a NaN is not above the threshold
+        multiply(out, scores, value);
     }
 
     void rope() const {
