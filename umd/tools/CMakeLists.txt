@@ -9,7 +9,7 @@ target_compile_definitions(vnpu_tools_common PRIVATE VNPU_VERSION="${PROJECT_VER
 target_link_libraries(vnpu_tools_common PUBLIC vnpu_graph vnpu_tools_text CLI11::CLI11)
 
 add_executable(vnpu-run
-    run/check_cases.cpp  run/main.cpp run/options.cpp run/run_model.cpp)
+    run/check_cases.cpp  run/main.cpp run/options.cpp run/random_inputs.cpp run/run_model.cpp)
 target_link_libraries(vnpu-run PRIVATE vnpu_tools_common nlohmann_json::nlohmann_json)
 
 add_executable(vnpu-compile compile/main.cpp)

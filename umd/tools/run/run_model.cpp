@@ -10,11 +10,10 @@
 #include "common/inputs.h"
 #include "common/text.h"
 #include "run/commands.h"
+#include "run/random_inputs.h"
 
 namespace vnpu::tools {
 namespace {
-
-using Inputs = std::map<uint32_t, HostTensor>;
 
 template <typename Action>
 double milliseconds(Action action) {
@@ -52,7 +51,7 @@ std::map<std::string, int64_t> named_extents(const std::vector<vnpu_value_info>&
     return extents;
 }
 
-Inputs gather_inputs(const Model& model, const RunOptions& options) {
+Inputs load_inputs(const Model& model, const RunOptions& options) {
     const std::vector<vnpu_value_info> declared = model.inputs();
     Inputs inputs;
     for (const std::string& argument : options.inputs) {
@@ -60,7 +59,12 @@ Inputs gather_inputs(const Model& model, const RunOptions& options) {
         if (!inputs.emplace(index, std::move(tensor)).second)
             refuse("input \"{}\" is given twice", declared[index].name);
     }
+    return inputs;
+}
 
+Shapes shapes_of_missing(const Model& model, const Inputs& inputs, const RunOptions& options) {
+    const std::vector<vnpu_value_info> declared = model.inputs();
+    Shapes shapes;
     const std::map<std::string, int64_t> extents = named_extents(declared, inputs, options);
     for (uint32_t index = 0; index < declared.size(); ++index) {
         const vnpu_value_info& input = declared[index];
@@ -74,9 +78,9 @@ Inputs gather_inputs(const Model& model, const RunOptions& options) {
             if (shape[axis] == VNPU_DYNAMIC_DIM)
                 shape[axis] = extents.at(input.dim_names[axis]);
         }
-        inputs.emplace(index, random_tensor(input.type, shape, index));
+        shapes.emplace(index, std::move(shape));
     }
-    return inputs;
+    return shapes;
 }
 
 struct Results {
@@ -166,7 +170,8 @@ void run_model(const RunOptions& options) {
     Results results;
     Model model;
     results.load_ms = milliseconds([&] { model = options.model.load(options.paths[0]); });
-    const Inputs inputs = gather_inputs(model, options);
+    Inputs inputs = load_inputs(model, options);
+    const Shapes missing = shapes_of_missing(model, inputs, options);
     const posix::OutputSet output_files = plan_output_files(model, options);
     results.declared = model.outputs();
 
@@ -174,6 +179,7 @@ void run_model(const RunOptions& options) {
     const Stream stream = Stream::get_default(context);
     Executable executable;
     results.load_ms += milliseconds([&] { executable = Executable(model, context); });
+    add_random_inputs(inputs, missing, model, context, executable);
 
     // A run is all that an application pays for: copying the inputs and the outputs too.
     const auto infer = [&] {
