@@ -91,6 +91,20 @@ uint64_t RangeAllocator::allocate(uint64_t count, uint64_t alignment) {
     throw std::bad_alloc();
 }
 
+uint64_t RangeAllocator::allocate_from_top(uint64_t count) {
+    const std::lock_guard lock(mutex_);
+    for (auto range = free_.rbegin(); range != free_.rend(); ++range) {
+        if (range->second >= count) {
+            const uint64_t first = range->first + (range->second -= count);
+            if (range->second == 0) {
+                free_.erase(first);
+            }
+            return first;
+        }
+    }
+    throw std::bad_alloc();
+}
+
 void RangeAllocator::release(uint64_t first, uint64_t count) {
     const std::lock_guard lock(mutex_);
     if (const auto after = free_.extract(first + count)) {
@@ -107,7 +121,9 @@ void RangeAllocator::release(uint64_t first, uint64_t count) {
 VramBuffer::VramBuffer(Driver& driver, uint64_t size)
     : driver_(driver),
       size_(round_up(std::clamp<uint64_t>(size, 1, uint64_t{1} << 62), VNPU_PAGE_SIZE)),
-      offset_(driver.vram_.allocate(size_, VNPU_PAGE_SIZE)) {
+      // A buffer is contiguous here, so small ones, which live long, stay clear of large ones.
+      offset_(size_ < 8 << 20 ? driver.vram_.allocate_from_top(size_)
+                              : driver.vram_.allocate(size_, VNPU_PAGE_SIZE)) {
     wipe_vram(driver.board_, VNPU_REG_CLEAR_SIZE, offset_, size_);
 }
 

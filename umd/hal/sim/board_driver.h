@@ -25,6 +25,7 @@ public:
 
     // Throws std::bad_alloc.
     uint64_t allocate(uint64_t count, uint64_t alignment = 1);
+    uint64_t allocate_from_top(uint64_t count);
     void release(uint64_t first, uint64_t count);
 
 private:
