@@ -43,6 +43,8 @@ vnpu_fault_cause cause_for(datapath::Status status) {
         return VNPU_FAULT_TOO_MUCH_WORK;
     case datapath::Status::bad_index:
         return VNPU_FAULT_BAD_INDEX;
+    case datapath::Status::zero_divisor:
+        return VNPU_FAULT_DIVISION_BY_ZERO;
     default:
         return VNPU_FAULT_BAD_DESCRIPTOR;
     }

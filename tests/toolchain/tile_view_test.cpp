@@ -146,6 +146,16 @@ TEST_CASE_METHOD(Tiles, "a causal softmax counts rows across instructions") {
         1e-6);
 }
 
+TEST_CASE_METHOD(Tiles, "an integer divisor of zero is a fault that says so") {
+    int32_t* number = dense<int32_t>(1, 1).data;
+    *number = 7;
+    run("divide_by_itself", {1}, number);
+    CHECK(*number == 1);
+    *number = 0;
+    CHECK_THROWS_WITH(run("divide_by_itself", {1}, number),
+                      Catch::Matchers::StartsWith("integer division by zero in kernel"));
+}
+
 TEST_CASE_METHOD(Tiles, "gather_rows looks rows up, and reports an index past the table") {
     const auto out = dense(3, 10), table = noise(7, 10);
     int32_t* indices = dense<int32_t>(1, 3).data;

@@ -26,6 +26,7 @@ vnpu_fault_kind kind_of(uint32_t cause) {
         return VNPU_FAULT_KIND_PAGE_FAULT;
     case VNPU_FAULT_BREAKPOINT:
     case VNPU_FAULT_TRAP:
+    case VNPU_FAULT_DIVISION_BY_ZERO:
         return VNPU_FAULT_KIND_TRAP;
     case VNPU_FAULT_BARRIER:
         return VNPU_FAULT_KIND_BARRIER;

@@ -10,6 +10,7 @@
  *   ILLEGAL_INSTRUCTION, TRAP          the instruction, or its first operand
  *   BARRIER                            a thread that has exited: x | y << 16 | z << 32
  *   BAD_DESCRIPTOR, UNSUPPORTED        the field's offset; `address` is the descriptor's
+ *   DIVISION_BY_ZERO                   likewise, of the divisor
  *   TOO_MUCH_WORK, BAD_INDEX           the work or the index; `address` is the descriptor's
  *   BAD_COMMAND                        a vnpu_command_error
  *   TIME_LIMIT                         the run time, in nanoseconds; see also `hung`
@@ -36,7 +37,8 @@
     X(RESET, 18, "interrupted by a device reset") /* set by a driver */ \
     X(DEVICE_LOST, 19, "device lost")             /* set by a driver */ \
     X(BAD_STATE, 20, "invalid engine task or saved state")              \
-    X(INJECTED, 21, "injected crash")
+    X(INJECTED, 21, "injected crash")                                   \
+    X(DIVISION_BY_ZERO, 22, "integer division by zero")
 
 #define VNPU_FAULT_ENUMERATOR(id, value, text) VNPU_FAULT_##id = (value),
 enum vnpu_fault_cause { VNPU_FOR_EACH_FAULT_CAUSE(VNPU_FAULT_ENUMERATOR) };

@@ -245,7 +245,7 @@ Case row_case(uint64_t seed) {
                            : test.tensor(out_format, reduces ? outer : extents, Layout::scattered);
     const vnpu_tensor_row fields = {
         .function = function,
-        .flags = static_cast<uint32_t>(test.integer(0, 31)) & flags_of(function),
+        .flags = static_cast<uint32_t>(test.integer(0, 63)) & flags_of(function),
         .alpha = static_cast<float>(test.real(0.2, 1)),
         .causal_offset = static_cast<int32_t>(test.integer(-3, length)),
         .shape = shape_of(extents),

@@ -49,6 +49,13 @@ VNPU_KERNEL(causal_softmax, Floats out, Floats in) {
     apply_to_rows<VNPU_ROW_SOFTMAX>(out, in, {.flags = VNPU_ROW_CAUSAL});
 }
 
+VNPU_KERNEL(divide_by_itself, int32_t* number) {
+    const vnpu_tensor_view view{address_of(number), VNPU_FORMAT_I32};
+    const vnpu_tensor_elementwise division{
+        .size = sizeof(division), .function = VNPU_FN_DIV, .out = view, .a = view, .b = view};
+    issue<VNPU_TENSOR_ELEMENTWISE>(division);
+}
+
 VNPU_KERNEL(look_up, Floats out, Floats table, const int32_t* indices) {
     gather_rows(out, table, indices);
 }

@@ -76,8 +76,9 @@ std::optional<std::string> decode(const Instruction& in) {
     if (in.funct3 != 0 || in.rd != 0)
         return std::nullopt;
     if (in.opcode == VNPU_OPCODE_TENSOR && in.rs2 == 0) {
-        if (const auto name = name_in(tensor_operations, in.funct7))
-            return fmt::format("tensor.{}\t({})", *name, registers[in.rs1]);
+        const char* suffix = (in.funct7 & VNPU_TENSOR_TRY) != 0 ? ".try" : "";
+        if (const auto name = name_in(tensor_operations, in.funct7 & ~VNPU_TENSOR_TRY))
+            return fmt::format("tensor.{}{}\t({})", *name, suffix, registers[in.rs1]);
     }
     if (const auto name = name_in(control_operations, in.funct7);
         name && in.opcode == VNPU_OPCODE_CONTROL) {
