@@ -11,6 +11,7 @@ import onnxruntime
 import pytest
 from harness import array, assert_close, make_model, noise, reference
 
+import node_tests
 import vnpu.ort
 
 pytestmark = pytest.mark.usefixtures("needs_provider")
@@ -262,7 +263,7 @@ def run_node_test(folder, *, on_npu):
 @pytest.mark.slow
 def test_no_node_test_that_onnx_runtime_passes_fails_with_the_provider():
     broken, used_npu = [], 0
-    for folder in (Path(onnx.__file__).parent / "backend/test/data/node").iterdir():
+    for folder in node_tests.folder().iterdir():
         if session := run_node_test(folder, on_npu=True):
             used_npu += bool(groups_on_npu(session))
         elif run_node_test(folder, on_npu=False):
