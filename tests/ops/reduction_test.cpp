@@ -278,15 +278,18 @@ TEST_CASE("normalisation works over any set of axes") {
 }
 
 TEST_CASE("top-k orders by value, then by position, with NaN the largest") {
-    for_seeds(50, [](Fixture& f) {
-        Shape shape = f.any_shape(1, 3);
+    bool is_first = true;
+    for_seeds(50, [&](Fixture& f) {
+        // One case is too long for one launch.
+        const bool is_long = std::exchange(is_first, false);
+        Shape shape = is_long ? Shape{70'000} : f.any_shape(1, 3);
         const auto axis = static_cast<uint32_t>(f.between(0, std::ssize(shape) - 1));
         const Rows rows{shape, 1u << axis};
         const Tensor* in = f.input(f.any_type(), shape, -9, 9);
         if (in->type == VNPU_TYPE_F32) {
             in->set(Shape(shape.size()), NAN);
         }
-        shape[axis] = f.between(0, shape[axis]);
+        shape[axis] = f.between(is_long ? 68'000 : 0, shape[axis]);
         const Tensor* values = f.output(in->type, shape);
         const Tensor* indices = f.output(VNPU_TYPE_I64, shape);
         const vnpu_top_k_desc desc{sizeof(desc), f.chance(2), values, indices, in, axis};

@@ -93,9 +93,15 @@ void top_k(Plan& plan, const View& values, const View& indices, const View& in, 
     const View keys =
         stage(plan, in, is_float(in.format) ? VNPU_FORMAT_F64 : arithmetic_format(in.format));
     const View order = plan.temporary(VNPU_FORMAT_I64, values.shape);
-    plan.launch(Kernel::top_k, values.count() / values.shape[last],
-                TopKArguments{order.address, keys.address, static_cast<uint64_t>(in.shape[last]),
-                              static_cast<uint64_t>(values.shape[last]), keys.format, smallest});
+    TopKArguments arguments{order.address,
+                            keys.address,
+                            static_cast<uint64_t>(in.shape[last]),
+                            static_cast<uint64_t>(values.shape[last]),
+                            keys.format,
+                            smallest};
+    for (; arguments.settled < arguments.k; arguments.settled += TopKArguments::places_per_launch) {
+        plan.launch(Kernel::top_k, values.count() / values.shape[last], arguments);
+    }
     gather(plan, values, select_elements(in, order, last));
     copy(plan, indices, order);
 }

@@ -128,14 +128,18 @@ struct FlattenArguments {
     ErrorSink errors;
 };
 
-// One block sorts one dense row.
+// One block works on one dense row. A heap sort reaches no new memory, and so would be taken for a
+// hang if it ran for long; each launch settles only the next few places, from the last one up.
 struct TopKArguments {
+    static constexpr uint64_t places_per_launch = 1 << 16;
+
     uint64_t order;  // output: k I64 positions a row
     uint64_t values;
     uint64_t length;
     uint64_t k;
     uint32_t format;  // F64, I64 or U64
     uint32_t smallest;
+    uint64_t settled;  // by earlier launches
 };
 
 }  // namespace vnpu::ops

@@ -29,7 +29,11 @@ public:
                 worst = merit(heap_[0]);
             }
         }
-        for (uint64_t size = k - 1; size > 0; --size) {
+    }
+
+    // Moves the worst value to the heap's end and shortens the heap, `places` times.
+    void settle(uint64_t size, uint64_t places) {
+        for (; places > 0 && --size > 0; --places) {
             const uint64_t displaced = heap_[size];
             heap_[size] = heap_[0];
             sink(displaced, 0, size);
@@ -81,7 +85,11 @@ private:
 }  // namespace
 
 VNPU_KERNEL(top_k, const TopKArguments& arguments) {
-    BestValues(arguments, block_index().x).select(arguments.length, arguments.k);
+    BestValues best(arguments, block_index().x);
+    if (arguments.settled == 0) {
+        best.select(arguments.length, arguments.k);
+    }
+    best.settle(arguments.k - arguments.settled, TopKArguments::places_per_launch);
 }
 
 VNPU_KERNEL(quantization_parameters, const QuantizationArguments& arguments) {
