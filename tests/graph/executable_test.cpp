@@ -311,6 +311,15 @@ TEST_CASE("what fits alone runs, whatever the executable ran before", "[executab
     CHECK(negates(executable, stream, 4 * mebibyte_of_floats));
 }
 
+TEST_CASE("a small output does not keep the memory of an earlier large one", "[executable]") {
+    const Context context(Device::at(0), {.memory_limit = 64 << 20});
+    const Stream stream(context);
+    const Executable executable(negating_model(), context);
+    CHECK(negates(executable, stream, mebibyte_of_floats, 40));
+    CHECK(negates(executable, stream, 1));
+    CHECK_NOTHROW(Buffer<>(context, 56 << 20));
+}
+
 TEST_CASE("plans for many shapes need no more memory than the largest", "[executable]") {
     std::mt19937 generator(14);
     const ModelBuilder builder(20);

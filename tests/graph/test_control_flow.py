@@ -67,6 +67,37 @@ def test_a_counter_has_the_rank_that_the_body_declares(tmp_path):
     check(tmp_path, body, {"n": [3]}, {"go": [True]})
 
 
+def test_deeply_nested_loops_stay_within_the_limit_of_nodes(tmp_path):
+    body = "w12 = Concat<axis=0>(v12, v12) " + " ".join(f"n{i} = Neg(v12)" for i in range(300))
+    for level in range(12, 0, -1):
+        body = f"""w{level - 1} = Loop(n, "", v{level - 1}) <body = b (int64 i{level},
+            bool c{level}, float[?] v{level}) => (bool d{level}, float[?] w{level}) {{
+            d{level} = Identity(c{level}) {body} }}>"""
+    check(tmp_path, body + " y = Identity(w0)", {"n": 1, "v0": noise(2)})
+
+
+def test_a_loop_that_must_pass_the_limit_is_refused_before_it_starts(tmp_path):
+    body = """y = Loop(n, go, x) <body = b (int64 i, bool[1] c, float[1] v)
+        => (bool[1] d, float[1] w) { d = Identity(c) w = Neg(v) }>"""
+    inputs = {"n": 2_000_000, "x": [1.0]}
+    model = make_model(body, inputs, {"go": [True]})
+    assert "has 2000000 iterations" in refuse("vnpu-run", *save(tmp_path, model, inputs))
+
+
+def test_one_node_may_read_many_values_whose_ranks_depend_on_the_inputs(tmp_path):
+    heads = range(24)
+    body = " ".join(f"s{i} = Squeeze(x) u{i} = Unsqueeze(s{i}, last)" for i in heads)
+    body += f" y = Concat<axis=-1>({', '.join(f'u{i}' for i in heads)})"
+    check(tmp_path, body, {"x": noise(3, 1)}, CONSTANTS, dynamic=[0])
+
+
+def test_layers_with_weights_fuse_after_such_a_value(tmp_path):
+    body = "s = Squeeze(x) p = MatMul(s, w) y = Relu(p)"
+    assert check(tmp_path, body, {"x": noise(3, 8, 1)}, {"w": noise(8, 9)}, dynamic=[0]) == [
+        "matmul"
+    ]
+
+
 # How PyTorch exports the squeezing of a dynamic axis.
 SQUEEZE = """h = Shape(x) n = Gather(h, last) c = Equal(n, one)
     s = If(c) <then_branch = t () => (p) { p = Squeeze(x, last) },
@@ -96,14 +127,16 @@ def test_a_rank_may_depend_on_the_inputs(tmp_path, width, squeeze, use):
     [
         ("y = Identity(s)", 4, 1),
         ("y = Gemm<transB=1>(s, s)", 1, 4),
+        ("y = MatMul(weights, s)", 4, 1),
         # Nothing but the requirement is left of the branch.
         ("p2 = Transpose<perm=[1, 0, 2]>(s) y = Shape<end=1>(p2)", 4, 1),
     ],
 )
 def test_a_run_with_a_rank_that_does_not_fit_is_refused(tmp_path, use, works, is_refused):
-    check(tmp_path, SQUEEZE + use, {"x": noise(2, 5, works)}, CONSTANTS, dynamic=[2])
-    inputs = {"x": noise(2, 5, is_refused)}
-    model = make_model(SQUEEZE + use, inputs, CONSTANTS, dynamic=[2])
+    constants = {**CONSTANTS, "weights": noise(3, 5)}
+    check(tmp_path, SQUEEZE + use, {"x": noise(5, 5, works)}, constants, dynamic=[2])
+    inputs = {"x": noise(5, 5, is_refused)}
+    model = make_model(SQUEEZE + use, inputs, constants, dynamic=[2])
     assert "number of axes depends on the inputs" in refuse(
         "vnpu-run", *save(tmp_path, model, inputs)
     )

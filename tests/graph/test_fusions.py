@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Each fusion happens, gives ONNX Runtime's result, and leaves near misses alone."""
 
+import json
+
 import numpy as np
 import pytest
-from harness import assert_close, check, infer, make_model, noise, reference, save
+from harness import assert_close, check, infer, make_model, noise, reference, save, succeed
 
 X = noise(2, 5, 16)
 NUMBERS = {"zero": 0.0, "half": 0.5, "one": 1.0, "two": 2.0, "three": 3.0, "tiny": 1e-5}
@@ -126,6 +128,13 @@ def test_attention_runs_past_the_limits_of_the_fused_operator(tmp_path, body, ke
     inputs = {"q": noise(1, 4, 2, size) / 10, "k": key, "keep": keep}
     constants = {"zero": 0.0, "least": -np.inf}
     check(tmp_path, body, inputs, constants, opset=23, dynamic=dynamic, tolerance=1e-4)
+
+
+def test_causal_attention_stores_no_square_mask(tmp_path):
+    inputs = {"x": noise(1, 1, 2048, 4)}
+    model = make_model("y = Attention<is_causal=1>(x, x, x)", inputs, opset=23)
+    report = json.loads(succeed("vnpu-run", *save(tmp_path, model, inputs), "--repeat=1", "--json"))
+    assert report["device_bytes"] < 2048 * 2048
 
 
 def test_a_reshape_that_fixes_an_extent_is_kept(tmp_path):

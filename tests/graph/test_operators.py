@@ -62,6 +62,11 @@ CASES = {
         {},
         22,
     ),
+    "automatic padding overrides the pads of a pool": (
+        'y = MaxPool<auto_pad="SAME_UPPER", kernel_shape=[3, 3], pads=[1, 1, 1, 1]>(x)',
+        {"x": IMAGE},
+        {},
+    ),
     "pooling indices count through batches and channels": (
         "m, y = MaxPool<kernel_shape=[3, 2], strides=[2, 2], storage_order=1>(x)",
         {"x": IMAGE},

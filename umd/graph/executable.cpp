@@ -297,6 +297,7 @@ const Executable::Plan* Executable::record_plan(const std::vector<Tensor>& argum
         plan.trace = tracer_.run(model_->schedule().main, arguments, target, places,
                                  report ? &lines : nullptr);
         plan.commands.end();
+        free_if_oversized(bank);
         if (target.is_live()) {
             if (report)
                 *report += lines;
@@ -338,6 +339,7 @@ void Executable::run_immediately(const Stream& stream, std::vector<Tensor> argum
         OutputPlaces places(*this, bank);
         for (size_t index = 0; index < outputs.size(); ++index)
             Emitter::place(outputs[index], places.place(index, outputs[index].size_bytes()));
+        free_if_oversized(bank);
         fits = !bank.overflowed();
         if (!fits) {
             plans_.clear();
@@ -367,6 +369,14 @@ void Executable::prepare() {
             const std::vector<Tensor> tensors = arguments(Stream::get_default(context_));
             find_plan(tensors, free_output_bank(), nullptr);
         }
+    }
+}
+
+// A bank stays as long as its outputs do, so small ones must not keep the room of earlier ones.
+void Executable::free_if_oversized(Arena& bank) {
+    if (bank.is_oversized() && !holds_latest_outputs(bank)) {
+        plans_.clear();
+        bank.free_memory();
     }
 }
 

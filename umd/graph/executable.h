@@ -75,6 +75,7 @@ private:
     void queue_run(const Stream& stream, std::string* report);
     void run_immediately(const Stream& stream, std::vector<Tensor> arguments, Arena& bank,
                          std::string* report);
+    void free_if_oversized(Arena& bank);
     void free_arenas();
     void start_afresh();
     void mark_end_of_run(const Stream& stream);

@@ -25,6 +25,7 @@ public:
     virtual Values inline_graph(Builder& builder, const ::onnx::GraphProto& graph,
                                 const Values& arguments) = 0;
     virtual Forks& forks() = 0;
+    virtual size_t loop_depth() const = 0;
 };
 
 using AttributeList = std::vector<std::pair<std::string_view, const ::onnx::AttributeProto*>>;
@@ -43,6 +44,7 @@ public:
           attribute_is_read_(attributes_.size()) {}
 
     int64_t opset() const { return opset_; }
+    size_t loop_depth() const { return surroundings_.loop_depth(); }
 
     size_t input_count() const { return inputs_.size(); }
     Value* input(size_t index) const;

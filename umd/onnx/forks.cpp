@@ -16,6 +16,10 @@ bool may_decide_a_rank(const Value& a, const Value& b) {
     return differ_in_rank(a, b) || are_lists || (a.is_known() && b.is_known());
 }
 
+bool is_weight(const Value* value) {
+    return value && value->is_constant && is_float(value->type) && value->rank() >= 2;
+}
+
 // Stands for `value` in the branch that does not compute it.
 Value* filler_for(Builder& builder, const Value* value) {
     Dims shape = value->shape;
@@ -103,7 +107,13 @@ Values Forks::import_node(Builder& builder, Values inputs, const Import& import)
     Value* condition = nullptr;
     for (Value*& input : inputs) {
         input = resolve(input);
-        if (const auto fork = forks_.find(input); fork != forks_.end())
+        const auto fork = forks_.find(input);
+        if (fork == forks_.end())
+            continue;
+        // Following every combination of conditions would take exponential time.
+        if (condition && condition != fork->second.condition)
+            input = settle(builder, input);
+        else
             condition = fork->second.condition;
     }
     if (!condition)
@@ -121,15 +131,20 @@ Values Forks::import_node(Builder& builder, Values inputs, const Import& import)
             });
         });
     }
-    if (!failures[0] && !failures[1])
-        return join(builder, condition, std::move(bodies), may_decide_a_rank);
     if (failures[0] && failures[1])
         std::rethrow_exception(failures[0]);
-    require_side(builder, condition, failures[0] ? 1 : 0);
+    if (failures[0] || failures[1]) {
+        require_side(builder, condition, failures[0] ? 1 : 0);
+    } else if (std::any_of(inputs.begin(), inputs.end(), is_weight)) {
+        for (Value*& input : inputs)
+            input = settle(builder, input);
+    } else {
+        return join(builder, condition, std::move(bodies), may_decide_a_rank);
+    }
     return import_node(builder, std::move(inputs), import);
 }
 
-Value* Forks::settle(Builder& builder, Value* value, std::optional<int64_t> wanted_rank) {
+Value* Forks::settle(Builder& builder, Value* value) {
     value = resolve(value);
     const auto found = forks_.find(value);
     if (found == forks_.end())
@@ -139,8 +154,7 @@ Value* Forks::settle(Builder& builder, Value* value, std::optional<int64_t> want
         return builder.add_node(Op::branch, {condition}, {},
                                 {{.results = {sides[0]}}, {.results = {sides[1]}}})[0];
     }
-    const size_t lower = sides[0]->rank() < sides[1]->rank() ? 0 : 1;
-    const size_t side = sides[lower]->rank() == wanted_rank ? lower : 1 - lower;
+    const size_t side = sides[0]->rank() > sides[1]->rank() ? 0 : 1;
     require_side(builder, condition, side);
     return sides[side];
 }

@@ -4,9 +4,9 @@
 //
 // The IR fixes every rank, so such a value, a fork, is a pair: one value for each side of the
 // condition. A node that reads it is imported once for each side, until the results agree again.
+// One with weights takes a single side, so that they are stored once and the passes reach it.
 #pragma once
 
-#include <optional>
 #include <unordered_map>
 
 #include "graph/ir/builder.h"
@@ -31,9 +31,8 @@ public:
     // Calls `import`, which adds nodes through `builder`, with inputs that are not forks.
     Values import_node(Builder& builder, Values inputs, const Import& import);
 
-    // Returns an ordinary value. If the sides differ in rank, a run must take the one of
-    // `wanted_rank`, or else the higher.
-    Value* settle(Builder& builder, Value* value, std::optional<int64_t> wanted_rank = {});
+    // Returns an ordinary value. If the sides differ in rank, a run must take the higher.
+    Value* settle(Builder& builder, Value* value);
 
     // What is required of a condition inside a block holds only there.
     class InnerBlock {

@@ -44,6 +44,7 @@ struct Scope {
     const Opsets* opsets;
     const AttributeList* arguments;
     size_t depth;
+    size_t loop_depth = 0;
     std::unordered_map<std::string_view, Value*> values;  // null for an omitted input of a function
     std::unordered_set<std::string_view> blocked;
 };
@@ -109,6 +110,7 @@ private:
             return importer_.inline_graph(builder, body, arguments, scope_);
         }
         Forks& forks() override { return importer_.forks_; }
+        size_t loop_depth() const override { return scope_.loop_depth; }
 
     private:
         Importer& importer_;
@@ -221,10 +223,8 @@ private:
 
     Value* settled_output(Builder& builder, const proto::ValueInfoProto& output,
                           const Scope& scope) {
-        const std::optional<Dims> shape = declared_shape(output);
         builder.set_origin(fmt::format("output \"{}\"", output.name()));
-        return forks_.settle(builder, scope.find(output.name()),
-                             shape ? std::optional(shape->size()) : std::nullopt);
+        return forks_.settle(builder, scope.find(output.name()));
     }
 
     void add_output(Builder& builder, const proto::ValueInfoProto& output, const Scope& scope) {
@@ -404,7 +404,7 @@ private:
             attributes.emplace_back(fallback.name(), &fallback);
         Scope scope{nullptr,
                     definition.opset_import().empty() ? caller.opsets : &definition.opset_import(),
-                    &attributes, deeper(caller)};
+                    &attributes, deeper(caller), caller.loop_depth};
         for (int index = 0; index < definition.input_size(); ++index)
             scope.values[definition.input(index)] =
                 index < std::ssize(inputs) ? inputs[index] : nullptr;
@@ -418,7 +418,8 @@ private:
     Values inline_graph(Builder& builder, const proto::GraphProto& body, const Values& arguments,
                         const Scope& outer) {
         const Forks::InnerBlock inner(forks_);
-        Scope scope{&outer, outer.opsets, outer.arguments, deeper(outer)};
+        Scope scope{&outer, outer.opsets, outer.arguments, deeper(outer),
+                    outer.loop_depth + (arguments.empty() ? 0 : 1)};
         add_initializers(builder, body, scope);
         for (int index = 0; index < body.input_size(); ++index) {
             if (index < std::ssize(arguments))

@@ -7,8 +7,8 @@ const OpInfo& info(Op op) {
     constexpr uint32_t filter_flags = VNPU_FILTER_TRANSPOSED | VNPU_FILTER_DIRECT;
     constexpr uint32_t resize_flags = VNPU_RESIZE_ANTIALIAS | VNPU_RESIZE_EXCLUDE_OUTSIDE |
                                       resize_not_larger | resize_not_smaller;
-    constexpr uint32_t attention_flags =
-        VNPU_ATTENTION_CAUSAL | VNPU_ATTENTION_ZERO_MASKED | VNPU_ATTENTION_ZERO_NAN;
+    constexpr uint32_t attention_flags = VNPU_ATTENTION_CAUSAL | VNPU_ATTENTION_ZERO_MASKED |
+                                         VNPU_ATTENTION_ZERO_NAN | attention_causal_mask;
     static constexpr OpInfo table[] = {
         {"shape", 1, 1, 1, 0, false},
         {"iota", 1, 1, 1, 0b1, true},

@@ -79,6 +79,10 @@ constexpr uint32_t reshape_allow_zero = 1;
 constexpr uint32_t resize_not_larger = 1U << 16;
 constexpr uint32_t resize_not_smaller = 1U << 17;
 
+// Beside VNPU_ATTENTION_ flags: the mask is causal. VNPU_ATTENTION_CAUSAL would skip the hidden
+// keys instead, and lose a NaN among them.
+constexpr uint32_t attention_causal_mask = 1U << 16;
+
 enum class AutoPad : int32_t { none, same_upper, same_lower };
 
 struct Window {

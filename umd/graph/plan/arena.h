@@ -17,10 +17,11 @@ constexpr uint64_t aligned_size(uint64_t size) {
     return (size + 255) & ~uint64_t{255};
 }
 
+constexpr uint64_t max_growth_step = 16 << 20;
+
 // Shapes that rise a little with each run, as a KV cache's do, must not regrow a buffer each time.
 constexpr uint64_t grown_size(uint64_t capacity, uint64_t needed) {
-    constexpr uint64_t max_step = 16 << 20;
-    return std::max(needed, aligned_size(capacity + std::min(capacity / 2, max_step)));
+    return std::max(needed, aligned_size(capacity + std::min(capacity / 2, max_growth_step)));
 }
 
 // Hands out ranges of one buffer. When the buffer is too small it goes on counting, so that one
@@ -41,6 +42,7 @@ public:
     void note_use_of_spare(uint64_t size) { peak_ = std::max(peak_, top_ + aligned_size(size)); }
 
     bool overflowed() const { return peak_ > buffer_.size(); }
+    bool is_oversized() const { return buffer_.size() > peak_ + 2 * max_growth_step; }
 
     // Makes room for the peak since restart(). The contents and all addresses are lost.
     void grow();

@@ -428,6 +428,16 @@ private:
         launch(vnpu_op_pool, desc);
     }
 
+    // Each row is the one before, moved by one key, so all are views of one list.
+    Tensor causal_mask(int64_t queries, int64_t keys) const {
+        Tensor list = emitter.temporary(VNPU_TYPE_F32, {queries + keys});
+        emitter.copy(list, emitter.scalar(list.type, -HUGE_VAL));
+        list.shape = {queries};
+        emitter.copy(list, emitter.scalar(list.type, 0));
+        list.memory.address += (queries - 1) * sizeof(float);
+        return {{list.type, {queries, keys}}, true, list.memory, {-1, 1}};
+    }
+
     void attention() const {
         // The heads of a position lie together, as the projection that follows wants them.
         const Tensor& out = result({0, 2, 1, 3});
@@ -440,14 +450,18 @@ private:
         const Tensor value = expanded(2, key_heads, in(1).shape[2]);
         const bool fits = key.shape[2] <= VNPU_ATTENTION_MAX_KEYS &&
                           std::max(key.shape[3], value.shape[3]) <= VNPU_ATTENTION_MAX_HEAD_SIZE;
-        if (!fits && (attributes_.flags & ~VNPU_ATTENTION_ZERO_NAN) == 0)
-            return attention_by_products(out, query, key, value);
-        launch(vnpu_op_attention, {.flags = attributes_.flags,
+        const uint32_t flags = attributes_.flags & ~attention_causal_mask;
+        const Tensor causal =
+            flags != attributes_.flags ? causal_mask(query.shape[2], key.shape[2]) : Tensor{};
+        const Argument mask(causal.on_device ? &causal : optional(3));
+        if (!fits && (flags & ~VNPU_ATTENTION_ZERO_NAN) == 0)
+            return attention_by_products(out, query, key, value, mask);
+        launch(vnpu_op_attention, {.flags = flags,
                                    .out = Argument(out),
                                    .query = Argument(query),
                                    .key = Argument(key),
                                    .value = Argument(value),
-                                   .mask = operand(3),
+                                   .mask = mask,
                                    .scale = attributes_.alpha != 0 ? &attributes_.alpha : nullptr,
                                    .soft_cap = attributes_.beta,
                                    .kept = operand(4)});
@@ -455,7 +469,7 @@ private:
 
     // For sizes past the fused operator's limits, which a pass cannot see while they are dynamic.
     void attention_by_products(const Tensor& out, const Tensor& query, const Tensor& key,
-                               const Tensor& value) const {
+                               const Tensor& value, const Argument& mask) const {
         const Tensor scores =
             emitter.temporary(VNPU_TYPE_F32, query.shape.part(0, 3).append(Dims{key.shape[2]}));
         const auto multiply = [&](const Tensor& product, const Tensor& a, const Tensor& b) {
@@ -483,11 +497,8 @@ private:
                                          .b = in_place,
                                          .c = Argument(emitter.scalar(VNPU_TYPE_F32, 0))});
         }
-        launch(vnpu_op_softmax, {.out = in_place,
-                                 .in = in_place,
-                                 .bias = operand(3),
-                                 .scale = &scale,
-                                 .axes = 1U << 3});
+        launch(vnpu_op_softmax,
+               {.out = in_place, .in = in_place, .bias = mask, .scale = &scale, .axes = 1U << 3});
         if (attributes_.flags & VNPU_ATTENTION_ZERO_NAN)
             change(VNPU_FN_THRESHOLDED_RELU, 0);  // a NaN is not above the threshold
         multiply(out, scores, value);

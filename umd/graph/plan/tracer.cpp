@@ -171,10 +171,12 @@ struct Tracer::Run {
 
     // Whether the body's condition is the one that it was given, or is true in any case.
     static bool keeps_condition(const Sequence& body) {
-        const Value& condition = *body.results[0];
-        return &condition == body.parameters[1] ||
-               (condition.is_known() && condition.literal->size() == 1 &&
-                condition.literal->integer(0) != 0);
+        const Value* condition = body.results[0];
+        while (condition->producer && is_view(condition->producer->op))
+            condition = condition->producer->operands[0];
+        return condition == body.parameters[1] ||
+               (condition->is_known() && condition->literal->size() == 1 &&
+                condition->literal->integer(0) != 0);
     }
 
     [[noreturn]] static void refuse_loop(const Node& node, std::string_view fact) {

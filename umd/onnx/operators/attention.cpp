@@ -59,8 +59,12 @@ std::optional<int64_t> window_size(const Call& call, const char* name) {
     return size < 0 ? std::nullopt : std::optional(std::min(size, max_elements));
 }
 
-// The specification adds -infinity to a hidden score, so a NaN there spoils its row. The fused
-// kernel's own causal mode would lose that NaN.
+bool is_only_causal(const Call& call) {
+    return call.get_flag("is_causal") && !window_size(call, "left_window_size") &&
+           !call.optional_input(3) && !call.optional_input(4) && !call.optional_input(6);
+}
+
+// The specification adds -infinity to a hidden score, so a NaN there spoils its row.
 Masks read_masks(Call& call, Value* query, Value* key, DataType type) {
     Value* zero = call.scalar(type, 0);
     Value* hidden = call.scalar(type, -HUGE_VAL);
@@ -100,6 +104,9 @@ Masks read_masks(Call& call, Value* query, Value* key, DataType type) {
 }
 
 Value* attend_fused(Call& call, Value* query, Value* key, Value* value, Masks masks) {
+    const bool only_causal = is_only_causal(call);
+    if (only_causal)
+        masks.bias = nullptr;
     // A query that sees no key gets equal scores, so that its result can be multiplied by zero.
     if (masks.sees_any) {
         masks.bias =
@@ -108,7 +115,8 @@ Value* attend_fused(Call& call, Value* query, Value* key, Value* value, Masks ma
             masks.kept ? call.apply(VNPU_FN_BIT_AND, masks.kept, masks.sees_any) : masks.sees_any;
     }
     Value* y = call.add(Op::attention, {query, key, value, masks.bias, masks.kept},
-                        {.alpha = call.get_float("scale", 0),
+                        {.flags = only_causal ? attention_causal_mask : 0,
+                         .alpha = call.get_float("scale", 0),
                          .beta = std::max(call.get_float("softcap", 0), 0.0F)});
     return masks.sees_any ? call.apply(VNPU_FN_MUL, y, masks.sees_any) : y;
 }

@@ -71,13 +71,15 @@ Block infer_loop_body(Call& call, const Values& initial) {
     const auto imports = [&](bool trusts_declarations) {
         return !try_import([&] { body = loop_body(call, initial, shapes, trusts_declarations); });
     };
-    for (int guess = 0; guess < max_guesses && imports(false); ++guess) {
+    // Each attempt imports the loops inside again, which would take exponential time.
+    const bool may_retry = call.loop_depth() < 2;
+    for (int guess = 0; may_retry && guess < max_guesses && imports(false); ++guess) {
         if (!loosen(shapes, body))
             return body;
     }
     for (Dims& shape : shapes)
         shape = Dims::filled(shape.size(), dynamic);
-    return imports(false) ? body : loop_body(call, initial, shapes, true);
+    return may_retry && imports(false) ? body : loop_body(call, initial, shapes, may_retry);
 }
 
 // After no iterations, only the declaration can tell the extents of what would have been stacked.

@@ -30,13 +30,12 @@ Window read_window(const Call& call, const Value* image) {
 
     const uint32_t padding =
         call.get_choice("auto_pad", {"NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"});
-    read_per_axis(call, "pads", 2 * axes, 0, axes, window.pads_before);
-    read_per_axis(call, "pads", 2 * axes, axes, axes, window.pads_after);
-    if (padding >= 2 &&
-        (window.pads_before != Window::PerAxis{} || window.pads_after != Window::PerAxis{}))
-        invalid("\"auto_pad\" and \"pads\" are both given, and only one can hold");
-    if (padding > 2)
+    if (padding < 2) {
+        read_per_axis(call, "pads", 2 * axes, 0, axes, window.pads_before);
+        read_per_axis(call, "pads", 2 * axes, axes, axes, window.pads_after);
+    } else if (padding > 2) {
         window.auto_pad = padding == 3 ? AutoPad::same_upper : AutoPad::same_lower;
+    }
     return window;
 }
 
@@ -98,6 +97,7 @@ Value* pool(Call& call, Value* x, vnpu_pooling function, DataType type = VNPU_TY
     if (!is_narrow_float(x->type) && !is_byte(x->type))
         unsupported("pooling of {} is not supported", vnpu_data_type_name(x->type));
     Window window = read_window(call, x);
+    call.ignore({"pads"});  // beside automatic padding, which holds, as in ONNX Runtime
     // With automatic padding, the specification's count is the same either way.
     window.ceil_mode = call.get_flag("ceil_mode") && call.get_string("auto_pad", "") != "VALID";
     read_per_axis(call, "kernel_shape", x->rank() - 2, 0, x->rank() - 2, window.taps);
@@ -235,6 +235,12 @@ Value* import_convolution(Call& call, Values operands, DataType type, uint32_t f
     if (flags & VNPU_FILTER_TRANSPOSED)
         read_transposed_window(call, operands[0]->rank() - 2, window);
     check_kernel_shape(call, operands[1]);
+    // Beside automatic padding, only zeros are not ambiguous.
+    const std::vector<int64_t> pads = call.get_ints("pads");
+    const bool is_explicit =
+        window.pads_before != Window::PerAxis{} || window.pads_after != Window::PerAxis{};
+    if (!is_explicit && std::any_of(pads.begin(), pads.end(), [](int64_t pad) { return pad != 0; }))
+        invalid("\"auto_pad\" and \"pads\" are both given, and only one can hold");
     return call.add(
         Op::convolution, std::move(operands),
         {.flags = flags, .type = type, .count = call.get_int("group", 1), .window = window});
