@@ -14,3 +14,6 @@ system_ss.add(when: 'CONFIG_VNPU', if_true: [vnpu_core, files(
   'vnpu-host.c',
   'vnpu-inject.c',
 )])
+
+# Carries vnpu-vm's shared files.
+system_ss.add(when: 'CONFIG_VIRTIO_PCI', if_true: files('virtio-fs-mailbox.c'))

@@ -79,9 +79,12 @@ def measure(names: list[str]) -> bool:
     kept = _BUILD / "profiles"
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir(parents=True)
-    # In /tmp, because a guest can write there whatever its current directory is.
     with tempfile.TemporaryDirectory(prefix="vnpu-profiles-", dir="/tmp") as folder:
+        # Guests share a host name, and would overwrite each other's counters on the host.
+        in_guest = Path(folder, "vnpu-vm")
+        in_guest.symlink_to("/run/tmp")
         passed = _run_tests(names, Path(folder))
+        in_guest.unlink()
         shutil.copytree(folder, kept, dirs_exist_ok=True)
     is_enough = report(kept) or bool(names)
     if not is_enough:

@@ -35,13 +35,13 @@ class Soak:
         guest.run("renice -n -12 -p 1 $$")
         for number in range(models.COUNT):
             self._spawn(
-                f"checker{number}", f"nice -n 12 {CLIENT} check model{number} /tmp/tally{number:02}"
+                f"checker{number}", f"nice -n 12 {CLIENT} check model{number} /run/tally{number:02}"
             )
         self._wait_until("every checker has started", lambda: len(self._tallies()) == models.COUNT)
 
     def _spawn(self, name, command):
         self.guest.run(
-            f"(({command}) >/tmp/{name}.log 2>&1; echo $? >/tmp/{name}.status) >&- 2>&- &"
+            f"(({command}) >/run/{name}.log 2>&1; echo $? >/run/{name}.status) >&- 2>&- &"
         )
 
     def _start(self, command, *statuses):
@@ -50,15 +50,15 @@ class Soak:
         self._spawn(name, command)
 
     def _statuses(self):
-        text = self.guest.attempt("grep -sH . /tmp/*.status")[1]
+        text = self.guest.attempt("grep -sH . /run/*.status")[1]
         return {name: int(status) for name, status in re.findall(r"(\w+)\.status:(\d+)", text)}
 
     def _tallies(self):
-        lines = self.guest.run("cat /tmp/tally* 2>/dev/null || true").splitlines()
+        lines = self.guest.run("cat /run/tally* 2>/dev/null || true").splitlines()
         return [Tally(*map(int, line.split())) for line in lines]
 
     def _log(self, name):
-        return self.guest.run(f"cat /tmp/{name}.log")
+        return self.guest.run(f"cat /run/{name}.log")
 
     def _wait_until(self, what, condition):
         deadline = time.monotonic() + PATIENCE
@@ -92,18 +92,18 @@ class Soak:
     def plug(self, trouble):
         self.guest.qmp("device_add", driver="vnpu", id="extra", bus="spare", vram=256 << 20)
         self._wait_until("a second device appears", lambda: len(self.guest.nodes()) == 2)
-        check = f"VNPU_VISIBLE_DEVICES=1 {CLIENT} check model{trouble.model} /tmp/extra"
-        self.guest.run(": >/tmp/extra")
+        check = f"VNPU_VISIBLE_DEVICES=1 {CLIENT} check model{trouble.model} /run/extra"
+        self.guest.run(": >/run/extra")
         self._start(
-            f"{check} & until [ -e /tmp/gone ]; do sleep 0.5; done; kill -9 $!; wait $!",
+            f"{check} & until [ -e /run/gone ]; do sleep 0.5; done; kill -9 $!; wait $!",
             KILLED,
             NO_DEVICE,
         )
-        self._wait_until("it gives a result", lambda: self.guest.run("cat /tmp/extra"))
+        self._wait_until("it gives a result", lambda: self.guest.run("cat /run/extra"))
         time.sleep(trouble.duration)
         self.guest.qmp("device_del", id="extra")
         self.guest.qmp.wait_for("DEVICE_DELETED")
-        self.guest.run("touch /tmp/gone; sleep 2; rm /tmp/gone")
+        self.guest.run("touch /run/gone; sleep 2; rm /run/gone")
 
     def play(self, troubles):
         for trouble in troubles:
@@ -121,7 +121,7 @@ class Soak:
         for name, status in self._statuses().items():
             allowed = self._clients[name] | excused if name in self._clients else ()
             assert status in allowed, f"{name} ended with {status}: {self._log(name)}"
-        self.guest.run("rm -f /tmp/client*")
+        self.guest.run("rm -f /run/client*")
         self._clients.clear()
 
     def _judge_checkers(self, kinds):

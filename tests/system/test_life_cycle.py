@@ -29,14 +29,14 @@ def wait_for_progress(guest):
 
 
 def start_load(guest, device=0):
-    """Keeps a device busy until an inference fails, and then leaves the status in /tmp/ended."""
-    load = f"VNPU_VISIBLE_DEVICES={device} {RUN_MODEL}000000 & echo $! >/tmp/client; wait $!"
-    guest.run(f"rm -f /tmp/ended; ({load}; echo $? >/tmp/ended) >/dev/null 2>&1 &")
+    """Keeps a device busy until an inference fails, and then leaves the status in /run/ended."""
+    load = f"VNPU_VISIBLE_DEVICES={device} {RUN_MODEL}000000 & echo $! >/run/client; wait $!"
+    guest.run(f"rm -f /run/ended; ({load}; echo $? >/run/ended) >/dev/null 2>&1 &")
     wait_for_progress(guest)
 
 
 def end_of_load(guest):
-    return int(eventually(lambda: guest.run("cat /tmp/ended 2>/dev/null || true")))
+    return int(eventually(lambda: guest.run("cat /run/ended 2>/dev/null || true")))
 
 
 def plug(guest, **properties):
@@ -116,7 +116,7 @@ def test_a_client_goes_on_after_the_machine_has_slept(guest):
     start_load(guest)
     guest.sleep(2)
     wait_for_progress(guest)
-    guest.run("kill -9 $(cat /tmp/client)")
+    guest.run("kill -9 $(cat /run/client)")
     assert end_of_load(guest) == 128 + 9
 
 

@@ -68,8 +68,9 @@ BOTH = "both a source and an output"
 
 
 @pytest.mark.parametrize("link", [None, os.link, os.symlink])
-def test_a_models_external_data_is_not_replaced_under_any_name(tmp_path, link):
-    save_model("m.onnx", data="m.onnx.data")
+@pytest.mark.parametrize("width", [2, 64])
+def test_a_models_external_data_is_not_replaced_under_any_name(tmp_path, link, width):
+    save_model("m.onnx", data="m.onnx.data", width=width)
     output = "link" if link else "m.onnx.data"
     if link:
         link("m.onnx.data", output)

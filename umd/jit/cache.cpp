@@ -170,7 +170,8 @@ void Cache::store(const Digest& key, uint32_t generation, const CacheEntry& entr
     const std::vector<std::byte> file = fatbin::serialize(sections);
     if (file.size() <= capacity_) {
         std::error_code ignored;
-        if (fs::is_other(path_of(key), ignored))
+        // Another user's entry is read-only, but as much ours to replace.
+        if (fs::is_other(path_of(key), ignored) || eaccess(path_of(key).c_str(), W_OK) != 0)
             fs::remove(path_of(key));
         posix::write_file(path_of(key), posix::text_of(file));
     }

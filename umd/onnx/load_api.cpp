@@ -17,14 +17,19 @@ vnpu_status vnpu_model_load(const char* path, const vnpu_model_options* options,
         required(model, "model");
         const ModelOptions chosen = read_options(options);
         const auto file = std::make_shared<const InputFile>(required(path, "path"));
-        *model = models().add(parse_file(path, [&] {
+        const std::shared_ptr<Model> loaded = parse_file(path, [&] {
             // A saved model has been through the passes.
             if (is_model_file(*file))
                 return std::make_shared<Model>(read_model_file(file),
                                                ModelOptions{false, chosen.precision});
             vnpu::onnx::Source source(file);
-            return std::make_shared<Model>(import_model(source), chosen);
-        }));
+            auto imported = std::make_shared<Model>(import_model(source), chosen);
+            for (const auto& [location, data] : source.external_files())
+                imported->add_file(data->path());
+            return imported;
+        });
+        loaded->add_file(path);
+        *model = models().add(loaded);
     });
 }
 

@@ -20,6 +20,11 @@ public:
 
     const proto::ModelProto& model() const { return model_; }
 
+    // Those that tensor() has opened, by their location in the model.
+    const std::map<std::string, std::shared_ptr<const graph::InputFile>>& external_files() const {
+        return external_files_;
+    }
+
     // `tensor` is part of this model.
     graph::StoredTensor tensor(const proto::TensorProto& tensor);
 

@@ -117,8 +117,6 @@ def _shell_files() -> dict[str, bytes]:
     files = {path.name: path.read_bytes() for path in paths if not path.name.startswith(".")}
     for name in ("injection.h", "registers.h", "types.h"):
         files[f"vnpu/hw/{name}"] = (host.ROOT / "include/vnpu/hw" / name).read_bytes()
-    for path in (host.ROOT / "scripts/guest/share/qemu").glob("[!.]*"):
-        files[path.name] = files.get(path.name, b"") + path.read_bytes()
     return dict(sorted(files.items()))
 
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Runs on the host beside QEMU, and serves the guest's root file system until QEMU ends.
-// qemu/virtio-fs-mailbox.c is the other end, and scripts/devkit/vm/share.py starts both.
+// qemu-device/pci/virtio-fs-mailbox.c is the other end; scripts/devkit/vm/share.py starts us.
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
