@@ -57,10 +57,13 @@ static int vnpu_fw_check_file(struct vnpu_device *vdev, const char *name,
 	}
 
 	if (VNPU_VERSION_MAJOR(header->protocol_version) !=
-	    VNPU_VERSION_MAJOR(VNPU_FW_PROTOCOL_VERSION)) {
-		drm_err(drm, "firmware %s speaks protocol %u, but this driver needs %u\n", name,
-			VNPU_VERSION_MAJOR(header->protocol_version),
-			VNPU_VERSION_MAJOR(VNPU_FW_PROTOCOL_VERSION));
+	    VNPU_VERSION_MAJOR(VNPU_FW_PROTOCOL_VERSION) ||
+	    header->protocol_version < VNPU_FW_PROTOCOL_VERSION) {
+		drm_err(drm, "firmware %s speaks protocol %u.%u, but this driver needs %u.%u\n",
+			name, VNPU_VERSION_MAJOR(header->protocol_version),
+			VNPU_VERSION_MINOR(header->protocol_version),
+			VNPU_VERSION_MAJOR(VNPU_FW_PROTOCOL_VERSION),
+			VNPU_VERSION_MINOR(VNPU_FW_PROTOCOL_VERSION));
 		return -ENOEXEC;
 	}
 

@@ -128,6 +128,13 @@ DRIVER_TEST("firmware for a later protocol fails the probe, and says so", "[firm
     check_message(failed_probe(device, &contents), "protocol");
 }
 
+DRIVER_TEST("firmware that reports no progress fails the probe, and says so", "[firmware]") {
+    std::string contents = good_firmware();
+    set_word(contents, offsetof(vnpu_fw_image_header, protocol_version), VNPU_VERSION(1, 0));
+    seal(contents);
+    check_message(failed_probe(device, &contents), "speaks protocol 1.0");
+}
+
 DRIVER_TEST("firmware that crashes as it boots fails the probe, with the cause", "[firmware]") {
     std::string contents = good_firmware();
     const size_t size = contents.size();
