@@ -104,6 +104,22 @@ TEST_CASE_METHOD(Workspace,
     CHECK(load("k.vnpubin", 2, {{"c", "x"}}).kernels().at(0).name == "second");
 }
 
+TEST_CASE_METHOD(Workspace, "linker flags are refused if the JIT would make other code") {
+    write_kernel("k.cpp", "extern \"C\" int get(); VNPU_KERNEL(k, int* p) { *p = get(); }");
+    write("real.c", "int get(void) { return 1; }");
+    write("wrapper.c", "int __wrap_get(void) { return 2; }");
+    write_kernel("constant.cpp", "VNPU_SPECIALIZATION_CONSTANT(char, c, 0);");
+    REQUIRE(compile({"-c", "k.cpp"}));
+    CHECK(compile({"k.o", "real.c", "wrapper.c", "-Wl,--wrap=get"}));
+    CHECK(compile({"k.o", "real.c", "--ir", "-Wl,--strip-debug,-Map=map"}));
+    for (const char* with_ir : {"--ir", "constant.cpp"}) {
+        CHECK_FALSE(compile({"k.o", "real.c", "wrapper.c", "-Wl,--wrap=get", with_ir}));
+        CHECK_THAT(messages, ContainsSubstring("the JIT would link the IR without them"));
+    }
+    CHECK_FALSE(compile({"k.o", "wrapper.c", "-Wl,--wrap=get", "--ir-only"}));
+    CHECK_THAT(messages, ContainsSubstring("the JIT would link the IR without them"));
+}
+
 TEST_CASE_METHOD(Workspace, "the earlier stages can be seen, from a file or a pipe") {
     write("my header.h", "#define SUM(a, b) a + b + VNPU_GENERATION\n");
     write("sum.txt", "float sum(float a, float b) { return SUM(a, b); }");

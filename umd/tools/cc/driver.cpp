@@ -128,7 +128,7 @@ private:
     std::string make_fat_binary() {
         bool has_neutral_ir = false;
         for (const uint32_t generation : options_.generations) {
-            std::string elf = link(compile_all(generation, {"-c"}));
+            std::string elf = link(compile_all(generation, {"-c"}), options_.linker_flags);
             const bool is_specialisable = !check(elf).constants().empty();
             add_section(SectionKind::elf, generation, std::move(elf));
             // Specialising must not lose what the sources do for this generation alone.
@@ -146,9 +146,22 @@ private:
         if (!sections_.empty())
             flags.emplace_back("-w");  // the warnings have been shown
         const Files inputs = compile_all(generation, flags);
-        check(link(inputs));
+        const fatbin::Image image = check(link(inputs, options_.linker_flags));
+        if (!options_.linker_flags.empty() && !jit_would_make(image, inputs)) {
+            throw std::runtime_error(
+                "the -Wl and -Xlinker flags change the code, but the JIT would link the IR without "
+                "them: drop them, or use neither --ir, --ir-only nor specialisation constants");
+        }
         for (const std::string& input : inputs)
             add_section(SectionKind::ir, generation, posix::read_file(input));
+    }
+
+    // The JIT gives lld no flags from a file, since they could make it write or run anything.
+    bool jit_would_make(const fatbin::Image& image, const Files& inputs) try {
+        const fatbin::Image plain = fatbin::Image::from_elf(posix::bytes_of(link(inputs, {})));
+        return plain.relocated(0) == image.relocated(0);
+    } catch (const ToolFailed&) {
+        return false;
     }
 
     void add_section(SectionKind kind, uint32_t generation, std::string data) {
@@ -236,12 +249,12 @@ private:
             sources_.push_back(file);
     }
 
-    std::string link(const Files& inputs) {
+    std::string link(const Files& inputs, const Command& flags) {
         const std::string output = scratch_.file("kernels.elf");
         const std::string rule = scratch_.write("rule", "");
         Command command = options_.toolchain.link(inputs, output, scratch_);
         command.push_back("--dependency-file=" + rule);
-        command.insert(command.end(), options_.linker_flags.begin(), options_.linker_flags.end());
+        command.insert(command.end(), flags.begin(), flags.end());
         run(command);
         for (const std::string& file : jit::prerequisites_of(posix::read_file(rule)))
             sources_.emplace_back(file);
