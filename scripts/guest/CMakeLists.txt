@@ -8,7 +8,8 @@ set_target_properties(vnpu-guest-agent PROPERTIES
 
 # Runs on the host. The agent is of no use without it.
 add_executable(vnpu-file-server
-    share/contents.cpp share/main.cpp share/names.cpp share/server.cpp share/tree.cpp)
+    share/contents.cpp share/main.cpp share/names.cpp share/server.cpp share/tree.cpp
+    share/version.cpp)
 target_include_directories(vnpu-file-server PRIVATE . ${PROJECT_SOURCE_DIR}/umd)
 set_target_properties(vnpu-file-server PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

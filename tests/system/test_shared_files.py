@@ -2,7 +2,9 @@
 """The guest and the host see the same files, at once and however the machine ends."""
 
 import contextlib
+import mmap
 import os
+import pwd
 import random
 import resource
 import shlex
@@ -12,6 +14,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -35,8 +38,22 @@ def elsewhere():
         yield Path(name)
 
 
+def map_new_file(path):
+    """Returns a mapping whose page is dirty, so further stores leave the file's times alone."""
+    with path.open("w+b") as file:
+        file.truncate(4)
+        mapping = mmap.mmap(file.fileno(), 0)
+    mapping[:] = b"old\n"
+    return mapping
+
+
 @pytest.fixture(scope="module")
-def guest(folder, elsewhere):
+def mappings(folder, elsewhere):
+    return {place: map_new_file(place / "weights") for place in (folder, elsewhere)}
+
+
+@pytest.fixture(scope="module")
+def guest(folder, elsewhere, mappings):
     # The guest keeps no file between opens that has changed in the last seconds.
     for place in (folder, elsewhere):
         for name in ("rewritten", "replaced", "grown", "deleted"):
@@ -72,6 +89,13 @@ def no_room(machine_pid):
     yield
     with contextlib.suppress(ProcessLookupError):
         resource.prlimit(server, resource.RLIMIT_FSIZE, before)
+
+
+def test_the_hosts_stores_to_a_mapping_are_seen(guest, place, mappings):
+    assert guest.run('exec 7<"$place/weights"; cat "$place/weights"') == "old\n"
+    for text in ("new\n", "two\n"):
+        mappings[place][:] = text.encode()
+        assert guest.run('cat "$place/weights"') == text
 
 
 def test_a_file_rewritten_with_the_same_size_and_time_is_seen(guest, place):
@@ -231,12 +255,85 @@ def test_locks_mappings_and_sockets_work(guest, folder):
     assert guest.attempt("flock mapped flock -n -E 9 mapped true")[0] == 9
 
 
+def test_every_sync_waits_for_queued_stores(guest):
+    # Linux sends the request once it has waited, and does neither again after an ENOSYS.
+    trace = guest.run("""(set -e; cd /sys/kernel/tracing; mkdir instances/sync; cd instances/sync
+        echo 1 >events/fuse/fuse_request_send/enable; sync; sync; sync
+        cat trace; cd ..; rmdir sync)""")
+    assert trace.count("FUSE_SYNCFS") == 3
+
+
+def test_a_new_pipe_is_not_a_deleted_one_that_is_still_open(guest):
+    script = """(mkfifo pipe1; exec 3<>pipe1; rm pipe1; mkfifo pipe2; exec 4<>pipe2
+        echo old >&3; echo new >&4; read -r line <&4; echo "$line")"""
+    assert guest.run(script) == "new\n"
+
+
 def test_the_host_refuses_writes_elsewhere_however_the_guest_mounts_it(guest):
     guest.run("mkdir /run/again; mount -t virtiofs host /run/again")
     status, text = guest.attempt("mkdir /run/again/usr/vnpu-test")
     guest.run("umount /run/again")
     assert status != 0
     assert "Read-only" in text
+
+
+@pytest.fixture(scope="module")
+def ordinary_machine():
+    """A machine that a user other than root has started in a sticky folder on a tmpfs."""
+    user, prefix = os.geteuid(), []
+    if user == 0:
+        nobody = pwd.getpwnam("nobody")
+        user = nobody.pw_uid
+        prefix = ["setpriv", f"--reuid={user}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+        # The guest's kernel is in root's cache. This gives no say over who owns a file.
+        prefix += ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
+        work = Path(name, "work")
+        work.mkdir()
+        work.chmod(0o1777)
+        mapping = map_new_file(work / "weights")
+        settled = time.monotonic() + 3
+        shell = 'echo ready; while read -r line; do echo $(eval "$line" 2>&1); done'
+        command = [*prefix, *vm_command("--no-load", "--", "sh", "-c", shell)]
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        with subprocess.Popen(command, cwd=work, text=True, **pipes) as machine:
+
+            def run(line):
+                print(line, file=machine.stdin, flush=True)
+                return machine.stdout.readline().strip()
+
+            assert machine.stdout.readline() == "ready\n"
+            time.sleep(max(0, settled - time.monotonic()))
+            yield SimpleNamespace(run=run, folder=work, user=user, mapping=mapping)
+            machine.stdin.close()
+            assert machine.wait() == 0
+
+
+def test_the_guests_root_owns_what_it_makes_for_an_ordinary_user(ordinary_machine):
+    run = ordinary_machine.run
+    assert run("echo text >note; ln -s note link; cat link; stat -c %u:%g note") == "text 0:0"
+    assert run("cp -p /bin/true copy && ./copy && echo copied") == "copied"
+    assert run("tar c --owner=7 --group=7 note | tar x --xform=s/note/out/ && cat out") == "text"
+    for name in ("note", "copy", "out"):
+        assert (ordinary_machine.folder / name).stat().st_uid == ordinary_machine.user
+
+
+def test_the_hosts_stores_to_a_mapping_on_a_tmpfs_are_seen(ordinary_machine):
+    assert ordinary_machine.run("cat weights") == "old"
+    ordinary_machine.mapping[:] = b"new\n"
+    assert ordinary_machine.run("cat weights") == "new"
+
+
+def test_an_open_file_stays_writable_when_its_read_only_name_is_used(ordinary_machine):
+    run, path = ordinary_machine.run, ordinary_machine.folder / "linked"
+    assert run("echo long >linked") == ""
+    other = path.parent.with_name("read-only")
+    other.hardlink_to(path)
+    # The guest's own /dev/shm hides that name.
+    assert run("mkdir /run/host; mount -t virtiofs host /run/host") == ""
+    script = f"import os; os.stat('/run/host{other}'); os.ftruncate(0, 2); os.fchmod(0, 0o600)"
+    assert run(f"{PYTHON} -c {shlex.quote(script)} <>linked") == ""
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("lo", 0o600)
 
 
 def start_writer(folder):

@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
-#include <ctime>
-
 #include "share/server.h"
 
 namespace vnpu::share {
@@ -13,15 +11,6 @@ namespace {
 
 // The others are for the guest's kernel, which also sends O_APPEND with each write.
 constexpr int passed_open_flags = O_ACCMODE | O_TRUNC;
-// The coarsest clock of a file system: FAT's.
-constexpr time_t longest_tick_s = 2;
-
-// A file that changed in this tick of its clock can change again and look the same.
-std::optional<Version> settled_version(const struct stat& status) {
-    if (std::time(nullptr) - status.st_ctim.tv_sec <= longest_tick_s)
-        return std::nullopt;
-    return version_of(status);
-}
 
 }  // namespace
 
@@ -34,15 +23,19 @@ Server::OpenFile& Server::open_file(uint64_t handle) {
 
 void Server::put_open_file(const Call& call, const NodePointer& node, posix::UniqueFd descriptor) {
     fuse_open_out out{.fh = next_handle_++};
-    if ((fcntl(descriptor.get(), F_GETFL) & O_ACCMODE) == O_RDONLY)
+    const bool only_reads = (fcntl(descriptor.get(), F_GETFL) & O_ACCMODE) == O_RDONLY;
+    if (only_reads)
         out.open_flags |= FOPEN_NOFLUSH;
     OpenFile file{node, tree_.locate(*node), std::move(descriptor)};
     if (!node->is_folder()) {
-        file.version = settled_version(status_of(file.location));
-        if (file.version && file.version == node->cached_by_guest)
+        if (node->cached_by_guest == version_of(status_of(file.location))) {
             out.open_flags |= FOPEN_KEEP_CACHE;
-        else
+            file.version = node->cached_by_guest;
+        } else {
             node->cached_by_guest.reset();
+            if (only_reads)
+                file.version = dependable_version(file.descriptor.get());
+        }
     }
     open_files_.emplace(out.fh, std::move(file));
     call.reply.put(out);
@@ -79,7 +72,7 @@ void Server::create(const Call& call) {
     const std::string path = "/proc/self/fd/" + std::to_string(made);
     const auto location =
         std::make_shared<posix::UniqueFd>(check(::open(path.c_str(), O_PATH | O_CLOEXEC)));
-    const NodePointer node = tree_.add(folder, name, location);
+    const NodePointer node = tree_.add_new(folder, name, location);
     give_to_caller(call, *node);
     put_entry(call, *node);
     put_open_file(call, node, std::move(descriptor));

@@ -71,6 +71,8 @@ void run(std::span<char*> words) {
     if (words.size() < 2)
         throw std::runtime_error(usage);
     lift_limits();
+    // Sent if someone opens a file for writing in the moment that we hold a lease on it.
+    std::signal(SIGIO, SIG_IGN);
     Server server(parse_layout(words.subspan(2)));
     serve(server, map_mailbox(std::stoi(words[0])), std::stoi(words[1]));
     if (!server.lost_data().empty())

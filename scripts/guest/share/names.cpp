@@ -14,16 +14,14 @@ void Server::read_link(const Call& call) {
     call.reply.advance(check(readlinkat(link->get(), "", call.reply.reserve(PATH_MAX), PATH_MAX)));
 }
 
-// The guest's root stands for whoever started the machine. Its other users own what they make, if
-// the host allows that.
+// The guest's users other than root own what they make, if the host allows that.
 void Server::give_to_caller(const Call& call, Node& node) {
-    if (call.header.uid != 0 && fchownat(tree_.locate(node)->get(), "", call.header.uid,
-                                         call.header.gid, AT_EMPTY_PATH) == 0)
+    if (call.header.uid != 0 && change_owner(tree_.locate(node), call.header.uid, call.header.gid))
         tree_.refresh(node);
 }
 
 void Server::put_new_entry(const Call& call, const NodePointer& folder, const std::string& name) {
-    const NodePointer node = tree_.look_up(folder, name);
+    const NodePointer node = tree_.add_new(folder, name, tree_.locate_entry(*folder, name));
     give_to_caller(call, *node);
     put_entry(call, *node);
 }

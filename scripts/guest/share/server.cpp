@@ -61,6 +61,8 @@ void Server::dispatch(const Call& call) {
     case FUSE_INIT:
         return start(call);
     case FUSE_DESTROY:
+    // Every write is on the host already. After ENOSYS, sync() would not wait for queued ones.
+    case FUSE_SYNCFS:
         return;
     case FUSE_LOOKUP:
         return put_entry(call, *tree_.look_up(tree_.find(id), call.request.take_name()));
@@ -175,8 +177,8 @@ fuse_attr Server::attributes_of(const Node& node) {
             .ctimensec = static_cast<uint32_t>(status.st_ctim.tv_nsec),
             .mode = status.st_mode,
             .nlink = static_cast<uint32_t>(status.st_nlink),
-            .uid = status.st_uid,
-            .gid = status.st_gid,
+            .uid = status.st_uid == user_ ? 0 : status.st_uid,
+            .gid = status.st_gid == group_ ? 0 : status.st_gid,
             .rdev = static_cast<uint32_t>(status.st_rdev),
             // The size of stdio's buffers, and so of most writes.
             .blksize = 64 << 10};
@@ -196,14 +198,25 @@ void Server::get_attributes(const Call& call) {
         fuse_attr_out{.attr_valid_nsec = attribute_validity(*node), .attr = attributes_of(*node)});
 }
 
+// Programs that run as root do not expect a refusal, so it is no error if the host forbids this.
+bool Server::change_owner(const Location& location, uid_t user, gid_t group) const {
+    if (fchownat(location->get(), "", user == 0 ? user_ : user, group == 0 ? group_ : group,
+                 AT_EMPTY_PATH) == 0)
+        return true;
+    // The second is for an ID that our user namespace lacks.
+    if (errno != EPERM && errno != EINVAL)
+        fail(errno);
+    return false;
+}
+
 void Server::set_attributes(const Call& call) {
     const auto in = call.request.take<fuse_setattr_in>();
     const NodePointer node = find_writable(call.header.nodeid);
     const Location location = tree_.locate(*node);
     const std::string path = path_of(location);
     if (in.valid & (FATTR_UID | FATTR_GID)) {
-        check(fchownat(location->get(), "", in.valid & FATTR_UID ? in.uid : -1,
-                       in.valid & FATTR_GID ? in.gid : -1, AT_EMPTY_PATH));
+        change_owner(location, in.valid & FATTR_UID ? in.uid : -1,
+                     in.valid & FATTR_GID ? in.gid : -1);
     }
     if (in.valid & FATTR_MODE)
         check(chmod(path.c_str(), in.mode & ALLPERMS));

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <linux/fuse.h>
+#include <unistd.h>
 
 #include <vector>
 
@@ -52,6 +53,7 @@ private:
     void get_attributes(const Call& call);
     void set_attributes(const Call& call);
     void describe_file_system(const Call& call);
+    bool change_owner(const Location& location, uid_t user, gid_t group) const;
     fuse_attr attributes_of(const Node& node);
     uint64_t inode_number(dev_t device, ino_t inode);
     void put_entry(const Call& call, const Node& node);
@@ -82,6 +84,9 @@ private:
     OpenFile& open_file(uint64_t handle);
 
     Tree tree_;
+    // Whoever started the machine, for whom the guest's root stands.
+    uid_t user_ = geteuid();
+    gid_t group_ = getegid();
     std::map<uint64_t, OpenFile> open_files_;
     uint64_t next_handle_ = 1;
     std::set<uint32_t> trying_again_;  // threads whose last open was refused as stale

@@ -36,6 +36,10 @@ Node::Key folder_key(const Node& parent, const std::string& name) {
     return {parent.id, 0, name};
 }
 
+Node::Key file_key(const struct stat& status) {
+    return {status.st_dev, status.st_ino, ""};
+}
+
 }  // namespace
 
 std::string path_of(const Location& location) {
@@ -46,11 +50,6 @@ struct stat status_of(const Location& location) {
     struct stat status {};
     check(fstat(location->get(), &status));
     return status;
-}
-
-Version version_of(const struct stat& status) {
-    return {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
-            status.st_ctim.tv_nsec};
 }
 
 Tree::Tree(Layout layout) : layout_(std::move(layout)), root_(open_entry(AT_FDCWD, "/")) {
@@ -85,6 +84,8 @@ fs::path Tree::path(const Node& node) const {
 }
 
 bool Tree::is_writable(const Node& node) const {
+    if (!node.writable_location.expired())
+        return true;
     // The guest can only have removed a folder that it may write to.
     const fs::path place = path(node);
     return place.empty() || std::ranges::any_of(layout_.writable, [&](const fs::path& folder) {
@@ -116,13 +117,23 @@ Location Tree::follow_path(const Node& node) const {
     return location;
 }
 
+void Tree::set_location(Node& node, const Location& location) const {
+    node.location = location;
+    if (is_writable(node))
+        node.writable_location = location;
+}
+
 Location Tree::locate(Node& node) const {
-    Location location = node.location.lock();
-    if (!location)
-        location = follow_path(node);
+    if (Location location = node.location.lock())
+        return location;
+    Location location = follow_path(node);
     if (!node.is_folder())
-        node.location = location;
+        set_location(node, location);
     return location;
+}
+
+Location Tree::locate_entry(Node& folder, const std::string& name) const {
+    return open_entry(locate(folder)->get(), name.c_str());
 }
 
 bool Tree::is_as_last_seen(const Node& node) const {
@@ -145,7 +156,7 @@ void Tree::refresh(Node& node) const {
 
 NodePointer Tree::look_up(const NodePointer& folder, const std::string& name) {
     try {
-        return add(folder, name, open_entry(locate(*folder)->get(), name.c_str()));
+        return add(folder, name, locate_entry(*folder, name));
     } catch (const std::system_error& error) {
         if (error.code().value() != ENOENT || !leads_to_mount_point(path(*folder) / name))
             throw;
@@ -157,12 +168,19 @@ NodePointer Tree::look_up(const NodePointer& folder, const std::string& name) {
     return record(folder, name, status);
 }
 
+NodePointer Tree::add_new(const NodePointer& folder, const std::string& name,
+                          const Location& location) {
+    // Its inode's number may be that of a deleted file, such as a pipe that the guest still uses.
+    if (const NodePointer deleted = unindex(file_key(status_of(location))))
+        deleted->parent = nullptr;
+    return add(folder, name, location);
+}
+
 NodePointer Tree::add(const NodePointer& folder, const std::string& name,
                       const Location& location) {
     NodePointer node = record(folder, name, status_of(location));
     if (!node->is_folder()) {
-        if (node->location.expired())
-            node->location = location;
+        set_location(*node, node->location.expired() ? location : node->location.lock());
         held_.emplace_back(Clock::now(), node->location.lock());
         if (held_.size() > most_held_files)
             held_.pop_front();
@@ -173,8 +191,7 @@ NodePointer Tree::add(const NodePointer& folder, const std::string& name,
 NodePointer Tree::record(const NodePointer& folder, const std::string& name,
                          const struct stat& status) {
     const bool is_folder = S_ISDIR(status.st_mode);
-    const Node::Key key =
-        is_folder ? folder_key(*folder, name) : Node::Key{status.st_dev, status.st_ino, ""};
+    const Node::Key key = is_folder ? folder_key(*folder, name) : file_key(status);
     NodePointer& node = by_key_[key];
     if (!node || !(is_folder || is_same_file(node->status, status))) {
         node = std::make_shared<Node>(Node{.id = next_id_++, .key = key});

@@ -20,6 +20,7 @@
 #include <tuple>
 
 #include "posix/unique_fd.h"
+#include "share/version.h"
 
 namespace vnpu::share {
 
@@ -31,10 +32,6 @@ std::string path_of(const Location& location);
 
 struct stat status_of(const Location& location);
 
-// Differs whenever a file's contents do, unless they changed twice in one tick of its clock.
-using Version = std::tuple<off_t, time_t, long, time_t, long>;
-Version version_of(const struct stat& status);
-
 struct Node {
     // A folder's parent and name, or a file's device and inode.
     using Key = std::tuple<uint64_t, uint64_t, std::string>;
@@ -44,11 +41,14 @@ struct Node {
     uint64_t id = 0;
     uint64_t lookups = 0;
     Key key;
-    // Where it was last seen. The root, and a folder that the guest removed, have no parent.
+    // Where it was last seen. The root, and what is known to be deleted, have no parent.
     std::shared_ptr<Node> parent;
     std::string name;
     struct stat status {};
     std::weak_ptr<const posix::UniqueFd> location;
+    // Set by a name in a writable folder, as its other names may not be. It lapses with the
+    // descriptor, after which the inode's number may pass to another file.
+    std::weak_ptr<const posix::UniqueFd> writable_location;
     std::optional<Version> cached_by_guest;
 };
 
@@ -73,6 +73,7 @@ public:
 
     // Fails with ESTALE if something else has taken its place. Linux then looks the path up again.
     Location locate(Node& node) const;
+    Location locate_entry(Node& folder, const std::string& name) const;
 
     // Whether its name still leads to it, and its status is up to date.
     bool is_as_last_seen(const Node& node) const;
@@ -81,9 +82,11 @@ public:
     // do not hear who still uses it.
     void refresh(Node& node) const;
 
-    // Each counts one more lookup, which forget() takes back.
+    // Each counts one more lookup, which forget() takes back. The second is for what the guest has
+    // just made.
     NodePointer look_up(const NodePointer& folder, const std::string& name);
-    NodePointer add(const NodePointer& folder, const std::string& name, const Location& location);
+    NodePointer add_new(const NodePointer& folder, const std::string& name,
+                        const Location& location);
     void forget(uint64_t id, uint64_t lookups);
 
     // To be told of what the guest has done.
@@ -101,6 +104,8 @@ private:
     using Clock = std::chrono::steady_clock;
 
     Location follow_path(const Node& node) const;
+    void set_location(Node& node, const Location& location) const;
+    NodePointer add(const NodePointer& folder, const std::string& name, const Location& location);
     NodePointer record(const NodePointer& folder, const std::string& name,
                        const struct stat& status);
     NodePointer unindex(const Node::Key& key);
