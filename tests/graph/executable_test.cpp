@@ -316,7 +316,7 @@ TEST_CASE("a small output does not keep the memory of an earlier large one", "[e
     const Stream stream(context);
     const Executable executable(negating_model(), context);
     CHECK(negates(executable, stream, mebibyte_of_floats, 40));
-    CHECK(negates(executable, stream, 1));
+    CHECK(negates(executable, stream, 2));
     CHECK_NOTHROW(Buffer<>(context, 56 << 20));
 }
 

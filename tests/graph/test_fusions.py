@@ -134,7 +134,7 @@ def test_causal_attention_stores_no_square_mask(tmp_path):
     inputs = {"x": noise(1, 1, 2048, 4)}
     model = make_model("y = Attention<is_causal=1>(x, x, x)", inputs, opset=23)
     report = json.loads(succeed("vnpu-run", *save(tmp_path, model, inputs), "--repeat=1", "--json"))
-    assert report["device_bytes"] < 2048 * 2048
+    assert sum(report["device_bytes"].values()) < 2048 * 2048
 
 
 def test_a_reshape_that_fixes_an_extent_is_kept(tmp_path):
