@@ -269,4 +269,4 @@ def test_no_node_test_that_onnx_runtime_passes_fails_with_the_provider():
             broken.append(folder.name)
     print(f"{used_npu} pass with nodes on the NPU")
     assert broken == []
-    assert used_npu >= 1399
+    assert used_npu >= 1556
