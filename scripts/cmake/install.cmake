@@ -34,7 +34,7 @@ endfunction()
 
 # Programs. The CMake package names the compiler, so that goes with the libraries.
 vnpu_programs_in(${PROJECT_SOURCE_DIR} programs)
-set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+vnpu_find_libraries_in($ORIGIN/../lib ${programs})
 list(REMOVE_ITEM programs vnpu-cc)
 install(TARGETS ${programs})
 set_target_properties(vnpu-cc PROPERTIES EXPORT_NAME cc)

@@ -33,8 +33,8 @@ function(vnpu_public_library target)
     set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
     set_target_properties(${target} PROPERTIES
-        OUTPUT_NAME ${name} EXPORT_NAME ${export_name} SOVERSION 1 INSTALL_RPATH $ORIGIN
-        LINK_DEPENDS ${exports})
+        OUTPUT_NAME ${name} EXPORT_NAME ${export_name} SOVERSION 1 LINK_DEPENDS ${exports})
+    vnpu_find_libraries_in($ORIGIN ${target})
     # LINKER: would split the path at a comma.
     target_link_options(${target} PRIVATE "SHELL:-Xlinker \"--version-script=${exports}\"")
     # A sanitizer's own symbols come from the program.

@@ -32,6 +32,12 @@ if(VNPU_COVERAGE)
     add_link_options(-fprofile-instr-generate)
 endif()
 
+# The build folder is laid out as an installation is. CMake would otherwise pad the path with empty
+# entries, which make the loader search the current directory.
+function(vnpu_find_libraries_in path)
+    set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 

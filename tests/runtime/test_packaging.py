@@ -50,3 +50,10 @@ def test_find_package_builds_a_cpp_program(prefix, tmp_path):
     run("cmake", "-GNinja", "-S", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
     assert "must be drm or sim" in run(tmp_path / "main", VNPU_BACKEND="other")
+
+
+def test_no_program_loads_a_library_from_the_current_directory(tmp_path):
+    for name in ("libstdc++.so.6", "libelf.so.1", "libxxhash.so.0"):
+        (tmp_path / name).write_text("not a library")
+    for program in ("vnpu-run", "vnpu-cc"):
+        subprocess.run([BUILD / "bin" / program, "--version"], cwd=tmp_path, check=True)

@@ -17,5 +17,5 @@ target_compile_definitions(onnxruntime_vnpu PRIVATE
     ORT_API_MANUAL_INIT VNPU_VERSION_TEXT="${PROJECT_VERSION}")
 # Unregistering the provider must not unload the runtime, whose devices last as long as the process.
 target_link_options(onnxruntime_vnpu PRIVATE LINKER:-z,nodelete)
-set_target_properties(onnxruntime_vnpu PROPERTIES INSTALL_RPATH $ORIGIN)
+vnpu_find_libraries_in($ORIGIN onnxruntime_vnpu)
 install(TARGETS onnxruntime_vnpu LIBRARY DESTINATION lib COMPONENT libraries)

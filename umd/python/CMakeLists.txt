@@ -15,8 +15,8 @@ target_compile_definitions(vnpu_python PRIVATE VNPU_VERSION="${PROJECT_VERSION}"
 # The module only forwards calls, and optimising pybind11's templates for speed takes long.
 target_compile_options(vnpu_python PRIVATE -O1)
 set_target_properties(vnpu_python PROPERTIES
-    OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package}
-    INSTALL_RPATH $ORIGIN/../../..)
+    OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package})
+vnpu_find_libraries_in($ORIGIN/../../.. vnpu_python)
 install(TARGETS vnpu_python LIBRARY DESTINATION ${package} COMPONENT python)
 
 foreach(name __init__.py _arrays.py _buffer.py _context.py _errors.py _kernel.py _model.py
