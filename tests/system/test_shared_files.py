@@ -287,6 +287,7 @@ def ordinary_machine():
         prefix = ["setpriv", f"--reuid={user}", f"--regid={nobody.pw_gid}", "--clear-groups"]
         # The guest's kernel is in root's cache. This gives no say over who owns a file.
         prefix += ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+        prefix += ["--securebits=+no_setuid_fixup"]  # or access() would not count it
     with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
         work = Path(name, "work")
         work.mkdir()
