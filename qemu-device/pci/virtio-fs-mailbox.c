@@ -29,6 +29,12 @@ OBJECT_DECLARE_SIMPLE_TYPE(FSMailbox, FS_MAILBOX)
 OBJECT_DECLARE_SIMPLE_TYPE(FSMailboxPCI, FS_MAILBOX_PCI)
 
 #define QUEUE_SIZE 512
+
+/*
+ * The high-priority queue and one for requests. Linux would tie the interrupt
+ * of a queue for each CPU to that CPU, and warn on resume if it stays offline.
+ */
+#define QUEUE_COUNT 2
 #define PATIENCE_NS (2 * SCALE_MS)
 
 struct FSMailbox {
@@ -40,8 +46,6 @@ struct FSMailbox {
 
     uint8_t *mailbox;
     size_t half;
-    /* The high-priority queue, then one for each CPU and its interrupts. */
-    int queue_count;
     int last_queue;
 
     bool server_is_busy;
@@ -74,8 +78,8 @@ static void fs_mailbox_send_next(FSMailbox *s)
 {
     uint32_t size;
 
-    for (int i = 0; i < s->queue_count && !s->request; i++) {
-        s->last_queue = (s->last_queue + 1) % s->queue_count;
+    for (int i = 0; i < QUEUE_COUNT && !s->request; i++) {
+        s->last_queue = (s->last_queue + 1) % QUEUE_COUNT;
         s->request_queue = virtio_get_queue(VIRTIO_DEVICE(s), s->last_queue);
         s->request = virtqueue_pop(s->request_queue, sizeof(*s->request));
     }
@@ -154,7 +158,7 @@ static uint64_t fs_mailbox_get_features(VirtIODevice *vdev, uint64_t features,
 static void fs_mailbox_get_config(VirtIODevice *vdev, uint8_t *data)
 {
     struct virtio_fs_config config = {
-        .num_request_queues = cpu_to_le32(FS_MAILBOX(vdev)->queue_count - 1),
+        .num_request_queues = cpu_to_le32(QUEUE_COUNT - 1),
     };
 
     g_strlcpy((char *)config.tag, FS_MAILBOX(vdev)->tag, sizeof(config.tag));
@@ -180,7 +184,7 @@ static void fs_mailbox_realize(DeviceState *dev, Error **errp)
     s->half = size / 2;
 
     virtio_init(vdev, VIRTIO_ID_FS, sizeof(struct virtio_fs_config));
-    for (int i = 0; i < s->queue_count; i++) {
+    for (int i = 0; i < QUEUE_COUNT; i++) {
         virtio_add_queue(vdev, QUEUE_SIZE, fs_mailbox_handle_queue);
     }
     qemu_set_fd_handler(s->doorbell_fd, fs_mailbox_take_reply, NULL, s);
@@ -192,7 +196,7 @@ static void fs_mailbox_unrealize(DeviceState *dev)
 
     qemu_set_fd_handler(s->doorbell_fd, NULL, NULL, NULL);
     fs_mailbox_drop_request(s);
-    for (int i = 0; i < s->queue_count; i++) {
+    for (int i = 0; i < QUEUE_COUNT; i++) {
         virtio_del_queue(VIRTIO_DEVICE(dev), i);
     }
     virtio_cleanup(VIRTIO_DEVICE(dev));
@@ -229,8 +233,7 @@ static void fs_mailbox_pci_realize(VirtIOPCIProxy *proxy, Error **errp)
 {
     FSMailbox *s = &FS_MAILBOX_PCI(proxy)->vdev;
 
-    s->queue_count = 1 + virtio_pci_optimal_num_queues(1);
-    proxy->nvectors = s->queue_count + 1;
+    proxy->nvectors = QUEUE_COUNT + 1;
     virtio_pci_force_virtio_1(proxy);
     qdev_realize(DEVICE(s), BUS(&proxy->bus), errp);
 }
