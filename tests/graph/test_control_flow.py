@@ -16,6 +16,7 @@ CONSTANTS = {"zero": 0, "one": [1], "last": [-1], "pair": [2, 3], "yes": True, "
         "f = GatherElements(large, far)",
         "s = ScatterElements(large, far, x) f = ReduceSum(s)",
         "z = Neg(zero) q = Div(far, z) f = Cast<to=1>(q)",
+        "q = Pow(zero, last) f = Cast<to=1>(q)",
     ],
 )
 def test_constants_fault_only_in_a_body_that_runs(tmp_path, fault):
@@ -28,7 +29,7 @@ def test_constants_fault_only_in_a_body_that_runs(tmp_path, fault):
     check(tmp_path, branch, {"c": False, "x": [2.0]}, constants)
     inputs = {"c": True, "x": [2.0]}
     message = refuse("vnpu-run", *save(tmp_path, make_model(branch, inputs, constants), inputs))
-    assert "zero" in message if "Div" in fault else "100" in message
+    assert "zero" in message if "Cast" in fault else "100" in message
 
 
 def stacking(parameters, results, nodes):

@@ -27,10 +27,6 @@ bool is_in_range(int64_t index, int64_t extent) {
     return index >= -extent && index < extent;
 }
 
-bool is_division(uint32_t function) {
-    return function == VNPU_FN_DIV || function == VNPU_FN_MOD || function == VNPU_FN_FMOD;
-}
-
 void evaluate_view(Op op, const Attributes& attributes, const Operands& in, Literal& out) {
     const View view = *view_geometry(op, attributes, in, dense_strides(in[0].shape), out.shape);
     for (int64_t i = 0; i < out.size(); ++i)
@@ -100,7 +96,7 @@ std::optional<Number> apply_common(uint32_t function, Number a, Number b, Number
 
 // As on the device, integers wrap.
 std::optional<int64_t> apply(uint32_t function, int64_t a, int64_t b, int64_t c) {
-    if (b == 0 && is_division(function))
+    if (b == 0 && VNPU_FN_DIVIDES(function) && function != VNPU_FN_POW)
         invalid("an integer is divided by zero");
     const auto bits = static_cast<uint64_t>(a);
     const int64_t remainder = b == 0 || b == -1 ? 0 : a % b;
@@ -287,9 +283,11 @@ bool may_meet_bad_data(Op op, const Attributes& attributes, const Operands& oper
         const int64_t extent = table[normalize_axis(attributes.axis, table.size())];
         return !second_is_all([&](int64_t index) { return is_in_range(index, extent); });
     }
-    if (op == Op::elementwise && is_division(attributes.function)) {
+    if (op == Op::elementwise && VNPU_FN_DIVIDES(attributes.function)) {
+        // A negative power divides by its base.
+        const bool is_power = attributes.function == VNPU_FN_POW;
         return !is_float(operands[0].type) && !is_float(operands[1].type) &&
-               !second_is_all([](int64_t divisor) { return divisor != 0; });
+               !second_is_all([&](int64_t second) { return is_power ? second >= 0 : second != 0; });
     }
     return op == Op::gather || op == Op::scatter;
 }
