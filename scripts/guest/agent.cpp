@@ -13,11 +13,13 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -34,6 +36,7 @@ enum class Kind : uint32_t {
     output = 5,  // to the host
     error = 6,   // to the host
     exit = 7,    // to the host: one byte of status
+    clock = 8,   // from the host, before start: its time, in nanoseconds since 1970
 };
 
 struct Header {
@@ -239,6 +242,31 @@ int relay(const Port& port, Command& command, int child_signals) {
     }
 }
 
+// The host stamps the shared files, and the kernel knows the time only to a second. Counting the
+// whole round trip errs towards being ahead, so that no file seems to come from the future.
+void set_clock(const std::string& payload, std::chrono::nanoseconds round_trip) {
+    int64_t now = 0;
+    payload.copy(reinterpret_cast<char*>(&now), sizeof(now));
+    now += round_trip.count();
+    const timespec time{now / std::nano::den, now % std::nano::den};
+    check(clock_settime(CLOCK_REALTIME, &time), "clock_settime");
+}
+
+// Announces the agent, and returns the payload of the host's start message.
+std::string wait_for_start(const Port& port) {
+    const auto asked = std::chrono::steady_clock::now();
+    port.send(Kind::ready);
+    // After a reboot, messages for the previous command may still arrive.
+    while (true) {
+        auto [kind, payload] = port.receive();
+        if (kind == Kind::clock) {
+            set_clock(payload, std::chrono::steady_clock::now() - asked);
+        } else if (kind == Kind::start) {
+            return std::move(payload);
+        }
+    }
+}
+
 void kill_all_when_pressed(int button) {
     // A read gives nothing until the host's end has been announced.
     for (char byte = 0; read(button, &byte, 1) != 1;) {
@@ -263,14 +291,8 @@ int main(int argc, char** argv) {
 
     const Port port(argv[1]);
     const Port stop_button(argv[2]);
-    port.send(Kind::ready);
-    auto start = port.receive();
-    // After a reboot, messages for the previous command may still arrive.
-    while (start.first != Kind::start) {
-        start = port.receive();
-    }
-    Command command =
-        start.second.empty() ? start_with_pipes() : start_with_terminal(to_winsize(start.second));
+    const std::string start = wait_for_start(port);
+    Command command = start.empty() ? start_with_pipes() : start_with_terminal(to_winsize(start));
     for (const int fd : {command.input, command.output, command.error}) {
         fcntl(fd, F_SETFL, O_NONBLOCK);
     }

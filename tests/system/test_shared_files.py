@@ -319,6 +319,11 @@ def test_the_guests_root_owns_what_it_makes_for_an_ordinary_user(ordinary_machin
         assert (ordinary_machine.folder / name).stat().st_uid == ordinary_machine.user
 
 
+def test_no_new_file_comes_from_the_guests_future(ordinary_machine):
+    script = "import os, time; open('new', 'w'); print(os.stat('new').st_mtime <= time.time())"
+    assert ordinary_machine.run(f'python3 -ISc "{script}"') == "True"
+
+
 def test_the_hosts_stores_to_a_mapping_on_a_tmpfs_are_seen(ordinary_machine):
     assert ordinary_machine.run("cat weights") == "old"
     ordinary_machine.mapping[:] = b"new\n"

@@ -20,6 +20,7 @@ class Kind(enum.IntEnum):
     OUTPUT = 5
     ERROR = 6
     EXIT = 7
+    CLOCK = 8
 
 
 class Channel:

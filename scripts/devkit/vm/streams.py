@@ -6,8 +6,10 @@ import fcntl
 import os
 import select
 import signal
+import sys
 import termios
 import threading
+import time
 import tty
 from collections.abc import Callable, Iterator
 
@@ -107,6 +109,7 @@ def relay(channel: Channel, stopper: Stopper, *, is_shell: bool) -> int | None:
                 except OSError as error:
                     stopper.stop(error)
                 continue
+            channel.send(Kind.CLOCK, time.time_ns().to_bytes(8, sys.byteorder))
             channel.send(Kind.START, _window_size() if has_terminal else b"")
             stopper.command_runs = True
             if input_ended.is_set():
