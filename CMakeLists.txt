@@ -11,9 +11,9 @@ include(scripts/cmake/libraries.cmake)
 # Bottom layer first.
 foreach(directory
         qemu-device/cpu qemu-device/datapath qemu-device/core firmware
-        umd/posix umd/fatbin umd/jit umd/tools/cc umd/tools/objdump
-        umd/hal umd/runtime umd/ops umd/graph umd/onnx umd/tools
-        umd/python umd/ort samples scripts/guest)
+        umd/support/posix umd/compiler/fatbin umd/compiler/jit umd/tools/cc umd/tools/objdump
+        umd/hal umd/runtime umd/ops umd/graph umd/frontends/onnx umd/tools
+        umd/frontends/python umd/frontends/onnxruntime samples scripts/guest)
     add_subdirectory(${directory})
 endforeach()
 
@@ -22,8 +22,9 @@ include(scripts/cmake/install.cmake)
 if(VNPU_BUILD_TESTS)
     include(scripts/cmake/testing.cmake)
     foreach(directory
-            device/cpu device/datapath device/core device/pci firmware toolchain ioctl
-            runtime ops graph bindings system tools models bench fuzz soak coverage)
+            qemu-device/cpu qemu-device/datapath qemu-device/core qemu-device/pci firmware compiler
+            ioctl runtime ops graph frontends/onnx frontends/onnxruntime frontends/python
+            system tools models bench fuzz soak coverage)
         add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
     endforeach()
 endif()

@@ -53,7 +53,7 @@ exercise: ## make random ioctls from several threads, on the debug kernel [SECON
 
 soak: ## check results in 16 processes amid kills, faults and resets [SECONDS=1800] [SEED=n]
 	@$(DEV) build && $(DEV) targets vnpu-soak-client
-	@python=$$($(DEV) python test) && PYTHONPATH=scripts:tests/graph:tests/support:tests/system \
+	@python=$$($(DEV) python test) && PYTHONPATH=scripts:tests/support:tests/system \
 		"$$python" tests/soak/soak.py $(addprefix --seconds=,$(SECONDS)) \
 		$(addprefix --seed=,$(SEED)) --vm-options="$$VM_OPTIONS"
 

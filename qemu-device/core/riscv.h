@@ -2,7 +2,7 @@
 // What the control core and the tiles both need to know of RISC-V.
 #pragma once
 
-#include "core/tlb.h"
+#include "core/memory/tlb.h"
 #include "cpu/interpreter.h"
 #include "vnpu/hw/fault.h"
 

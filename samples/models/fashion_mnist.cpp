@@ -6,7 +6,7 @@
 #include <array>
 #include <cstring>
 
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 #include "support/command_line.h"
 #include "support/files.h"
 #include "support/ranking.h"

@@ -36,7 +36,7 @@ def _samples() -> Path:
         say("collecting the files that the graph compiler's tests make")
         draft = folder.with_suffix(".partial")
         python = packages.python_environment("test") / "python"
-        tests = [f"tests/graph/{name}" for name in _TESTS_THAT_WRITE_SAMPLES]
+        tests = [f"tests/frontends/onnx/{name}" for name in _TESTS_THAT_WRITE_SAMPLES]
         # One small file expands to a million nodes, which under ASan would pass for a hang.
         options = ["-pno:cacheprovider", "-mnot slow", "-knot expansion", f"--basetemp={draft}"]
         output([python, "-m", "pytest", *options, *tests], cwd=host.ROOT)

@@ -64,7 +64,7 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
     if units:
         build.configure(with_tests=True)
         if not onnxruntime_headers.find():
-            units = [path for path in units if not path.is_relative_to("umd/ort")]
+            units = [path for path in units if not path.is_relative_to("umd/frontends/onnxruntime")]
         # Some sources include headers that the build generates.
         build.targets(["all" if whole_tree else "build.ninja"])
         tidy = Tidy()

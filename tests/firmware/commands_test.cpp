@@ -2,7 +2,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <random>
 
-#include "device/core/rig.h"
+#include "qemu-device/core/rig.h"
 #include "vnpu/hw/isa.h"
 #include "vnpu/hw/trace.h"
 

@@ -3,7 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "device/core/rig.h"
+#include "qemu-device/core/rig.h"
 
 using namespace vnpu;
 using namespace vnpu::test;

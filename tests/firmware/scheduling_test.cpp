@@ -4,7 +4,7 @@
 #include <list>
 #include <utility>
 
-#include "device/core/rig.h"
+#include "qemu-device/core/rig.h"
 
 using namespace vnpu;
 using namespace vnpu::test;

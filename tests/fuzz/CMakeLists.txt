@@ -4,11 +4,11 @@ find_package(ZLIB REQUIRED)
 
 add_library(vnpu_fuzz_targets OBJECT
     fat_binary.cpp firmware.cpp job_seeds.cpp jobs.cpp machine.cpp model_files.cpp page_tables.cpp
-    registers.cpp stepped_device.cpp tensor.cpp ../device/cpu/instruction_set.cpp)
+    registers.cpp stepped_device.cpp tensor.cpp ../qemu-device/cpu/instruction_set.cpp)
 target_link_libraries(vnpu_fuzz_targets PUBLIC
     vnpu_datapath_cases vnpu_device vnpu_graph vnpu_toolchain ZLIB::ZLIB ${XXHASH_LIBRARY})
 add_dependencies(vnpu_fuzz_targets vnpu_firmware vnpu_sim)
-vnpu_add_kernels(vnpu_fuzz_targets machine_kernels SOURCES ../device/core/rig_kernels.cpp)
+vnpu_add_kernels(vnpu_fuzz_targets machine_kernels SOURCES ../qemu-device/core/rig_kernels.cpp)
 vnpu_add_kernels(vnpu_fuzz_targets plain SOURCES seed_kernels.cpp)
 vnpu_add_kernels(vnpu_fuzz_targets with_ir SOURCES seed_kernels.cpp GENERATIONS 1 2 IR)
 set(here ${CMAKE_CURRENT_BINARY_DIR})

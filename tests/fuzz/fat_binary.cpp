@@ -2,11 +2,11 @@
 // Any .vnpubin, and the ELF and DWARF in it.
 #include <zlib.h>
 
-#include "fatbin/container.h"
-#include "fatbin/image.h"
-#include "fatbin/line_table.h"
+#include "compiler/fatbin/container.h"
+#include "compiler/fatbin/image.h"
+#include "compiler/fatbin/line_table.h"
 #include "fuzz/target.h"
-#include "posix/files.h"
+#include "support/posix/files.h"
 
 namespace vnpu::fuzz {
 namespace {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Any code on the control core, as a guest with firmware of its own can run.
-#include "device/cpu/assembler.h"
+#include "qemu-device/cpu/assembler.h"
 #include "fuzz/job_seeds.h"
 #include "fuzz/machine.h"
 #include "fuzz/target.h"

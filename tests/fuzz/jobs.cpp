@@ -3,8 +3,8 @@
 // firmware lives, and a job of another address space gives its result.
 #include <random>
 
-#include "device/cpu/assembler.h"
-#include "device/cpu/instruction_set.h"
+#include "qemu-device/cpu/assembler.h"
+#include "qemu-device/cpu/instruction_set.h"
 #include "fuzz/job_seeds.h"
 #include "fuzz/machine.h"
 #include "fuzz/target.h"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "fuzz/machine.h"
 
-#include "fatbin/image.h"
+#include "compiler/fatbin/image.h"
 #include "fuzz/target.h"
 #include "machine_kernels.vnpubin.h"
-#include "posix/files.h"
+#include "support/posix/files.h"
 #include "support/commands.h"
 #include "vnpu/hw/injection.h"
 #include "vnpu/hw/page_table.h"

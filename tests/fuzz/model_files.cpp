@@ -6,7 +6,7 @@
 #include <vnpu/graph.hpp>
 
 #include "fuzz/target.h"
-#include "posix/files.h"
+#include "support/posix/files.h"
 
 namespace vnpu::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <catch2/generators/catch_generators_range.hpp>
 
 #include "fuzz/target.h"
-#include "posix/files.h"
+#include "support/posix/files.h"
 
 using namespace vnpu;
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/local_memory.h"
+#include "core/memory/local_memory.h"
 #include "core/vnpu_device.h"
 
 namespace vnpu::fuzz {

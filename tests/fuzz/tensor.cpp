@@ -3,7 +3,7 @@
 // many.
 #include <array>
 
-#include "device/datapath/case.h"
+#include "qemu-device/datapath/case.h"
 #include "fuzz/target.h"
 
 namespace vnpu::fuzz {

@@ -11,5 +11,3 @@ vnpu_add_test_run(vnpu-graph-tests GUEST ARGUMENTS ~[large])
 # In a boot of the runtime's suite.
 vnpu_add_test_run(vnpu-graph-tests GUEST LABEL unbind ARGUMENTS [unbind]
                   VM_OPTIONS --devices 2 --device-opts gen=2,vram=256M)
-
-vnpu_add_pytest(-m "not slow")

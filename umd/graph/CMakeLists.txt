@@ -2,7 +2,7 @@
 
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-# umd/onnx adds the importer to this library.
+# umd/frontends/onnx adds the importer to this library.
 add_library(vnpu_graph SHARED
     api/custom_operator_api.cpp api/executable_api.cpp api/model_api.cpp
     calibration.cpp data_watch.cpp executable.cpp input_storage.cpp model.cpp model_file.cpp npy.cpp

@@ -7,7 +7,7 @@
 #include <memory>
 #include <span>
 
-#include "posix/unique_fd.h"
+#include "support/posix/unique_fd.h"
 
 namespace vnpu::hal {
 

@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: MIT
 
 add_library(vnpu_ops SHARED
-    arguments.cpp attention.cpp convolution.cpp cuts.cpp elementwise.cpp epilogue.cpp filter.cpp
-    indexing.cpp matmul.cpp packing.cpp pad.cpp plan.cpp pool.cpp quantize.cpp reduction.cpp
-    resize.cpp rope.cpp rows.cpp run.cpp tensor.cpp tiling.cpp view.cpp window.cpp winograd.cpp)
+    call/arguments.cpp call/cuts.cpp call/plan.cpp call/run.cpp call/tensor.cpp call/tiling.cpp
+    call/view.cpp
+    products/attention.cpp products/convolution.cpp products/epilogue.cpp products/filter.cpp
+    products/matmul.cpp products/packing.cpp products/winograd.cpp
+    spatial/pad.cpp spatial/pool.cpp spatial/resize.cpp spatial/window.cpp
+    vector/elementwise.cpp vector/indexing.cpp vector/quantize.cpp vector/reduction.cpp
+    vector/rope.cpp vector/rows.cpp)
 target_include_directories(vnpu_ops PRIVATE ${PROJECT_SOURCE_DIR}/umd)
 target_link_libraries(vnpu_ops PUBLIC vnpu vnpu_headers PRIVATE fmt::fmt)
 vnpu_public_library(vnpu_ops DESCRIPTION "Tensor operators for vnpu devices" REQUIRES vnpu)

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: MIT
 
 add_library(vnpu SHARED
-    address_range.cpp allocation.cpp block_cache.cpp command_list.cpp commands.cpp context.cpp
-    device.cpp error.cpp fault_report.cpp handles.cpp host_pins.cpp job_queue.cpp launch.cpp
-    memory.cpp memory_pool.cpp module.cpp recorder.cpp stream.cpp threads.cpp timeline.cpp
-    kernel_output.cpp pool_holes.cpp reclaim.cpp stream_checks.cpp transfer.cpp
+    context.cpp device.cpp error.cpp handles.cpp threads.cpp
     api/command_list.cpp api/context.cpp api/copy.cpp api/device.cpp api/device_pool.cpp
     api/entry.cpp api/event.cpp api/layout.c api/memory.cpp api/module.cpp api/status.cpp
     api/stream.cpp api/trace.cpp
+    kernel/fault_report.cpp kernel/kernel_output.cpp kernel/launch.cpp kernel/module.cpp
+    memory/address_range.cpp memory/allocation.cpp memory/block_cache.cpp memory/host_pins.cpp
+    memory/memory.cpp memory/memory_pool.cpp memory/pool_holes.cpp memory/reclaim.cpp
+    memory/transfer.cpp
+    stream/command_list.cpp stream/commands.cpp stream/job_queue.cpp stream/recorder.cpp
+    stream/stream.cpp stream/stream_checks.cpp stream/timeline.cpp
     trace/device_clock.cpp trace/file.cpp trace/job.cpp trace/scope.cpp trace/steps.cpp
     trace/tracer.cpp)
 target_link_libraries(vnpu PUBLIC vnpu_headers PRIVATE vnpu_hal vnpu_jit fmt::fmt Threads::Threads)

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "runtime/fault_report.h"
+#include "runtime/kernel/fault_report.h"
 #include "runtime/handles.h"
-#include "runtime/module.h"
-#include "runtime/stream.h"
+#include "runtime/kernel/module.h"
+#include "runtime/stream/stream.h"
 #include "runtime/threads.h"
 
 namespace vnpu::runtime {

@@ -8,12 +8,12 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/block_cache.h"
+#include "runtime/memory/block_cache.h"
 #include "runtime/device.h"
-#include "runtime/host_pins.h"
-#include "runtime/kernel_output.h"
-#include "runtime/memory.h"
-#include "runtime/memory_pool.h"
+#include "runtime/memory/host_pins.h"
+#include "runtime/kernel/kernel_output.h"
+#include "runtime/memory/memory.h"
+#include "runtime/memory/memory_pool.h"
 #include "vnpu/runtime/context.h"
 #include "vnpu/runtime/stream.h"
 

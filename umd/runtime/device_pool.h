@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime/context.h"
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 #include "vnpu/runtime/device_pool.h"
 
 namespace vnpu::runtime {

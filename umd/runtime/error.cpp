@@ -3,8 +3,8 @@
 
 #include <system_error>
 
-#include "fatbin/error.h"
-#include "jit/error.h"
+#include "compiler/fatbin/error.h"
+#include "compiler/jit/error.h"
 
 namespace vnpu::runtime {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 
 namespace vnpu::samples {
 namespace {

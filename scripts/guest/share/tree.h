@@ -19,7 +19,7 @@
 #include <string>
 #include <tuple>
 
-#include "posix/unique_fd.h"
+#include "support/posix/unique_fd.h"
 #include "share/version.h"
 
 namespace vnpu::share {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "fatbin/image.h"
+#include "compiler/fatbin/image.h"
 #include "support/commands.h"
 
 namespace vnpu::ioctl_test {

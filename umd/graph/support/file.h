@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <string>
 
-#include "posix/atomic_file.h"
-#include "posix/outputs.h"
+#include "support/posix/atomic_file.h"
+#include "support/posix/outputs.h"
 
 namespace vnpu::graph {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "hal/error.h"
-#include "posix/unique_fd.h"
+#include "support/posix/unique_fd.h"
 #include "uapi/drm/vnpu_accel.h"
 
 namespace vnpu::hal::drm {

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "posix/unique_fd.h"
+#include "support/posix/unique_fd.h"
 #include "uapi/drm/vnpu_accel.h"
 #include "vnpu/hw/registers.h"
 

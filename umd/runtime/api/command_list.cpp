@@ -2,7 +2,7 @@
 #include "vnpu/runtime/command_list.h"
 
 #include "runtime/api/entry.h"
-#include "runtime/command_list.h"
+#include "runtime/stream/command_list.h"
 #include "runtime/context.h"
 
 using namespace vnpu::runtime;

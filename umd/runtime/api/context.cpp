@@ -2,7 +2,7 @@
 #include "runtime/context.h"
 
 #include "runtime/api/entry.h"
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 
 using namespace vnpu::runtime;
 

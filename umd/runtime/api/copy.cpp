@@ -5,7 +5,7 @@
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
 #include "runtime/threads.h"
-#include "runtime/transfer.h"
+#include "runtime/memory/transfer.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;

@@ -2,7 +2,7 @@
 #include "vnpu/runtime/event.h"
 
 #include "runtime/api/entry.h"
-#include "runtime/event.h"
+#include "runtime/stream/event.h"
 #include "runtime/threads.h"
 
 using namespace vnpu;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/api/entry.h"
-#include "runtime/reclaim.h"
-#include "runtime/stream.h"
+#include "runtime/memory/reclaim.h"
+#include "runtime/stream/stream.h"
 
 using namespace vnpu::runtime;
 

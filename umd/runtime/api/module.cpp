@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "runtime/module.h"
+#include "runtime/kernel/module.h"
 
 #include <system_error>
 
-#include "posix/files.h"
+#include "support/posix/files.h"
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
-#include "runtime/launch.h"
+#include "runtime/kernel/launch.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "runtime/stream.h"
+#include "runtime/stream/stream.h"
 
 #include "runtime/api/entry.h"
-#include "runtime/launch.h"
-#include "runtime/reclaim.h"
+#include "runtime/kernel/launch.h"
+#include "runtime/memory/reclaim.h"
 #include "runtime/threads.h"
 #include "vnpu/hw/isa.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/commands.h"
+#include "runtime/stream/commands.h"
 #include "runtime/context.h"
 #include "runtime/trace/tracer.h"
 

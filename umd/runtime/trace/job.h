@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "runtime/block_cache.h"
-#include "runtime/timeline.h"
+#include "runtime/memory/block_cache.h"
+#include "runtime/stream/timeline.h"
 #include "runtime/trace/device_clock.h"
 #include "runtime/trace/steps.h"
 #include "vnpu/hw/commands.h"

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/module.h"
+#include "runtime/kernel/module.h"
 #include "vnpu/hw/commands.h"
 
 namespace vnpu::runtime::trace {

@@ -8,9 +8,9 @@
 
 #include "cc/dependencies.h"
 #include "cc/sources.h"
-#include "fatbin/container.h"
-#include "fatbin/image.h"
-#include "jit/config.h"
+#include "compiler/fatbin/container.h"
+#include "compiler/fatbin/image.h"
+#include "compiler/jit/config.h"
 
 namespace vnpu::cc {
 namespace {

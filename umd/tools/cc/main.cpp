@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "cc/driver.h"
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 
 int main(int argc, char** argv) {
     using namespace vnpu::cc;

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "fatbin/container.h"
-#include "jit/config.h"
+#include "compiler/fatbin/container.h"
+#include "compiler/jit/config.h"
 
 namespace vnpu::cc {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/toolchain.h"
+#include "compiler/jit/toolchain.h"
 
 namespace vnpu::cc {
 

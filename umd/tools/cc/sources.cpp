@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <regex>
 
-#include "posix/files.h"
+#include "support/posix/files.h"
 
 namespace vnpu::cc {
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cc/options.h"
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 
 namespace vnpu::cc {
 

@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 
 namespace CLI {
 class App;

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 
 namespace vnpu::tools {
 

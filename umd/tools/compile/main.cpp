@@ -5,7 +5,7 @@
 
 #include "common/model_options.h"
 #include "common/text.h"
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 
 namespace {
 

@@ -9,10 +9,10 @@
 #include <span>
 
 #include "common/text.h"
-#include "fatbin/bytes.h"
-#include "fatbin/image.h"
-#include "jit/config.h"
-#include "jit/toolchain.h"
+#include "compiler/fatbin/bytes.h"
+#include "compiler/fatbin/image.h"
+#include "compiler/jit/config.h"
+#include "compiler/jit/toolchain.h"
 #include "objdump/listing.h"
 #include "objdump/operations.h"
 

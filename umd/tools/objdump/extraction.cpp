@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "objdump/listing.h"
-#include "posix/files.h"
+#include "support/posix/files.h"
 
 namespace vnpu::objdump {
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "fatbin/container.h"
-#include "posix/outputs.h"
+#include "compiler/fatbin/container.h"
+#include "support/posix/outputs.h"
 
 namespace vnpu::objdump {
 

@@ -5,7 +5,7 @@
 #include <vnpu/kernel/abi.h>
 
 #include "common/text.h"
-#include "posix/files.h"
+#include "support/posix/files.h"
 
 namespace vnpu::objdump {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "fatbin/container.h"
-#include "fatbin/image.h"
+#include "compiler/fatbin/container.h"
+#include "compiler/fatbin/image.h"
 
 namespace vnpu::objdump {
 

@@ -6,12 +6,12 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "jit/config.h"
-#include "jit/jit.h"
+#include "compiler/jit/config.h"
+#include "compiler/jit/jit.h"
 #include "objdump/disassembly.h"
 #include "objdump/extraction.h"
 #include "objdump/listing.h"
-#include "posix/files.h"
+#include "support/posix/files.h"
 
 namespace vnpu::objdump {
 namespace {

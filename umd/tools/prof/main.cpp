@@ -11,8 +11,8 @@
 
 #include "common/options.h"
 #include "common/text.h"
-#include "posix/files.h"
-#include "posix/outputs.h"
+#include "support/posix/files.h"
+#include "support/posix/outputs.h"
 #include "prof/command.h"
 #include "prof/report.h"
 #include "prof/roofs.h"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/text.h"
-#include "posix/outputs.h"
+#include "support/posix/outputs.h"
 #include "run/commands.h"
 
 namespace {

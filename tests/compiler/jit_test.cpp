@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: MIT
+// The JIT and its cache, without a device.
+#include "compiler/jit/jit.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <csignal>
+#include <random>
+
+#include "compiler/fatbin/container.h"
+#include "compiler/fatbin/image.h"
+#include "gen2_kernels.vnpubin.h"
+#include "ir_kernels.vnpubin.h"
+#include "compiler/jit/cache.h"
+#include "compiler/jit/toolchain.h"
+#include "language_kernels.vnpubin.h"
+#include "workspace.h"
+
+using namespace vnpu;
+using Catch::Matchers::ContainsSubstring;
+using jit::Origin;
+using test::Workspace;
+namespace fs = std::filesystem;
+
+namespace {
+
+std::span<const std::byte> ir_only() {
+    return std::as_bytes(std::span(ir_kernels, ir_kernels_size));
+}
+
+jit::Code load(std::vector<jit::Constant> constants = {}) {
+    return jit::code_from_fatbin(ir_only(), 2, std::move(constants));
+}
+
+std::string sample_elf() {
+    const auto file = std::as_bytes(std::span(gen2_kernels, gen2_kernels_size));
+    return jit::code_from_fatbin(file, 2, {}).elf;
+}
+
+jit::Digest key(int number) {
+    return jit::Digest().add(std::to_string(number));
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(Workspace, "a specialisation constant is folded into the code") {
+    const auto code_with = [](char steps) {
+        const jit::Source source = {"k.cpp", R"(#include <vnpu/kernel/specialization.h>
+            VNPU_SPECIALIZATION_CONSTANT(char, steps, 1);
+            [[gnu::used, gnu::retain]] const char* f() { return steps ? "slow path" : "fast path"; })"};
+        return jit::code_from_source(source, 2, {{"steps", {steps}}}).elf;
+    };
+    CHECK_THAT(code_with(0), ContainsSubstring("fast path") && !ContainsSubstring("slow path"));
+    CHECK_THAT(code_with(2), ContainsSubstring("slow path") && !ContainsSubstring("fast path"));
+}
+
+TEST_CASE_METHOD(Workspace, "a wrong specialisation constant is refused, and nothing is cached") {
+    const std::pair<std::vector<jit::Constant>, const char*> cases[] = {
+        {{{"fatcor", "1234"}}, "no specialisation constant \"fatcor\"; it has factor, bias"},
+        {{{"bias", "1234"}}, "\"bias\" takes 8 bytes, not 4"},
+        {{{"factor", "1234"}, {"factor", "1234"}}, "given twice"},
+        {{{"factor", ""}}, "given 0 bytes"},
+        {{{"a[]={1};int b", "1"}}, "cannot name"},
+    };
+    for (const auto& [constants, cause] : cases)
+        CHECK_THROWS_WITH(load(constants), ContainsSubstring(cause));
+    CHECK(entries().empty());
+
+    const auto without_any = std::as_bytes(std::span(language_kernels, language_kernels_size));
+    CHECK_THROWS_WITH(jit::code_from_fatbin(without_any, 2, {{"factor", "1234"}}),
+                      ContainsSubstring("it has none"));
+}
+
+TEST_CASE_METHOD(Workspace, "a source is compiled again when its text, flags or headers change") {
+    write("my headers/size.h", "#define SIZE 10\n");
+    jit::Source source = {"k.cpp",
+                          "#include <size.h>\n[[gnu::retain, gnu::used]] char bytes[SIZE * TIMES];",
+                          {"-Imy headers", "-DTIMES=1"}};
+    const auto size = [&](Origin expected) {
+        const jit::Code code = jit::code_from_source(source, 2, {});
+        CHECK(code.origin == expected);
+        return fatbin::Image::from_elf(posix::bytes_of(code.elf)).globals().at(0).size;
+    };
+    CHECK(size(Origin::compiled) == 10);
+    CHECK(size(Origin::cached) == 10);
+    write("my headers/size.h", "#define SIZE 20\n");
+    CHECK(size(Origin::compiled) == 20);
+    source.options[1] = "-DTIMES=3";
+    CHECK(size(Origin::compiled) == 60);
+    source.text = "[[gnu::retain, gnu::used]] char bytes[9];";
+    CHECK(size(Origin::compiled) == 9);
+}
+
+TEST_CASE_METHOD(Workspace, "processes that start together compile once between them") {
+    const std::string linker = jit::Toolchain().linker;
+    set_variable("VNPU_LLD", write_script("lld", "echo >>runs; exec '" + linker + "' \"$@\""));
+    std::vector<pid_t> children(6);
+    for (pid_t& child : children) {
+        child = fork();
+        if (child != 0)
+            continue;
+        try {
+            _exit(fatbin::Image::from_elf(posix::bytes_of(load().elf)).find_kernel("compute") ? 0
+                                                                                              : 1);
+        } catch (...) {
+            _exit(2);
+        }
+    }
+    for (const pid_t child : children) {
+        int status = -1;
+        waitpid(child, &status, 0);
+        CHECK(status == 0);
+    }
+    CHECK(posix::read_file("runs") == "\n");
+
+    // Another lld may make better code.
+    set_variable("VNPU_LLD", linker);
+    CHECK(load().origin == Origin::compiled);
+    CHECK(entries().size() == 1);
+}
+
+TEST_CASE_METHOD(Workspace, "a damaged entry of the cache is rebuilt") {
+    const std::string elf = load().elf;
+    const fs::path path = entries().at(0);
+    const std::string sound = posix::read_file(path);
+    std::string flipped = sound;
+    flipped[flipped.size() / 2] ^= 1;
+    fs::create_directory("other");
+    jit::Cache("other", 1 << 20).store(key(0), 2, {sample_elf()});
+    const std::string misplaced = posix::read_file(entries("other").at(0));
+
+    for (const std::string& damaged : {std::string(), sound.substr(0, 999), flipped, misplaced}) {
+        write(path, damaged);
+        const jit::Code code = load();
+        CHECK(code.origin == Origin::compiled);
+        CHECK((code.elf == elf));
+        CHECK(load().origin == Origin::cached);
+    }
+}
+
+TEST_CASE_METHOD(Workspace, "the cache keeps to its size by dropping what was used longest ago") {
+    const jit::CacheEntry entry = {sample_elf()};
+    const uint64_t capacity = (entry.elf.size() + 400) * 3;
+    const std::string abandoned = "cache/" + key(9).text() + ".vnpubin.partial-1";
+    const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(24);
+    for (const std::string& name : {abandoned, std::string("cache/notes.txt")}) {
+        write(name, std::string(capacity, 'x'));
+        fs::last_write_time(name, long_ago);
+    }
+
+    const jit::Cache cache("cache", capacity);
+    for (int i = 0; i < 3; ++i) {
+        cache.store(key(i), 2, entry);
+        fs::last_write_time("cache/" + key(i).text() + ".vnpubin",
+                            long_ago + std::chrono::hours(i));
+    }
+    CHECK(cache.find(key(0)));
+    cache.store(key(3), 2, entry);
+    CHECK(entries().size() == 3);
+    CHECK_FALSE(cache.find(key(1)));
+    CHECK(fs::exists("cache/notes.txt"));
+    CHECK_FALSE(fs::exists(abandoned));
+
+    // An entry cannot stand in for another.
+    fs::rename("cache/" + key(0).text() + ".vnpubin", "cache/" + key(1).text() + ".vnpubin");
+    CHECK_FALSE(cache.find(key(1)));
+}
+
+TEST_CASE_METHOD(Workspace, "the environment places, sizes and switches off the cache") {
+    const auto stored_in = [&](const std::string& folder) {
+        jit::Cache::from_environment().store(key(0), 2, {sample_elf()});
+        const bool stored = entries(folder).size() == 1;
+        fs::remove_all(folder);
+        return stored;
+    };
+    for (const char* too_small : {"0", "1k"}) {
+        set_variable("VNPU_JIT_CACHE_SIZE", too_small);
+        CHECK_FALSE(stored_in("cache"));
+    }
+    for (const char* wrong : {"lots", "-1", "1.5G", "99999999999999G"}) {
+        set_variable("VNPU_JIT_CACHE_SIZE", wrong);
+        CHECK_THROWS_WITH(load(), ContainsSubstring("VNPU_JIT_CACHE_SIZE"));
+    }
+    set_variable("VNPU_JIT_CACHE_SIZE", "1M");
+    CHECK(stored_in("cache"));
+
+    set_variable("VNPU_JIT_CACHE", "/dev/null/cache");
+    CHECK(load().origin == Origin::compiled);
+
+    set_variable("VNPU_JIT_CACHE", std::nullopt);
+    set_variable("XDG_CACHE_HOME", fs::absolute("xdg"));
+    CHECK(stored_in("xdg/vnpu-jit"));
+    set_variable("XDG_CACHE_HOME", std::nullopt);
+    set_variable("HOME", fs::absolute("home"));
+    CHECK(stored_in("home/.cache/vnpu-jit"));
+
+    const std::string spare = "vnpu-jit-" + std::to_string(geteuid());
+    set_variable("HOME", "/dev/null");
+    set_variable("TMPDIR", fs::current_path());
+    CHECK(stored_in(spare));
+    fs::create_directory(spare);
+    fs::permissions(spare, fs::perms::all);
+    CHECK_FALSE(stored_in(spare));
+}
+
+TEST_CASE_METHOD(Workspace, "a linker that crashes, hangs or writes nonsense gives an error") {
+    const std::pair<const char*, const char*> cases[] = {
+        {"kill -SEGV $$", "Segmentation fault"},
+        {"exec sleep 600", "did not finish in 1 s"},
+        {"true", "cannot compile"},
+        {"for a; do case $a in --output=*) echo junk >\"${a#*=}\";; esac; done",
+         "invalid tile code"},
+    };
+    for (const auto& [script, cause] : cases) {
+        set_variable("VNPU_JIT_TIMEOUT", std::string_view(script).starts_with("exec") ? "1" : "");
+        set_variable("VNPU_LLD", write_script("lld", script));
+        CHECK_THROWS_WITH(load(), ContainsSubstring(cause));
+    }
+    CHECK(entries().empty());
+}
+
+TEST_CASE_METHOD(Workspace, "compiling works in a process that ignores its children") {
+    const auto previous = std::signal(SIGCHLD, SIG_IGN);
+    CHECK_NOTHROW(load());
+    CHECK_THROWS_WITH(jit::code_from_source({"k.cpp", "nonsense"}, 2, {}),
+                      ContainsSubstring("k.cpp:1:1: error"));
+    std::signal(SIGCHLD, previous);
+}
+
+TEST_CASE_METHOD(Workspace, "randomly damaged IR is refused, or gives an image that loads") {
+    set_variable("VNPU_JIT_TIMEOUT", "10");
+    std::vector<fatbin::Section> sections = fatbin::parse(ir_only());
+    const std::string bitcode(posix::text_of(sections[0].data));
+    std::mt19937 random(1);
+    int refused = 0;
+    for (int round = 0; round < 16; ++round) {
+        std::string damaged = bitcode;
+        for (int i = 0; i <= round; ++i)
+            damaged[4 + random() % (damaged.size() - 4)] = static_cast<char>(random());
+        sections[0].data = posix::bytes_of(damaged);
+        try {
+            const jit::Code code = jit::code_from_fatbin(fatbin::serialize(sections), 2, {});
+            CHECK(fatbin::Image::from_elf(posix::bytes_of(code.elf)).size() > 0);
+        } catch (const jit::ProgramFailed&) {
+            ++refused;
+        } catch (const fatbin::Error&) {
+            ++refused;
+        }
+    }
+    CHECK(refused > 8);
+
+    sections[0].data = posix::bytes_of("INPUT(a script)");
+    CHECK_THROWS_WITH(jit::code_from_fatbin(fatbin::serialize(sections), 2, {}),
+                      ContainsSubstring("not LLVM bitcode"));
+}

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: MIT
+#include "compiler/jit/cache.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <thread>
+
+#include "compiler/fatbin/container.h"
+#include "compiler/fatbin/image.h"
+#include "compiler/jit/error.h"
+#include "support/posix/atomic_file.h"
+#include "support/posix/files.h"
+
+namespace vnpu::jit {
+namespace {
+
+namespace fs = std::filesystem;
+using fatbin::SectionKind;
+
+constexpr uint64_t default_capacity = 256 << 20;
+constexpr std::string_view entry_suffix = ".vnpubin";
+constexpr std::chrono::hours abandoned_after(1);
+
+std::string_view variable(const char* name) {
+    const char* value = secure_getenv(name);
+    return value ? value : "";
+}
+
+uint64_t capacity_from_environment() {
+    const std::string_view text = variable("VNPU_JIT_CACHE_SIZE");
+    if (text.empty())
+        return default_capacity;
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+    size_t unit = 0;
+    if (end != text.end())
+        unit = std::string_view("BKMG").find(static_cast<char>(std::toupper(*end)));
+    if (error != std::errc() || text.end() - end > 1 || unit == std::string_view::npos ||
+        number > UINT64_MAX >> (10 * unit)) {
+        throw BadRequest(fmt::format(
+            "VNPU_JIT_CACHE_SIZE is \"{}\"; give bytes, or a size such as 512K, 64M or 1G", text));
+    }
+    return number << (10 * unit);
+}
+
+// True if the folder can then be written.
+bool make_folder(const fs::path& folder) {
+    std::error_code ignored;
+    fs::create_directories(folder.parent_path(), ignored);
+    mkdir(folder.c_str(), 0700);
+    return access(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+// Entries are code, so in /tmp nobody else may have been able to put them there.
+bool is_private(const fs::path& folder) {
+    struct stat status {};
+    return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+// Empty if there is no usable one.
+fs::path folder_from_environment() {
+    if (fs::path chosen = variable("VNPU_JIT_CACHE"); !chosen.empty()) {
+        make_folder(chosen);
+        return chosen;
+    }
+    fs::path usual = variable("XDG_CACHE_HOME");
+    if (!usual.is_absolute())
+        usual = fs::path(variable("HOME")) / ".cache";
+    usual /= "vnpu-jit";
+    if (usual.is_absolute() && make_folder(usual))
+        return usual;
+    const std::string_view temporary = variable("TMPDIR");
+    const fs::path spare =
+        fs::path(temporary.empty() ? "/tmp" : temporary) / fmt::format("vnpu-jit-{}", geteuid());
+    return make_folder(spare) && is_private(spare) ? spare : fs::path();
+}
+
+// Ties an entry to its key and to the present contents of its files. Throws if one is unreadable.
+std::string describe_inputs(Digest key, const std::vector<std::string>& files) {
+    std::string names;
+    for (const std::string& file : files) {
+        if (!fs::is_regular_file(file))
+            throw std::runtime_error("not a file");
+        key.add(posix::read_file(file));
+        names += file + '\0';
+    }
+    return key.text() + '\0' + names;
+}
+
+std::vector<std::string> files_in(std::string_view inputs) {
+    std::vector<std::string> files;
+    for (size_t start = Digest::text_size + 1; start < inputs.size();) {
+        const size_t end = std::min(inputs.find('\0', start), inputs.size());
+        files.emplace_back(inputs.substr(start, end - start));
+        start = end + 1;
+    }
+    return files;
+}
+
+// The folder may be one that holds the user's files too.
+std::optional<std::string_view> suffix_if_ours(std::string_view name) {
+    if (name.find_first_not_of("0123456789abcdef") != Digest::text_size ||
+        !name.substr(Digest::text_size).starts_with(entry_suffix))
+        return std::nullopt;
+    return name.substr(Digest::text_size + entry_suffix.size());
+}
+
+}  // namespace
+
+// Closing would not unlock while a child that was forked meanwhile has the file open.
+Cache::Claim::~Claim() {
+    struct flock everything = {.l_type = F_UNLCK};
+    if (file_)
+        fcntl(file_.get(), F_OFD_SETLK, &everything);
+}
+
+Cache Cache::from_environment() {
+    const uint64_t capacity = capacity_from_environment();
+    return {capacity > 0 ? folder_from_environment() : fs::path(), capacity};
+}
+
+Cache::Cache(fs::path folder, uint64_t capacity)
+    : folder_(std::move(folder)), capacity_(folder_.empty() ? 0 : capacity) {}
+
+fs::path Cache::path_of(const Digest& key) const {
+    return folder_ / (key.text() + std::string(entry_suffix));
+}
+
+std::optional<CacheEntry> Cache::find(const Digest& key) const try {
+    const fs::path path = path_of(key);
+    if (capacity_ == 0 || !fs::is_regular_file(path))
+        return std::nullopt;
+    const std::string file = posix::read_file(path);
+    CacheEntry entry;
+    std::string_view inputs;
+    for (const fatbin::Section& section : fatbin::parse(posix::bytes_of(file))) {
+        if (section.kind == SectionKind::elf) {
+            entry.elf = posix::text_of(section.data);
+            entry.producer = section.producer;
+        } else if (section.kind == SectionKind::log) {
+            entry.log = posix::text_of(section.data);
+        } else if (section.kind == SectionKind::inputs) {
+            inputs = posix::text_of(section.data);
+        }
+    }
+    entry.files = files_in(inputs);
+    if (inputs != describe_inputs(key, entry.files))
+        return std::nullopt;
+    fatbin::Image::from_elf(posix::bytes_of(entry.elf));
+    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+    return entry;
+} catch (const std::runtime_error&) {
+    return std::nullopt;
+}
+
+void Cache::store(const Digest& key, uint32_t generation, const CacheEntry& entry) const try {
+    if (capacity_ == 0)
+        return;
+    const std::string inputs = describe_inputs(key, entry.files);
+    const fatbin::Section sections[] = {
+        {SectionKind::elf, generation, entry.producer, posix::bytes_of(entry.elf)},
+        {SectionKind::log, generation, entry.producer, posix::bytes_of(entry.log)},
+        {SectionKind::inputs, generation, entry.producer, posix::bytes_of(inputs)}};
+    const std::vector<std::byte> file = fatbin::serialize(sections);
+    if (file.size() <= capacity_) {
+        std::error_code ignored;
+        // Another user's entry is read-only, but as much ours to replace.
+        if (fs::is_other(path_of(key), ignored) || eaccess(path_of(key).c_str(), W_OK) != 0)
+            fs::remove(path_of(key));
+        posix::write_file(path_of(key), posix::text_of(file));
+    }
+    evict();
+} catch (const std::runtime_error&) {
+    return;
+}
+
+void Cache::evict() const {
+    struct File {
+        fs::file_time_type used;
+        uint64_t size;
+        fs::path path;
+    };
+    std::vector<File> files;
+    for (const fs::directory_entry& found : fs::directory_iterator(folder_)) {
+        const std::string name = found.path().filename();
+        const std::optional<std::string_view> suffix = suffix_if_ours(name);
+        std::error_code gone, no_size;
+        File file = {found.last_write_time(gone), found.file_size(no_size), found.path()};
+        if (!suffix || gone || no_size)
+            continue;
+        if (suffix->empty())
+            files.push_back(std::move(file));
+        else if (suffix->starts_with(posix::AtomicFile::partial_suffix) &&
+                 fs::file_time_type::clock::now() - file.used > abandoned_after)
+            fs::remove(file.path, gone);
+    }
+    std::sort(files.begin(), files.end(),
+              [](const File& a, const File& b) { return a.used > b.used; });
+    uint64_t total = 0;
+    for (const File& file : files) {
+        std::error_code gone;
+        total += file.size;
+        if (total > capacity_)
+            fs::remove(file.path, gone);
+    }
+}
+
+// Each key has one byte of one lock file, which therefore never has to be removed.
+Cache::Claim Cache::claim(const Digest& key, std::chrono::seconds patience) const {
+    if (capacity_ == 0)
+        return Claim();
+    posix::UniqueFd file(
+        open((folder_ / "vnpu-jit.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+    struct flock byte = {
+        .l_type = F_WRLCK, .l_start = std::stol(key.text().substr(0, 7), nullptr, 16), .l_len = 1};
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    while (file && fcntl(file.get(), F_OFD_SETLK, &byte) != 0 && errno == EAGAIN &&
+           std::chrono::steady_clock::now() < deadline)
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return Claim(std::move(file));
+}
+
+}  // namespace vnpu::jit

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+// Checking what the caller passed. `name` is the argument's name in messages.
+#pragma once
+
+#include "ops/call/errors.h"
+#include "ops/call/plan.h"
+
+namespace vnpu::ops {
+
+void copy_sized(void* ours, size_t our_size, const void* theirs, const char* name);
+
+// An older caller's structure is extended with zeros. A newer one's extra fields must be zero.
+template <typename Struct>
+Struct read_struct(const Struct* structure, const char* name = "desc") {
+    Struct copy{};
+    copy_sized(&copy, sizeof(copy), structure, name);
+    if constexpr (requires { copy.reserved; }) {
+        if (copy.reserved != 0) {
+            invalid("{}->reserved is not zero", name);
+        }
+    }
+    return copy;
+}
+
+void check_flags(uint32_t flags, uint32_t known, const char* name = "flags");
+void check_format(const Plan& plan, uint32_t format, const char* name);
+void check_shape(const View& view, const Dims& shape, const char* name);
+void check_same_format(const View& view, const char* name, const View& other,
+                       const char* other_name);
+void check_narrow_float(const View& view, const char* name);
+void check_index_format(const View& view, const char* name);
+
+View read_input(const Plan& plan, const vnpu_tensor* tensor, const char* name);
+View read_output(const Plan& plan, const vnpu_tensor* tensor, const char* name = "out");
+
+// These give an absent view for a null tensor.
+View read_broadcast(const Plan& plan, const vnpu_tensor* tensor, const Dims& shape,
+                    const char* name);
+View read_vector(const Plan& plan, const vnpu_tensor* tensor, int64_t length, const char* name);
+
+int read_axis(uint32_t axis, const View& view);
+vnpu_tensor_activation read_activation(const vnpu_activation& activation);
+
+}  // namespace vnpu::ops

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+// A stream's jobs, from queued to complete.
+//
+// The driver accepts a job only if all that it waits for is already submitted, so that its fence
+// signals in finite time. A job behind a host callback, on this stream or another, is therefore
+// held back here, and a thread submits it later. Every other job is submitted by its caller.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "runtime/stream/stream_checks.h"
+#include "runtime/stream/timeline.h"
+#include "vnpu/runtime/context.h"
+#include "vnpu/runtime/stream.h"
+
+namespace vnpu::runtime {
+
+class Context;
+
+struct Job {
+    uint64_t address = 0;
+    uint64_t size = 0;
+    bool timed = false;  // it is traced, and wants the driver's time
+    std::vector<Marker> waits;
+    vnpu_stream_callback callback = nullptr;  // runs before the commands
+    void* user_data = nullptr;
+};
+
+// What must live until a job is complete.
+struct Retained {
+    std::shared_ptr<const void> object;
+    uint64_t staging_size = 0;  // what it adds to the limit on staged bytes
+};
+
+// Job n is point n.
+class JobQueue final : public Timeline {
+public:
+    JobQueue(const std::shared_ptr<Context>& context, hal::Priority priority);
+
+    // One thread at a time may call these two.
+    void enqueue(const Job& job, Retained retained);
+    void retain_until_idle(Retained retained);
+
+    // Bounds the work behind a callback. Hold no lock that the callback may need to queue work.
+    void wait_for_room();
+
+    void add_check(const vnpu_stream_check& check);
+
+    // Waits for all jobs, then frees the driver's queue. Markers stay valid. Enqueue no more.
+    void close();
+
+    uint64_t last_point() const { return queued_; }
+    uint64_t last_issued() const { return issued_; }
+    uint64_t backlog();
+
+    // Whether the context has ended, as far as this queue shows.
+    bool faulted();
+
+    // Drops what complete jobs retained.
+    void collect();
+
+    bool reached(uint64_t point) override;
+    bool wait(uint64_t point, Clock::time_point deadline) override;
+    std::optional<Error> failure(uint64_t point) override;
+    std::optional<Error> conclude(uint64_t point) override;
+    void flush_output() override;
+    bool issued(uint64_t point) override;
+    std::optional<hal::Fence> fence(uint64_t point) override;
+
+private:
+    template <typename T>
+    struct AtPoint {
+        uint64_t point;
+        T value;
+    };
+
+    uint64_t refresh_locked();
+    bool poll(hal::Queue& queue, uint64_t point, Clock::time_point deadline) const;
+    void throttle();
+    void inherit_failures(uint64_t point);
+    void submit(const Job& job);
+    void issue_held_jobs();
+    void run_callback(const Job& job, uint64_t point);
+
+    const bool has_fences_;
+    const vnpu_wait_mode wait_mode_;
+    StreamChecks checks_;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    std::shared_ptr<Context> context_;   // null once closed
+    std::shared_ptr<hal::Queue> queue_;  // likewise
+    std::thread issuer_;
+    bool closing_ = false;
+
+    // completed_ <= issued_ <= queued_. Jobs in (submitted_, issued_] were refused by the driver.
+    std::atomic<uint64_t> queued_ = 0;
+    std::atomic<uint64_t> issued_ = 0;
+    std::atomic<uint64_t> completed_ = 0;
+    uint64_t submitted_ = 0;
+
+    std::deque<Job> held_;
+    std::deque<AtPoint<Retained>> retained_;
+    uint64_t staging_size_ = 0;
+    std::deque<AtPoint<Marker>> dependencies_;  // whose outcome is not yet looked at
+
+    // The first failure of each origin. It applies to every later point.
+    std::optional<AtPoint<Error>> fault_;  // set on closing; until then the queue is asked
+    std::optional<AtPoint<Error>> refusal_;
+    std::optional<AtPoint<Error>> inherited_;
+};
+
+}  // namespace vnpu::runtime

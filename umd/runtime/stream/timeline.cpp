@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+#include "runtime/stream/timeline.h"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+
+#include <cstring>
+
+#include "runtime/threads.h"
+
+namespace vnpu::runtime {
+namespace {
+
+class ImportedTimeline final : public Timeline {
+public:
+    explicit ImportedTimeline(std::shared_ptr<hal::Timeline> fence) : fence_(std::move(fence)) {}
+
+    bool reached(uint64_t point) override { return fence_->completed() >= point; }
+    bool wait(uint64_t point, Clock::time_point deadline) override {
+        return fence_->wait(point, deadline);
+    }
+    bool issued(uint64_t) override { return true; }
+    std::optional<hal::Fence> fence(uint64_t point) override { return hal::Fence{fence_, point}; }
+
+    std::optional<Error> failure(uint64_t) override {
+        if (fence_->first_failed() == 0)
+            return std::nullopt;
+        return Error(VNPU_ERROR_FAULT,
+                     "the work behind an imported event failed; its owner can tell why");
+    }
+
+private:
+    std::shared_ptr<hal::Timeline> fence_;
+};
+
+class FailedTimeline final : public Timeline {
+public:
+    explicit FailedTimeline(const Error& error) : error_(error) {}
+
+    bool reached(uint64_t) override { return true; }
+    bool wait(uint64_t, Clock::time_point) override { return true; }
+    bool issued(uint64_t) override { return true; }
+    std::optional<hal::Fence> fence(uint64_t) override { return std::nullopt; }
+    std::optional<Error> failure(uint64_t) override { return error_; }
+
+private:
+    std::optional<Error> error_;
+};
+
+Clock::time_point deadline_after(uint64_t timeout_ns) {
+    if (timeout_ns > INT64_MAX / 2)
+        return forever;
+    return Clock::now() + std::chrono::nanoseconds(timeout_ns);
+}
+
+posix::UniqueFd own_descriptor(int fd) {
+    if (fd < 0)
+        fail(VNPU_ERROR_LIMIT_EXCEEDED, "cannot make a descriptor: {}", std::strerror(errno));
+    return posix::UniqueFd(fd);
+}
+
+}  // namespace
+
+bool Marker::finish(uint64_t timeout_ns) const {
+    if (timeout_ns != 0)
+        refuse_wait_in_callback();
+    const bool done = wait(deadline_after(timeout_ns));
+    if (timeline)
+        timeline->flush_output();
+    if (!done)
+        return false;
+    if (const std::optional<Error> error = failure())
+        throw Error(*error);
+    return true;
+}
+
+bool Marker::synchronize(uint64_t timeout_ns) const {
+    if (!finish(timeout_ns))
+        return false;
+    if (const std::optional<Error> error = timeline ? timeline->conclude(point) : std::nullopt)
+        throw Error(*error);
+    return true;
+}
+
+posix::UniqueFd Marker::poll_fd(bool has_fences) const {
+    if (has_fences && issued()) {
+        if (const std::optional<hal::Fence> pending = fence())
+            return pending->timeline->export_fence(pending->point);
+    }
+    const bool done = reached();
+    posix::UniqueFd result = own_descriptor(eventfd(done, EFD_CLOEXEC));
+    if (!done) {
+        // The caller may close its descriptor at any time.
+        const auto writer = std::make_shared<posix::UniqueFd>(
+            own_descriptor(fcntl(result.get(), F_DUPFD_CLOEXEC, 0)));
+        start_thread([marker = *this, writer] {
+            marker.wait();
+            eventfd_write(writer->get(), 1);
+        }).detach();
+    }
+    return result;
+}
+
+Marker failed_marker(const Error& error) {
+    return {std::make_shared<FailedTimeline>(error), 1};
+}
+
+Marker imported_marker(std::shared_ptr<hal::Timeline> fence) {
+    return {std::make_shared<ImportedTimeline>(std::move(fence)), 1};
+}
+
+}  // namespace vnpu::runtime
