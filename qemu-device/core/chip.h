@@ -2,8 +2,8 @@
 // All the state that a reset discards, and the registers through which the host reaches it.
 #pragma once
 
-#include "core/engines/compute_engine.h"
 #include "core/control/control_core.h"
+#include "core/engines/compute_engine.h"
 #include "core/engines/copy_engine.h"
 #include "core/fabric.h"
 

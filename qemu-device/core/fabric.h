@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "core/atomics.h"
+#include "core/control/thermal.h"
 #include "core/host.h"
 #include "core/memory/local_memory.h"
 #include "core/memory/mmu.h"
+#include "core/memory/system_memory.h"
 #include "core/run_control.h"
 #include "core/signals.h"
-#include "core/memory/system_memory.h"
-#include "core/control/thermal.h"
 #include "core/worker_pool.h"
 #include "vnpu/hw/isa.h"
 

@@ -13,16 +13,18 @@ namespace {
 // The output is like the input, as it is by default, so there is only checking to do.
 void infer_snake(const vnpu::CustomCall& call) {
     call.input(0, VNPU_TYPE_F32);
-    if (call.get_float("alpha", 1) == 0)
+    if (call.get_float("alpha", 1) == 0) {
         throw vnpu::Error(VNPU_ERROR_INVALID_ARGUMENT, "alpha must not be 0");
+    }
 }
 
 void launch_snake(const vnpu::CustomCall& call, const vnpu::Stream& stream) {
     constexpr uint32_t per_block = 4096;
     const vnpu_tensor& x = call.input(0);
     const int64_t count = x.rank == 0 ? 1 : x.shape[0] * x.strides[0];
-    if (count > INT32_MAX)
+    if (count > INT32_MAX) {
         throw vnpu::Error(VNPU_ERROR_LIMIT_EXCEEDED, "the input has 2^31 elements or more");
+    }
     const auto size = static_cast<uint32_t>(count);
 
     const auto module =
@@ -54,8 +56,9 @@ int main(int argc, char** argv) try {
     const vnpu::Stream stream(context);
     const vnpu::Executable executable(builder.build(), context);
     std::vector<float> x(rows * columns);
-    for (size_t i = 0; i < x.size(); ++i)
+    for (size_t i = 0; i < x.size(); ++i) {
         x[i] = static_cast<float>(i) / 1000 - 4;
+    }
     executable.set_input(0, x.data(), {rows, columns});
     executable.run(stream);
     const std::vector<float> y = executable.read_output<float>(0);

@@ -10,13 +10,15 @@ VNPU_KERNEL(sum, uint64_t* total, const uint32_t* values, uint32_t count) {
     uint64_t* partial = dynamic_shared<uint64_t>();
 
     partial[self] = 0;
-    for (uint32_t i = global_index().x; i < count; i += grid_size().x * threads)
+    for (uint32_t i = global_index().x; i < count; i += grid_size().x * threads) {
         partial[self] += values[i];
+    }
 
     for (uint32_t active = threads / 2; active > 0; active /= 2) {
         barrier();
-        if (self < active)
+        if (self < active) {
             partial[self] += partial[self + active];
+        }
     }
 
     if (self == 0) {

@@ -36,8 +36,9 @@ int main(int argc, char** argv) try {
     size_t right = 0;
     for (size_t i = 0; i < y.size(); ++i) {
         float sum = bias[i % n];
-        for (size_t depth = 0; depth < k; ++depth)
+        for (size_t depth = 0; depth < k; ++depth) {
             sum += x[i / n * k + depth] * w[depth * n + i % n];
+        }
         right += y[i] == std::max(sum, 0.0f);
     }
     std::printf("%zu of %zu elements are right\n", right, y.size());

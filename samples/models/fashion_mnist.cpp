@@ -6,9 +6,9 @@
 #include <array>
 #include <cstring>
 
-#include "support/posix/outputs.h"
 #include "support/command_line.h"
 #include "support/files.h"
+#include "support/posix/outputs.h"
 #include "support/ranking.h"
 #include "support/stopwatch.h"
 

@@ -20,8 +20,9 @@ int main(int argc, char** argv) try {
                     device.available_memory() >> 20, properties.memory_size >> 20);
 
         std::printf("  extensions ");
-        for (const char* name : device.extensions())
+        for (const char* name : device.extensions()) {
             std::printf(" %s", name);
+        }
         std::printf("\n");
 
         if (device.has_extension(VNPU_EXTENSION_POWER)) {

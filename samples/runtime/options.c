@@ -20,8 +20,9 @@ void handle_options(int argc, char** argv, const char* description) {
     const char* slash = strrchr(argv[0], '/');
     name = slash ? slash + 1 : argv[0];
     atexit(fail_if_output_is_lost);
-    if (argc < 2)
+    if (argc < 2) {
         return;
+    }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
         printf("Usage: %s [--help] [--version]\n\n%s\n", name, description);
         exit(0);

@@ -31,16 +31,18 @@ static void give(int socket, int fd) {
     cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
     *rights = {.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-    if (sendmsg(socket, &message.header, MSG_NOSIGNAL) != 1)
+    if (sendmsg(socket, &message.header, MSG_NOSIGNAL) != 1) {
         throw std::runtime_error("the consumer has gone");
+    }
     close(fd);
 }
 
 template <typename Shared>
 static Shared take(int socket, const vnpu::Context& context) {
     Message message;
-    if (recvmsg(socket, &message.header, 0) != 1)
+    if (recvmsg(socket, &message.header, 0) != 1) {
         throw std::runtime_error("the producer has gone");
+    }
     int fd = -1;
     std::memcpy(&fd, CMSG_DATA(CMSG_FIRSTHDR(&message.header)), sizeof fd);
     Shared shared = Shared::import_fd(context, fd);
@@ -74,8 +76,9 @@ static void consume(int socket) {
                       frame_size);
     }
     stream.synchronize();
-    for (size_t frame = 0; frame < frames; ++frame)
+    for (size_t frame = 0; frame < frames; ++frame) {
         std::printf("frame %zu holds %g\n", frame, memory[(frame + 1) * frame_size - 1]);
+    }
 }
 
 int main(int argc, char** argv) try {
@@ -83,8 +86,9 @@ int main(int argc, char** argv) try {
     // Fork first: a child cannot use a runtime that its parent has started.
     int sockets[2];
     const pid_t child = socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 ? fork() : -1;
-    if (child < 0)
+    if (child < 0) {
         throw std::system_error(errno, std::generic_category(), "cannot start the consumer");
+    }
     if (child == 0) {
         close(sockets[0]);
         consume(sockets[1]);

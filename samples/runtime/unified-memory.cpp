@@ -30,8 +30,9 @@ int main(int argc, char** argv) try {
     stream.synchronize();
 
     const Node* last = head;
-    while (last->next)
+    while (last->next) {
         last = last->next;
+    }
     std::printf("1 + 2 + ... + %" PRIu64 " = %" PRIu64 "\n", value, last->value);
     return last->value == value * (value + 1) / 2 ? 0 : 1;
 } catch (const std::exception& error) {

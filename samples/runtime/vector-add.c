@@ -59,8 +59,9 @@ int main(int argc, char** argv) {
     check(vnpu_context_destroy(context));
 
     int right = 0;
-    for (int i = 0; i < COUNT; ++i)
+    for (int i = 0; i < COUNT; ++i) {
         right += sum[i] == a[i] + b[i];
+    }
     printf("%d of %d sums are right\n", right, COUNT);
     return right == COUNT ? 0 : 1;
 }

@@ -16,8 +16,9 @@ int main() try {
     stream.launch(module.kernel("scale"), {.grid = {4}, .block = {25}}, values.data(), 3.0f);
     stream.synchronize();
     std::cout << "3 * (1 + ... + 100) = " << std::reduce(values.begin(), values.end()) << '\n';
-    if (!std::cout.flush())
+    if (!std::cout.flush()) {
         throw std::runtime_error("cannot write to the standard output");
+    }
 } catch (const std::exception& error) {
     std::cerr << "scale: " << error.what() << '\n';
     return 1;

@@ -24,8 +24,9 @@ public:
         uint32_t state = 1;
         for (const vnpu::Buffer<float>* input : {&x_, &w_, &bias_}) {
             std::vector<float> values(input->size());
-            for (float& value : values)
+            for (float& value : values) {
                 value = static_cast<float>(static_cast<int32_t>(workloads::next(state))) * 0x1p-31F;
+            }
             input->upload(values);
         }
     }
@@ -50,8 +51,9 @@ public:
 
         // A scalar workload leaves its checksum in the last word, and zeros before it.
         uint64_t checksum = 0;
-        for (const uint64_t word : y_)
+        for (const uint64_t word : y_) {
             checksum = checksum * 31 + word;
+        }
         std::printf("{\"seconds\": %.9f, \"checksum\": %" PRIu64 "}\n", took.count(), checksum);
         std::fflush(stdout);
     }
@@ -93,8 +95,9 @@ private:
 
 int main() try {
     Worker worker;
-    for (char name[32]; std::scanf(R"( {"do": "%31[^"]"})", name) == 1;)
+    for (char name[32]; std::scanf(R"( {"do": "%31[^"]"})", name) == 1;) {
         worker.serve(name);
+    }
     return 0;
 } catch (const std::exception& error) {
     std::fprintf(stderr, "vnpu-bench-kernels: %s\n", error.what());

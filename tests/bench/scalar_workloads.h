@@ -22,17 +22,20 @@ inline uint64_t crc32(uint32_t* memory) {
     uint32_t* table = memory + size / 4;
     for (uint32_t i = 0; i < 256; ++i) {
         table[i] = i;
-        for (int bit = 0; bit < 8; ++bit)
+        for (int bit = 0; bit < 8; ++bit) {
             table[i] = table[i] >> 1 ^ (table[i] & 1) * 0xedb88320;
+        }
     }
-    for (uint32_t i = 0, state = 1; i < size / 4; ++i)
+    for (uint32_t i = 0, state = 1; i < size / 4; ++i) {
         memory[i] = next(state);
+    }
 
     const auto* bytes = reinterpret_cast<const uint8_t*>(memory);
     uint32_t crc = ~0U;
     for (int pass = 0; pass < 16; ++pass) {
-        for (uint32_t i = 0; i < size; ++i)
+        for (uint32_t i = 0; i < size; ++i) {
             crc = crc >> 8 ^ table[(crc ^ bytes[i]) & 0xff];
+        }
     }
     return ~crc;
 }
@@ -42,10 +45,12 @@ inline void quicksort(uint32_t* values, int64_t low, int64_t high) {
         const uint32_t pivot = values[(low + high) / 2];
         int64_t left = low, right = high;
         while (left <= right) {
-            while (values[left] < pivot)
+            while (values[left] < pivot) {
                 ++left;
-            while (values[right] > pivot)
+            }
+            while (values[right] > pivot) {
                 --right;
+            }
             if (left <= right) {
                 const uint32_t moved = values[left];
                 values[left++] = values[right];
@@ -58,12 +63,14 @@ inline void quicksort(uint32_t* values, int64_t low, int64_t high) {
 }
 
 inline uint64_t sort(uint32_t* memory) {
-    for (uint32_t i = 0, state = 1; i < memory_words; ++i)
+    for (uint32_t i = 0, state = 1; i < memory_words; ++i) {
         memory[i] = next(state);
+    }
     quicksort(memory, 0, memory_words - 1);
     uint64_t checksum = 0;
-    for (uint32_t i = 0; i < memory_words; ++i)
+    for (uint32_t i = 0; i < memory_words; ++i) {
         checksum = checksum * 31 + memory[i];
+    }
     return checksum;
 }
 
@@ -71,15 +78,17 @@ inline uint64_t matmul(float* memory) {
     constexpr uint64_t size = 256;
     float *a = memory, *b = a + size * size, *c = b + size * size;
     uint32_t state = 1;
-    for (uint64_t i = 0; i < 2 * size * size; ++i)
+    for (uint64_t i = 0; i < 2 * size * size; ++i) {
         memory[i] = static_cast<float>(next(state) >> 8) * 0x1p-24F;
+    }
 
     uint64_t checksum = 0;
     for (uint64_t row = 0; row < size; ++row) {
         for (uint64_t column = 0; column < size; ++column) {
             float sum = 0;
-            for (uint64_t depth = 0; depth < size; ++depth)
+            for (uint64_t depth = 0; depth < size; ++depth) {
                 sum += a[row * size + depth] * b[depth * size + column];
+            }
             c[row * size + column] = sum;
             checksum = checksum * 31 + __builtin_bit_cast(uint32_t, sum);
         }
@@ -88,8 +97,9 @@ inline uint64_t matmul(float* memory) {
 }
 
 [[gnu::noinline]] inline uint64_t run(Kind kind, void* memory) {
-    if (kind == Kind::matmul)
+    if (kind == Kind::matmul) {
         return matmul(static_cast<float*>(memory));
+    }
     return (kind == Kind::crc32 ? crc32 : sort)(static_cast<uint32_t*>(memory));
 }
 

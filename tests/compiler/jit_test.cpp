@@ -12,10 +12,10 @@
 
 #include "compiler/fatbin/container.h"
 #include "compiler/fatbin/image.h"
-#include "gen2_kernels.vnpubin.h"
-#include "ir_kernels.vnpubin.h"
 #include "compiler/jit/cache.h"
 #include "compiler/jit/toolchain.h"
+#include "gen2_kernels.vnpubin.h"
+#include "ir_kernels.vnpubin.h"
 #include "language_kernels.vnpubin.h"
 #include "workspace.h"
 
@@ -65,8 +65,9 @@ TEST_CASE_METHOD(Workspace, "a wrong specialisation constant is refused, and not
         {{{"factor", ""}}, "given 0 bytes"},
         {{{"a[]={1};int b", "1"}}, "cannot name"},
     };
-    for (const auto& [constants, cause] : cases)
+    for (const auto& [constants, cause] : cases) {
         CHECK_THROWS_WITH(load(constants), ContainsSubstring(cause));
+    }
     CHECK(entries().empty());
 
     const auto without_any = std::as_bytes(std::span(language_kernels, language_kernels_size));
@@ -100,8 +101,9 @@ TEST_CASE_METHOD(Workspace, "processes that start together compile once between 
     std::vector<pid_t> children(6);
     for (pid_t& child : children) {
         child = fork();
-        if (child != 0)
+        if (child != 0) {
             continue;
+        }
         try {
             _exit(fatbin::Image::from_elf(posix::bytes_of(load().elf)).find_kernel("compute") ? 0
                                                                                               : 1);
@@ -238,8 +240,9 @@ TEST_CASE_METHOD(Workspace, "randomly damaged IR is refused, or gives an image t
     int refused = 0;
     for (int round = 0; round < 16; ++round) {
         std::string damaged = bitcode;
-        for (int i = 0; i <= round; ++i)
+        for (int i = 0; i <= round; ++i) {
             damaged[4 + random() % (damaged.size() - 4)] = static_cast<char>(random());
+        }
         sections[0].data = posix::bytes_of(damaged);
         try {
             const jit::Code code = jit::code_from_fatbin(fatbin::serialize(sections), 2, {});

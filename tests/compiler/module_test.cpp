@@ -135,9 +135,10 @@ TEST_CASE_METHOD(Loader, "a wrong description of a module gets its cause") {
         {{.specialization_count = 1, .specializations = &nameless, .source = ""}, "name` is null"},
         {{.specialization_count = 1, .specializations = &valueless, .source = ""}, "data` is null"},
     };
-    for (const auto& [desc, cause] : cases)
+    for (const auto& [desc, cause] : cases) {
         CHECK_THAT(refusal(desc),
                    StartsWith("VNPU_ERROR_INVALID_ARGUMENT") && ContainsSubstring(cause));
+    }
 }
 
 TEST_CASE_METHOD(Loader, "specialised code reads constant memory, prints, and faults by line",

@@ -36,15 +36,17 @@ TEST_CASE_METHOD(Workspace, "vnpu-objdump lists and disassembles code and IR") {
     for (const char* line :
          {"Section 0: code for gen 2", "Section 1: IR (LLVM bitcode) for gen 2",
           "Section 2: IR (LLVM bitcode) for any generation", "counters, 12 bytes", "depth, 2 bytes",
-          "work(pointer, 2-byte value), 64 bytes of static shared memory"})
+          "work(pointer, 2-byte value), 64 bytes of static shared memory"}) {
         CHECK_THAT(messages, ContainsSubstring(line));
+    }
     CHECK_THAT(messages, !ContainsSubstring("tensor."));
 
     REQUIRE(run({objdump, "--source", "-l", "--ir", "--extract", "parts", "k.vnpubin"}));
     for (const char* text : {"<vnpu_entry_work>:", "tensor.matmul (", "0200000b  vnpu.barrier\n",
                              "vnpu.exit\n", ", thread_index.y\n", "fadd.h", "fe00002b  <unknown>",
-                             "k.cpp:7", "sums[thread_index().y] += step;", "@vnpu_entry_work("})
+                             "k.cpp:7", "sums[thread_index().y] += step;", "@vnpu_entry_work("}) {
         CHECK_THAT(messages, ContainsSubstring(text));
+    }
     CHECK(posix::read_file("parts/k.0.elf").starts_with("\177ELF"));
     CHECK(compile({"parts/k.2.bc", "-o", "again"}));
 
@@ -63,6 +65,7 @@ TEST_CASE_METHOD(Workspace, "vnpu-objdump names each file that it cannot read, a
     CHECK_FALSE(run({objdump, "-d", "absent", "text", "broken", "unknown"}));
     for (const char* line :
          {"cannot read absent", "text: not a fat binary", "broken: invalid tile code",
-          "unknown kind 77 for any generation, 0 bytes, from a\\u001b[2Jb"})
+          "unknown kind 77 for any generation, 0 bytes, from a\\u001b[2Jb"}) {
         CHECK_THAT(messages, ContainsSubstring(line));
+    }
 }

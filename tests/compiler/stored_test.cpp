@@ -8,8 +8,8 @@
 #include <cstdio>
 #include <vnpu/vnpu.hpp>
 
-#include "support/posix/unique_fd.h"
 #include "rebuilt_kernels.vnpubin.h"
+#include "support/posix/unique_fd.h"
 #include "workspace.h"
 
 using namespace vnpu;

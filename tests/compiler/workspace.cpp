@@ -12,10 +12,11 @@ namespace {
 namespace fs = std::filesystem;
 
 void assign(const std::string& name, const std::optional<std::string>& value) {
-    if (value)
+    if (value) {
         setenv(name.c_str(), value->c_str(), 1);
-    else
+    } else {
         unsetenv(name.c_str());
+    }
 }
 
 }  // namespace
@@ -27,8 +28,9 @@ Workspace::Workspace() {
 }
 
 Workspace::~Workspace() {
-    for (const auto& [name, value] : saved_variables_)
+    for (const auto& [name, value] : saved_variables_) {
         assign(name, value);
+    }
     fs::current_path(previous_);
 }
 
@@ -70,8 +72,9 @@ std::vector<fs::path> Workspace::entries(const std::string& folder) {
     std::vector<fs::path> paths;
     std::error_code absent;
     for (const fs::path& path : fs::directory_iterator(folder, absent)) {
-        if (path.extension() == ".vnpubin")
+        if (path.extension() == ".vnpubin") {
             paths.push_back(path);
+        }
     }
     return paths;
 }

@@ -4,8 +4,8 @@
 #include "compiler/fatbin/image.h"
 #include "fuzz/target.h"
 #include "machine_kernels.vnpubin.h"
-#include "support/posix/files.h"
 #include "support/commands.h"
+#include "support/posix/files.h"
 #include "vnpu/hw/injection.h"
 #include "vnpu/hw/page_table.h"
 

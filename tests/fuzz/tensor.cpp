@@ -3,8 +3,8 @@
 // many.
 #include <array>
 
-#include "qemu-device/datapath/case.h"
 #include "fuzz/target.h"
+#include "qemu-device/datapath/case.h"
 
 namespace vnpu::fuzz {
 namespace {

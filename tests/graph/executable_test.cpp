@@ -54,14 +54,16 @@ Model summing_loop(int condition_steps) {
         body.add_node("Max", {counter, "i"}, {counter + "'"});
         counter += "'";
     }
-    if (condition_steps > 0)
+    if (condition_steps > 0) {
         body.add_node("Less", {counter, "last"}, {"goes_on"});
-    else
+    } else {
         body.add_node("Identity", {"given"}, {"goes_on"});
+    }
     body.add_node("Add", {"sum", "x"}, {"next"});
     body.add_node("Identity", {"next"}, {"each"});
-    for (const char* name : {"goes_on", "next", "each"})
+    for (const char* name : {"goes_on", "next", "each"}) {
         body.add_output(name);
+    }
 
     const ModelBuilder builder(20);
     const bool yes = true;
@@ -283,9 +285,10 @@ TEST_CASE_METHOD(OnDevice, "a long chain needs memory for two values", "[executa
     const ModelBuilder builder(20);
     builder.add_input("v0", VNPU_TYPE_I32, {1024});
     builder.add_input("step", VNPU_TYPE_I32, {});
-    for (int node = 0; node < length; ++node)
+    for (int node = 0; node < length; ++node) {
         builder.add_node("Add", {"v" + std::to_string(node), "step"},
                          {"v" + std::to_string(node + 1)});
+    }
     builder.add_output("v" + std::to_string(length));
     const Executable executable(builder.build(), context);
     const int32_t step = 3;
@@ -302,8 +305,9 @@ TEST_CASE("what fits alone runs, whatever the executable ran before", "[executab
     const Executable executable(negating_model(), context);
     // The input, the activation and the output each get to take most of the memory.
     for (const auto& [quarters, repeats] :
-         {std::pair(18, 1), {19, 1}, {1, 56}, {19, 1}, {4, 12}, {18, 1}})
+         {std::pair(18, 1), {19, 1}, {1, 56}, {19, 1}, {4, 12}, {18, 1}}) {
         CHECK(negates(executable, stream, quarters * mebibyte_of_floats / 4, repeats));
+    }
 
     CHECK(failure_of([&] {
               negates(executable, stream, 6 * mebibyte_of_floats);
@@ -437,10 +441,11 @@ TEST_CASE_METHOD(OnDevice, "a caller that waits only for the stream hears of bad
         id[0] = value;
         executable.run(stream);
         const std::string failure = failure_of([&] { stream.synchronize(); });
-        if (value < 100)
+        if (value < 100) {
             CHECK((failure == "no failure" && y[0] == value));
-        else
+        } else {
             CHECK(failure.find("index " + std::to_string(value)) != std::string::npos);
+        }
     }
 }
 
@@ -496,8 +501,9 @@ TEST_CASE("an output that is lost with its device is an error, not zeros", "[.][
     REQUIRE(executable.read_output<float>(0) == swapped);
 
     const std::string address = device.properties().pci_address;
-    for (const std::string action : {"unbind", "bind"})
+    for (const std::string action : {"unbind", "bind"}) {
         REQUIRE(std::ofstream("/sys/bus/pci/drivers/vnpu/" + action) << address << std::flush);
+    }
     Floats output(values.size());
     CHECK(vnpu_executable_read_output(executable, 0, output.data(),
                                       output.size() * sizeof(float)) == VNPU_ERROR_DEVICE_LOST);

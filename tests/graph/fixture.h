@@ -20,8 +20,9 @@ struct OnDevice {
 
 inline HostTensor noise(const Shape& shape, std::mt19937& generator) {
     HostTensor tensor(VNPU_TYPE_F32, shape);
-    for (float& element : tensor.elements<float>())
+    for (float& element : tensor.elements<float>()) {
         element = static_cast<float>(generator() % 2001) / 1000 - 1;
+    }
     return tensor;
 }
 

@@ -45,8 +45,9 @@ TEST_CASE_METHOD(OnDevice, "null, stale and foreign handles get a status", "[mod
     model.reset();
     uint32_t count = 0;
     for (vnpu_model handle : {vnpu_model{}, stale, reinterpret_cast<vnpu_model>(executable.get()),
-                              reinterpret_cast<vnpu_model>(context.get())})
+                              reinterpret_cast<vnpu_model>(context.get())}) {
         CHECK(vnpu_model_get_input_count(handle, &count) == VNPU_ERROR_INVALID_HANDLE);
+    }
     CHECK(vnpu_model_load(nullptr, nullptr, &stale) == VNPU_ERROR_INVALID_ARGUMENT);
 
     executable.set_input(0, Floats{1, 2}.data(), {1, 2});

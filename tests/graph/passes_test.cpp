@@ -21,8 +21,9 @@ public:
     explicit RandomGraph(uint32_t seed) : generator_(seed) {
         builder.add_input("x", VNPU_TYPE_F32, {seed % 2 ? dynamic : 2, side, side, side});
         builder.add_input("row", VNPU_TYPE_F32, {seed % 2 ? dynamic : 1, side, side, side});
-        for (int piece = 0; piece < 14; ++piece)
+        for (int piece = 0; piece < 14; ++piece) {
             values_.push_back(add_piece(pick()));
+        }
         builder.add_output(values_.back());
         builder.add_output(values_[below(values_.size())]);
         builder.add_output(intermediates_[below(intermediates_.size())]);
@@ -66,17 +67,19 @@ private:
         const int64_t groups = int64_t{1} << below(3);
         const Name filter = weights({side, side / groups, 3, 3});
         const Name bias = below(2) ? weights({side}) : "";
-        if (below(2))
+        if (below(2)) {
             return node("Conv", {node("Pad", {x, list({0, 0, 2, 0, 0, 0, 0, 2})}), filter, bias},
                         {{"group", groups}});
+        }
         return node(below(3) ? "Conv" : "ConvTranspose", {x, filter, bias},
                     {{"group", groups}, {"pads", {1, 1, 1, 1}}});
     }
 
     Name linear(const Name& x) {
         const Name matrix = weights({side, side});
-        if (below(2))
+        if (below(2)) {
             return node("MatMul", {x, matrix});
+        }
         const Name flat = node("Reshape", {x, list({-1, side})});
         const Name product =
             node("Gemm", {flat, matrix, weights({side})}, {{"alpha", 0.5F}, {"transB", below(2)}});
@@ -113,8 +116,9 @@ private:
     Name attention(const Name& x) {
         const Name key = transposition(node("Tanh", {pick()}));
         Name scores = node("Div", {node("MatMul", {node("Tanh", {x}), key}), number(2)});
-        for (size_t masks = below(3); masks > 0; --masks)
+        for (size_t masks = below(3); masks > 0; --masks) {
             scores = commuted("Add", scores, below(2) ? parameter() : node("Tanh", {pick()}));
+        }
         const Name shares = node("Softmax", {scores}, {{"axis", below(4) ? 3 : 2}});
         return node("MatMul", {shares, pick()});
     }
@@ -162,9 +166,10 @@ private:
 double difference(const HostTensor& actual, const HostTensor& expected) {
     REQUIRE(actual.type() == expected.type());
     REQUIRE(actual.shape() == expected.shape());
-    if (actual.type() == VNPU_TYPE_I64)
+    if (actual.type() == VNPU_TYPE_I64) {
         return !std::equal(actual.elements<int64_t>().begin(), actual.elements<int64_t>().end(),
                            expected.elements<int64_t>().begin());
+    }
     const std::span<float> got = actual.elements<float>(), wanted = expected.elements<float>();
     float largest = 1e-3F, worst = 0;
     for (size_t index = 0; index < got.size(); ++index) {
@@ -193,8 +198,9 @@ void compare_graphs(const OnDevice& device, uint32_t first_seed, uint32_t count)
             executable->run(device.stream);
         }
         INFO("seed " << seed << "\n" << model.explain());
-        for (uint32_t output = 0; output < 3; ++output)
+        for (uint32_t output = 0; output < 3; ++output) {
             REQUIRE(difference(optimised.read_output(output), plain.read_output(output)) < 1e-4);
+        }
         plain_launches += plain.statistics().launches;
         optimised_launches += optimised.statistics().launches;
     }

@@ -28,8 +28,9 @@ std::vector<double> measure(int rounds, const std::vector<Task>& tasks) {
             const auto start = std::chrono::steady_clock::now();
             tasks[i]();
             const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-            if (round > 0)
+            if (round > 0) {
                 samples[i].push_back(took.count());
+            }
         }
     }
     std::vector<double> medians;
@@ -43,10 +44,12 @@ std::vector<double> measure(int rounds, const std::vector<Task>& tasks) {
 void print(const char* name, double value, const char* unit, const char* peer = nullptr,
            double peer_value = 0) {
     std::printf(R"({"name":"%s","value":%.3f,"unit":"%s")", name, value, unit);
-    if (peer)
+    if (peer) {
         std::printf(R"(,"peer":"%s")", peer);
-    if (peer_value > 0)
+    }
+    if (peer_value > 0) {
         std::printf(R"(,"peer_value":%.3f)", peer_value);
+    }
     std::printf("}\n");
     std::fflush(stdout);
 }
@@ -78,8 +81,9 @@ void ping_firmware(int times) {
                              vnpu::Device::at(0).properties().pci_address + "/ping";
     const std::string count = std::to_string(times);
     static const int fd = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || write(fd, count.data(), count.size()) < 0)
+    if (fd < 0 || write(fd, count.data(), count.size()) < 0) {
         throw std::runtime_error("cannot write " + path + ": " + std::strerror(errno));
+    }
 }
 
 void latencies() {
@@ -87,8 +91,9 @@ void latencies() {
     const Bench sleeping(VNPU_WAIT_SLEEP), automatic(VNPU_WAIT_AUTO), polling(VNPU_WAIT_POLL);
     const vnpu::CommandList list(sleeping.context);
     const vnpu::Stream recorder = list.begin();
-    for (int i = 0; i < list_length; ++i)
+    for (int i = 0; i < list_length; ++i) {
         recorder.launch(sleeping.empty, once);
+    }
     list.end();
 
     const auto replay = [&] {
@@ -112,8 +117,9 @@ void pool() {
     constexpr int batch = 1000;
     const Bench bench(VNPU_WAIT_AUTO);
     const Task cycle = [&] {
-        for (size_t i = 1; i <= batch; ++i)
+        for (size_t i = 1; i <= batch; ++i) {
             bench.stream.free(bench.stream.alloc(i << 10));
+        }
     };
     cycle();
     const uint64_t calls = bench.context.statistics().driver_calls;

@@ -11,8 +11,9 @@ TEST_CASE("a list runs nothing until replayed, and then takes one driver call") 
     const CommandList list(rig.context);
     const Stream recorder = list.begin();
     CHECK(recorder.is_recording());
-    for (int i = 0; i < 200; ++i)
+    for (int i = 0; i < 200; ++i) {
         rig.run(recorder, "add_constant", total.data(), 0u);
+    }
     list.end();
     CHECK(list.position() == 200);
     CHECK(rig.context.statistics().submissions == 0);
@@ -59,8 +60,9 @@ TEST_CASE("constants that a list sets outlast its replay") {
     outer.end();
     rig.stream.set_constants(std::array<uint32_t, 3>{1, 20, 7000});
     rig.stream.submit(outer);
-    for (const uint32_t index : {0, 1, 2})
+    for (const uint32_t index : {0, 1, 2}) {
         rig.run(rig.stream, "add_constant", total.data(), index);
+    }
     CHECK(rig.read(total) == Words{321});
 }
 

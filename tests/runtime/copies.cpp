@@ -99,8 +99,9 @@ TEST_CASE("a fill repeats its pattern from any address and touches nothing else"
         check(vnpu_memory_fill_async(rig.stream, memory.data() + 3, pattern, width, size));
         rig.stream.synchronize();
         Bytes expected(memory.size());
-        for (size_t i = 0; i < size; ++i)
+        for (size_t i = 0; i < size; ++i) {
             expected[3 + i] = pattern[i % width];
+        }
         CHECK((memory.download() == expected));
     }
 }

@@ -53,20 +53,22 @@ void run_on_cpu(const Step& step, uint32_t* memory) {
     uint32_t* destination = memory + size_t{step.destination} * slot_words;
     const uint32_t* source = memory + size_t{step.source} * slot_words;
     for (uint32_t i = 0; i < slot_words; ++i) {
-        if (step.action == Action::copy)
+        if (step.action == Action::copy) {
             destination[i] = source[i];
-        else if (step.action == Action::fill || step.action == Action::upload)
+        } else if (step.action == Action::fill || step.action == Action::upload) {
             destination[i] = step.salt;
-        else
+        } else {
             destination[i] = mixed(destination[i], source[i], step.salt);
+        }
     }
 }
 
 void queue(const Step& step, const Rig& rig, const Stream& stream, uint32_t* memory) {
     uint32_t* destination = memory + size_t{step.destination} * slot_words;
     const uint32_t* source = memory + size_t{step.source} * slot_words;
-    if (step.slow)
+    if (step.slow) {
         rig.run(stream, "spin", millisecond / 2);
+    }
     switch (step.action) {
     case Action::copy:
         return stream.copy(destination, source, slot_bytes);
@@ -104,8 +106,9 @@ void run_on_devices(const std::vector<Step>& steps, const std::vector<Rig>& rigs
     std::vector<std::promise<vnpu_event>> promises(steps.size());
     std::vector<std::shared_future<vnpu_event>> recorded;
     recorded.reserve(steps.size());
-    for (auto& promise : promises)
+    for (auto& promise : promises) {
         recorded.emplace_back(promise.get_future());
+    }
 
     const auto queue_share = [&](uint32_t first) {
         for (uint32_t i = first; i < steps.size(); i += thread_count) {
@@ -113,8 +116,9 @@ void run_on_devices(const std::vector<Step>& steps, const std::vector<Rig>& rigs
             const Rig& rig = rigs[step.stream % rigs.size()];
             const Stream& stream = streams[step.stream];
             try {
-                for (const uint32_t earlier : step.after)
+                for (const uint32_t earlier : step.after) {
                     stream.wait(recorded[earlier].get());
+                }
                 queue(step, rig, stream, memory);
                 stream.copy(&memory[slot_count * slot_words + i],
                             &memory[size_t{step.destination} * slot_words], 4);
@@ -127,12 +131,15 @@ void run_on_devices(const std::vector<Step>& steps, const std::vector<Rig>& rigs
         }
     };
     std::vector<std::thread> threads;
-    for (uint32_t i = 0; i < thread_count; ++i)
+    for (uint32_t i = 0; i < thread_count; ++i) {
         threads.emplace_back(queue_share, i);
-    for (std::thread& thread : threads)
+    }
+    for (std::thread& thread : threads) {
         thread.join();
-    for (const auto& event : recorded)
+    }
+    for (const auto& event : recorded) {
         Event::adopt(event.get()).synchronize();
+    }
 }
 
 }  // namespace
@@ -151,8 +158,9 @@ TEST_CASE("seeded dependency graphs over streams, threads and devices match seri
             std::vector<Step> steps = make_program(seed);
             // Callbacks make the runtime hold work back; without them the driver orders it all.
             for (Step& step : steps) {
-                if (round == 0 && step.action == Action::callback)
+                if (round == 0 && step.action == Action::callback) {
                     step.action = Action::mix;
+                }
             }
 
             Words expected = random_words(memory_words, seed);

@@ -20,8 +20,9 @@ TEST_CASE("a device's properties and extensions agree with its generation") {
     CHECK(properties.work_limit > 0);
     CHECK(device.has_extension(VNPU_EXTENSION_BF16) == (properties.generation == 2));
     CHECK_FALSE(device.has_extension("bf"));
-    for (const char* name : device.extensions())
+    for (const char* name : device.extensions()) {
         CHECK(device.has_extension(name));
+    }
     CHECK(outcome([] { Device::at(2); }) == fails(VNPU_ERROR_NO_DEVICE, "no device 2"));
 }
 
@@ -131,8 +132,9 @@ TEST_CASE("destroying a context finishes its work and frees all that it owns") {
     CHECK(vnpu_event_query(event) == VNPU_ERROR_INVALID_HANDLE);
     CHECK(vnpu_kernel_get_argument_size(kernel, 0, &size) == VNPU_ERROR_INVALID_HANDLE);
     // The driver may release the last job's references a moment later.
-    for (int i = 0; i < 500 && device.available_memory() < available; ++i)
+    for (int i = 0; i < 500 && device.available_memory() < available; ++i) {
         usleep(10'000);
+    }
     CHECK(device.available_memory() >= available);
 }
 
@@ -234,10 +236,12 @@ TEST_CASE("destroying a context while threads use it gives them statuses") {
         }
         usleep(2000 + round * 7000);
         CHECK(vnpu_context_destroy(context) == VNPU_SUCCESS);
-        for (std::thread& thread : threads)
+        for (std::thread& thread : threads) {
             thread.join();
-        for (const Outcome& end : ends)
+        }
+        for (const Outcome& end : ends) {
             CHECK(end == VNPU_ERROR_INVALID_HANDLE);
+        }
     }
 }
 

@@ -56,16 +56,18 @@ VNPU_KERNEL(recurse, uint32_t* result, uint32_t depth) {
 }
 
 VNPU_KERNEL(leave_early, uint32_t* done) {
-    if (thread_index().x == 2 && thread_index().y == 1)
+    if (thread_index().x == 2 && thread_index().y == 1) {
         return;
+    }
     barrier();  // [barrier]
     *done = 1;
 }
 
 // The other threads wait at the barrier.
 VNPU_KERNEL(hang) {
-    if (block_index().x == 1 && thread_index().x == 3)
+    if (block_index().x == 1 && thread_index().x == 3) {
         asm volatile("0: j 0b");  // [hang]
+    }
     barrier();
 }
 
@@ -91,8 +93,10 @@ VNPU_KERNEL(print_with, const char* format) {
 }
 
 VNPU_KERNEL(print_index, uint32_t* refused) {
-    if (printf("thread %u says %s\n", global_index().x, "something that spans several words") != 0)
+    if (printf("thread %u says %s\n", global_index().x, "something that spans several words") !=
+        0) {
         atomic_add(refused, 1);
+    }
 }
 
 VNPU_KERNEL(spoil_print_buffer, uint64_t seed) {

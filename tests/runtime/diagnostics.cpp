@@ -37,8 +37,9 @@ uint32_t line_marked(const std::string& mark) {
     std::ifstream source("tests/runtime/diagnostic_kernels.cpp");
     uint32_t number = 1;
     for (std::string line; std::getline(source, line); ++number) {
-        if (line.ends_with("// [" + mark + "]"))
+        if (line.ends_with("// [" + mark + "]")) {
             return number;
+        }
     }
     FAIL("no line is marked " << mark);
     return 0;
@@ -206,11 +207,13 @@ TEST_CASE("every thread's line arrives whole and once, as the buffer wraps") {
         std::istringstream output(
             kernels.output_of("print_index", {.grid = {8}, .block = {50}}, kernels.words.data()));
         std::multiset<std::string> lines, expected;
-        for (std::string line; std::getline(output, line);)
+        for (std::string line; std::getline(output, line);) {
             lines.insert(line);
-        for (int i = 0; i < 400; ++i)
+        }
+        for (int i = 0; i < 400; ++i) {
             expected.insert("thread " + std::to_string(i) +
                             " says something that spans several words");
+        }
         CHECK(lines == expected);
     }
 }
@@ -242,8 +245,9 @@ TEST_CASE("output comes before a callback, and is not lost with its context") {
 
 TEST_CASE("a kernel that writes over the printf buffer does not harm the program") {
     size_t printed = 0;
-    for (uint64_t seed = 0; seed < 4; ++seed)
+    for (uint64_t seed = 0; seed < 4; ++seed) {
         printed += with_print_buffer("4096").output_of("spoil_print_buffer", once, seed).size();
+    }
     CHECK(printed > 0);
 }
 

@@ -153,8 +153,9 @@ TEST_CASE("an idle device sleeps unless it is kept awake, and keeps its memory",
     CHECK(power.temperature_millicelsius > 0);
 
     device.set_keep_awake(false);
-    for (int i = 0; i < 1000 && device.power().awake; ++i)
+    for (int i = 0; i < 1000 && device.power().awake; ++i) {
         usleep(10'000);
+    }
     CHECK_FALSE(device.power().awake);
     rig.run(rig.stream, "increment", word.data());
     CHECK(rig.read(word) == Words{42});
@@ -187,8 +188,9 @@ TEST_CASE("after a reset or a lost device, waiters learn why and a new context w
         list.end();
         rig.stream.submit(list);
         event.record(rig.stream);
-        while (__atomic_load_n(started.data(), __ATOMIC_ACQUIRE) == 0)
+        while (__atomic_load_n(started.data(), __ATOMIC_ACQUIRE) == 0) {
             usleep(1000);
+        }
         REQUIRE(run_command(command).status == 0);
 
         CHECK(outcome(vnpu_event_synchronize(event)) == VNPU_ERROR_DEVICE_LOST);

@@ -82,8 +82,9 @@ TEST_CASE("a fault reaches all that depends on it, through other contexts and de
         source.run(source.stream, "spin", 10 * millisecond);
         source.run(source.stream, "store", null_word, 1u);
         failed.record(source.stream);
-        if (already_over)
+        if (already_over) {
             CHECK(vnpu_event_synchronize(failed) == VNPU_ERROR_FAULT);
+        }
 
         middle.run(middle.stream, "empty");
         earlier.record(middle.stream);

@@ -24,8 +24,9 @@ VNPU_KERNEL(increment_counter) {
 }
 
 VNPU_KERNEL(mix, uint32_t* destination, const uint32_t* source, uint32_t count, uint32_t salt) {
-    for (uint32_t i = 0; i < count; ++i)
+    for (uint32_t i = 0; i < count; ++i) {
         destination[i] = mixed(destination[i], source[i], salt);
+    }
 }
 
 VNPU_KERNEL(echo, uint64_t* out, uint8_t a, uint64_t b, uint16_t c, const Wide& d) {
@@ -49,8 +50,9 @@ VNPU_KERNEL(reverse, uint32_t* values) {
     uint32_t* staged = dynamic_shared<uint32_t>();
     const uint32_t thread = thread_index().x;
     staged[thread] = values[global_index().x];
-    if (thread == 0)
+    if (thread == 0) {
         first = staged[0];
+    }
     barrier();
     values[global_index().x] = staged[block_size().x - 1 - thread] + first;
 }
@@ -70,8 +72,9 @@ VNPU_KERNEL(hold, const uint32_t* released) {
 }
 
 VNPU_KERNEL(store_from, uint32_t* destination, uint32_t thread) {
-    if (global_index().x == thread)
+    if (global_index().x == thread) {
         *destination = 1;
+    }
 }
 
 VNPU_KERNEL(require_even, uint32_t value) {

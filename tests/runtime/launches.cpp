@@ -38,8 +38,9 @@ TEST_CASE("every thread of a 3-D grid of 3-D blocks runs, with the offset") {
     rig.stream.launch(rig.module.kernel("locate"),
                       {.grid = {3, 2, 4}, .block = {2, 3, 2}, .offset = {10, 20, 30}}, out.data());
     Words expected;
-    for (uint32_t i = 0; i < out.size(); ++i)
+    for (uint32_t i = 0; i < out.size(); ++i) {
         expected.push_back(10 + i % 6 + 1000 * (20 + i / 6 % 6) + 1000000 * (30 + i / 36));
+    }
     CHECK(rig.read(out) == expected);
 }
 
@@ -50,8 +51,9 @@ TEST_CASE("a full block shares static and dynamic memory") {
     rig.stream.launch(rig.module.kernel("reverse"),
                       {.grid = {3}, .block = {256}, .shared_size = 1024}, values.data());
     Words expected;
-    for (uint32_t i = 0; i < values.size(); ++i)
+    for (uint32_t i = 0; i < values.size(); ++i) {
         expected.push_back(i / 256 * 512 + 255 - i % 256);
+    }
     CHECK(rig.read(values) == expected);
 }
 

@@ -27,10 +27,11 @@ TEST_CASE("each kind of memory starts zeroed and carries data to a kernel") {
         CHECK(info.base == source.data());
         CHECK(info.size == source.size_bytes());
         CHECK(info.cpu_accessible == (kind == VNPU_MEMORY_HOST || kind == VNPU_MEMORY_UNIFIED));
-        if (info.cpu_accessible)
+        if (info.cpu_accessible) {
             std::copy(data.begin(), data.end(), source.begin());
-        else
+        } else {
             source.upload(data);
+        }
 
         rig.run(rig.stream, "mix", result.data(), source.data(), count, 0u);
         rig.stream.synchronize();
@@ -64,8 +65,9 @@ TEST_CASE("freeing waits for work, and refuses what is not an allocation's start
 
 TEST_CASE("a full device says so, and can still be given work") {
     const Rig rig;
-    for (const size_t size : {size_t{1} << 30, SIZE_MAX})
+    for (const size_t size : {size_t{1} << 30, SIZE_MAX}) {
         CHECK(outcome([&] { Buffer<>(rig.context, size); }) == VNPU_ERROR_OUT_OF_DEVICE_MEMORY);
+    }
 
     const auto word = rig.words(1);
     std::vector<Buffer<>> all;
@@ -148,16 +150,19 @@ TEST_CASE("a warm pool makes no driver call") {
     const Rig rig;
     const auto round = [&] {
         std::vector<void*> pointers;
-        for (size_t size = 1; size < 8 << 20; size = size * 5 + 3)
+        for (size_t size = 1; size < 8 << 20; size = size * 5 + 3) {
             pointers.push_back(rig.stream.alloc(size));
-        for (size_t i = 0; i < pointers.size(); ++i)
+        }
+        for (size_t i = 0; i < pointers.size(); ++i) {
             rig.stream.free(pointers[i % 2 ? pointers.size() - 1 - i / 2 : i / 2]);
+        }
     };
     round();
     rig.run(rig.stream, "spin", 5 * millisecond);
     const vnpu_context_statistics warm = rig.context.statistics();
-    for (int i = 0; i < 20; ++i)
+    for (int i = 0; i < 20; ++i) {
         round();
+    }
     CHECK(rig.context.statistics().driver_calls == warm.driver_calls);
     CHECK(rig.context.statistics().pool_size == warm.pool_size);
     CHECK(rig.context.statistics().pool_used == 0);
@@ -190,16 +195,20 @@ TEST_CASE("pool memory is reused at once on its stream, and on another only afte
 TEST_CASE("a pool with many holes fills them, and joins them again") {
     const Rig rig;
     std::vector<void*> pointers(32768);
-    for (void*& pointer : pointers)
+    for (void*& pointer : pointers) {
         pointer = rig.stream.alloc(256);
+    }
     const uint64_t size = rig.context.statistics().pool_size;
-    for (size_t i = 0; i < pointers.size(); i += 2)
+    for (size_t i = 0; i < pointers.size(); i += 2) {
         rig.stream.free(pointers[i]);
-    for (size_t i = 0; i < pointers.size(); i += 2)
+    }
+    for (size_t i = 0; i < pointers.size(); i += 2) {
         pointers[i] = rig.stream.alloc(256);
+    }
     CHECK(rig.context.statistics().pool_size == size);
-    for (void* pointer : pointers)
+    for (void* pointer : pointers) {
         rig.stream.free(pointer);
+    }
     check(vnpu_memory_trim_pool(rig.context));
     CHECK(rig.context.statistics().pool_size == 0);
 }

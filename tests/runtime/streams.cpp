@@ -33,8 +33,9 @@ TEST_CASE("queries and timed waits return while work remains") {
         CHECK(event.done());
         DeviceGate running(rig, rig.stream);
         for (const bool held_back : {false, true}) {
-            if (held_back)
+            if (held_back) {
                 rig.stream.add_callback([](vnpu_status) {});
+            }
             event.record(rig.stream);
             CHECK_FALSE(rig.stream.done());
             CHECK_FALSE(rig.stream.synchronize_for(15 * millisecond));
@@ -52,8 +53,9 @@ TEST_CASE("a stream waits for an event of any context or device, and the caller 
     const std::pair<const Rig&, const Stream&> consumers[] = {
         {producer, sibling}, {neighbour, neighbour.stream}, {remote, remote.stream}};
     alignas(4096) static uint32_t page[1024];
-    for (const Rig* rig : {&producer, &neighbour, &remote})
+    for (const Rig* rig : {&producer, &neighbour, &remote}) {
         check(vnpu_memory_register(rig->context, page, sizeof page, 0));
+    }
 
     for (const auto& [rig, stream] : consumers) {
         for (const bool held : {false, true}) {
@@ -68,8 +70,9 @@ TEST_CASE("a stream waits for an event of any context or device, and the caller 
             event.record(producer.stream);
             stream.wait(event);
             rig.run(stream, "increment", +page);
-            if (held)
+            if (held) {
                 CHECK_FALSE(stream.synchronize_for(millisecond));
+            }
             gate.open();
             stream.synchronize();
             CHECK(page[0] == 11);
@@ -166,8 +169,9 @@ TEST_CASE("an event's descriptor becomes readable when it completes") {
     gate.open();
     CHECK(readable(held, 20'000));
     CHECK(event.done());
-    for (const int fd : {never_recorded, running, held})
+    for (const int fd : {never_recorded, running, held}) {
         close(fd);
+    }
 }
 
 TEST_CASE("a callback runs between the work before and after it") {
@@ -235,19 +239,22 @@ TEST_CASE("past a bound, queuing behind a callback waits, and in the callback it
     int queued_meanwhile = 0, queued_inside = 0;
     Outcome refusal{};
     rig.stream.add_callback([&](vnpu_status) {
-        while (queued < bound)
+        while (queued < bound) {
             std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        while ((refusal = outcome(upload)) == VNPU_SUCCESS && queued_inside <= bound)
+        }
+        while ((refusal = outcome(upload)) == VNPU_SUCCESS && queued_inside <= bound) {
             ++queued_inside;
+        }
         queued_meanwhile = queued;
     });
     // Only on a very slow machine does the callback run so long that the wait gives up.
     bool waited = true;
     while (queued < bound + 4) {
-        if (outcome(upload) == VNPU_SUCCESS)
+        if (outcome(upload) == VNPU_SUCCESS) {
             ++queued;
-        else
+        } else {
             waited &= std::chrono::steady_clock::now() - start >= std::chrono::seconds(10);
+        }
     }
     CHECK(waited);
     CHECK((rig.read(device) == data));
@@ -264,8 +271,9 @@ TEST_CASE("a callback that waits for the thread that fills its stream is no dead
     uint32_t queued = 0;
     Outcome refusal{};
     while ((refusal = outcome([&] { rig.run(rig.stream, "increment", total.data()); })) ==
-           VNPU_SUCCESS)
+           VNPU_SUCCESS) {
         ++queued;
+    }
     CHECK(refusal == fails(VNPU_ERROR_LIMIT_EXCEEDED, "holds 65536 jobs"));
     gate.open();
     CHECK(rig.read(total) == Words{queued});

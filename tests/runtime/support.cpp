@@ -69,8 +69,9 @@ Words random_words(size_t count, uint32_t seed) {
     // Written to be quick without optimisation on an emulated CPU.
     Words words(count);
     uint32_t state = std::mt19937(seed)();
-    for (uint32_t *word = words.data(), *end = word + count; word != end; ++word)
+    for (uint32_t *word = words.data(), *end = word + count; word != end; ++word) {
         *word = state = state * 1664525 + 1013904223;
+    }
     return words;
 }
 
@@ -87,8 +88,9 @@ Finished run_command(const std::string& command) {
     FILE* pipe = popen(("exec 2>&1; PATH='" PROGRAMS "':$PATH; " + command).c_str(), "r");
     REQUIRE(pipe);
     Finished finished;
-    for (char line[256]; std::fgets(line, sizeof line, pipe);)
+    for (char line[256]; std::fgets(line, sizeof line, pipe);) {
         finished.output += line;
+    }
     const int status = pclose(pipe);
     finished.status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     UNSCOPED_INFO(command << ":\n" << finished.output);

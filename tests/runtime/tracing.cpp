@@ -34,8 +34,9 @@ public:
         const std::lock_guard lock(mutex_);
         std::vector<Record> found;
         for (const auto& [id, record] : records_) {
-            if (record.kind == kind)
+            if (record.kind == kind) {
                 found.push_back(record);
+            }
         }
         std::stable_sort(found.begin(), found.end(),
                          [](const Record& a, const Record& b) { return a.start_ns < b.start_ns; });
@@ -60,8 +61,9 @@ uint64_t now() {
 std::vector<std::string> titles(const std::vector<Record>& records) {
     std::vector<std::string> found;
     found.reserve(records.size());
-    for (const Record& record : records)
+    for (const Record& record : records) {
         found.push_back(record.label_text + "/" + record.name_text);
+    }
     return found;
 }
 

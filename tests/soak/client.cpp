@@ -24,8 +24,9 @@ constexpr unsigned runs_per_context = 500;
 constexpr float tolerance = 1e-3F;
 
 void compare(const vnpu::HostTensor& actual, const vnpu::HostTensor& expected) {
-    if (actual.shape() != expected.shape())
+    if (actual.shape() != expected.shape()) {
         throw std::runtime_error("wrong result: the shape differs");
+    }
     const std::span<float> ours = actual.elements<float>(), theirs = expected.elements<float>();
     for (size_t index = 0; index < ours.size(); ++index) {
         if (!(std::abs(ours[index] - theirs[index]) <= tolerance * (1 + std::abs(theirs[index])))) {
@@ -51,12 +52,13 @@ public:
             try {
                 use_one_context();
             } catch (const vnpu::Error& error) {
-                if (error.status() == VNPU_ERROR_DEVICE_LOST)
+                if (error.status() == VNPU_ERROR_DEVICE_LOST) {
                     ++lost_;
-                else if (error.status() == VNPU_ERROR_OUT_OF_DEVICE_MEMORY)
+                } else if (error.status() == VNPU_ERROR_OUT_OF_DEVICE_MEMORY) {
                     ++starved_;
-                else
+                } else {
                     throw;
+                }
                 report();
                 std::this_thread::sleep_for(200ms);
             }
@@ -79,8 +81,9 @@ private:
 
     void report() const {
         const std::string line = fmt::format("{:12} {:12} {:12}\n", results_, lost_, starved_);
-        if (pwrite(tally_, line.data(), line.size(), 0) < 0)
+        if (pwrite(tally_, line.data(), line.size(), 0) < 0) {
             throw std::system_error(errno, std::generic_category(), "cannot write the tally");
+        }
     }
 
     vnpu::Model model_;
@@ -96,8 +99,9 @@ void hog() {
         try {
             held.emplace_back(context, size);
         } catch (const vnpu::Error& error) {
-            if (error.status() != VNPU_ERROR_OUT_OF_DEVICE_MEMORY)
+            if (error.status() != VNPU_ERROR_OUT_OF_DEVICE_MEMORY) {
                 throw;
+            }
             size /= 2;
         }
     }
@@ -112,24 +116,26 @@ void launch_and_fail(vnpu_status expected, uint64_t limit_ns, const char* kernel
     const vnpu::Stream stream(context);
     stream.launch(module.kernel(kernel), {.grid = {2}}, arguments...);
     const vnpu_status status = vnpu_stream_synchronize(stream);
-    if (status == expected)
+    if (status == expected) {
         return;
+    }
     vnpu::check(status);
     throw std::runtime_error(fmt::format("the kernel \"{}\" succeeded", kernel));
 }
 
 void play(const std::vector<std::string>& words) {
-    if (words.at(0) == "check")
+    if (words.at(0) == "check") {
         Checker(words.at(1), words.at(2)).run();
-    else if (words[0] == "hog")
+    } else if (words[0] == "hog") {
         hog();
-    else if (words[0] == "fault")
+    } else if (words[0] == "fault") {
         launch_and_fail(VNPU_ERROR_FAULT, 0, "store", static_cast<uint32_t*>(nullptr), 1U);
-    else if (words[0] == "hang")
+    } else if (words[0] == "hang") {
         launch_and_fail(VNPU_ERROR_TIME_LIMIT, std::stoull(words.at(1)) * 1'000'000, "spin",
                         UINT64_MAX);
-    else
+    } else {
         throw std::runtime_error("unknown role " + words[0]);
+    }
 }
 
 }  // namespace

@@ -52,8 +52,9 @@ int main(int argc, char** argv) {
         stream.synchronize();
     } else if (mode == "fork") {
         spin();
-        if (fork() == 0)
+        if (fork() == 0) {
             std::exit(0);
+        }
         wait(nullptr);
         stream.synchronize();
     } else {

@@ -25,8 +25,9 @@ Value* unpacked_weights(const Node& node) {
 
 // Depthwise and transposed convolutions stay as they are: they gain little and lose the most.
 bool is_quantizable(const Node& node) {
-    if (node.op != Op::matmul && node.op != Op::convolution)
+    if (node.op != Op::matmul && node.op != Op::convolution) {
         return false;
+    }
     const Value* weights = unpacked_weights(node);
     const bool suits =
         node.op == Op::matmul
@@ -44,17 +45,20 @@ std::shared_ptr<const Model> make_probe(const Model& model, std::vector<uint32_t
     Builder builder(graph);
     builder.set_origin("calibration");
     for (const Node* node : std::vector(graph.main.nodes)) {
-        if (!is_quantizable(*node))
+        if (!is_quantizable(*node)) {
             continue;
+        }
         products.push_back(node->result()->id);
         Value* x = node->operands[product::input];
-        for (const uint32_t function : {VNPU_ROW_MIN, VNPU_ROW_MAX})
+        for (const uint32_t function : {VNPU_ROW_MIN, VNPU_ROW_MAX}) {
             graph.main.results.push_back(
                 builder.reshape(builder.reduce(function, x, Dims::range(0, x->rank())), {}));
+        }
     }
-    if (products.empty())
+    if (products.empty()) {
         unsupported(
             "the model has no float32 matmul or convolution with constant weights to quantise");
+    }
     graph.outputs.assign(graph.main.results.size(), Port{"range"});
     return std::make_shared<Model>(std::move(graph), ModelOptions{.run_passes = false});
 }
@@ -69,8 +73,9 @@ std::map<uint32_t, Range> measure_ranges(const Model& model, vnpu_context contex
     std::map<uint32_t, Range> ranges;
     for (size_t first = 0; first < samples.size(); first += inputs) {
         for (size_t index = 0; index < inputs; ++index) {
-            if (samples[first + index].type != VNPU_TYPE_NONE)
+            if (samples[first + index].type != VNPU_TYPE_NONE) {
                 probe.set_input(index, samples[first + index]);
+            }
         }
         probe.run(stream);
         for (size_t index = 0; index < products.size(); ++index) {
@@ -79,9 +84,10 @@ std::map<uint32_t, Range> measure_ranges(const Model& model, vnpu_context contex
             probe.read_output(2 * index + 1, &seen.high, sizeof seen.high);
             Range& range = ranges[products[index]];
             range = {std::min(seen.low, range.low), std::max(seen.high, range.high)};
-            if (!std::isfinite(range.high - range.low))
+            if (!std::isfinite(range.high - range.low)) {
                 invalid("calibration sample {} leads to values that are not finite",
                         first / inputs);
+            }
         }
     }
     return ranges;
@@ -120,8 +126,9 @@ Value* quantize_product(Rewriter& rewriter, const Node& node, Range range) {
 
 std::shared_ptr<const Model> quantize_model(const Model& model, vnpu_context context,
                                             std::span<const vnpu_tensor> samples) {
-    if (samples.empty())
+    if (samples.empty()) {
         invalid("calibration needs at least one sample");
+    }
     const std::map<uint32_t, Range> ranges = measure_ranges(model, context, samples);
     Graph graph = model.graph().clone();
     Rewriter::apply_rule(graph, [&](Rewriter& rewriter, const Node& node) {

@@ -18,13 +18,15 @@ thread_local int internal_waits = 0;
 
 // Nothing if the record is empty, or if a later run is only now filling it in.
 std::optional<Error> describe_finding(const Model& model, const vnpu_data_error& shared) {
-    if (!shows_bad_data(shared))
+    if (!shows_bad_data(shared)) {
         return std::nullopt;
+    }
     const vnpu_data_error record = shared;
     const Node* node = node_with_tag(model.graph(), record.tag);
     const bool is_index = record.kind == VNPU_DATA_ERROR_INDEX;
-    if (!node || (is_index && record.minimum <= record.value && record.value <= record.maximum))
+    if (!node || (is_index && record.minimum <= record.value && record.value <= record.maximum)) {
         return std::nullopt;
+    }
     std::string fault = "an integer is divided by zero";
     if (is_index && record.minimum > record.maximum) {
         fault = fmt::format("the index {} is out of range (the axis is empty)", record.value);
@@ -44,8 +46,9 @@ public:
     // From now on it reads neither the record nor the model.
     void close(bool reads_record) {
         const std::lock_guard lock(mutex_);
-        if (reads_record)
+        if (reads_record) {
             error_ = describe_finding(model_, *record_);
+        }
         record_ = nullptr;
     }
 
@@ -65,10 +68,12 @@ public:
     vnpu_status answer_stream() {
         const std::lock_guard lock(mutex_);
         const std::optional<Error> error = record_ ? describe_finding(model_, *record_) : error_;
-        if (!error || heard_)
+        if (!error || heard_) {
             return VNPU_SUCCESS;
-        if (internal_waits > 0)
+        }
+        if (internal_waits > 0) {
             return VNPU_NOT_READY;
+        }
         heard_ = true;
         return vnpu_set_last_error(error->status(), error->what());
     }
@@ -105,16 +110,18 @@ bool DataWatch::has_found() const {
 }
 
 void DataWatch::conclude() {
-    if (!has_found())
+    if (!has_found()) {
         return;
+    }
     auto next = std::make_shared<Verdict>(*model_, *record());
     std::exchange(open_, std::move(next))->close(true);
     *record() = {};
 }
 
 void DataWatch::watch_run(vnpu_stream stream, bool takes_outputs) {
-    if (!takes_outputs || !latest_ || !latest_->is_unheard_failure())
+    if (!takes_outputs || !latest_ || !latest_->is_unheard_failure()) {
         latest_ = open_;
+    }
     using Held = std::shared_ptr<Verdict>;
     auto held = std::make_unique<Held>(latest_);
     const vnpu_stream_check watch{
@@ -130,19 +137,22 @@ void DataWatch::watch_run(vnpu_stream stream, bool takes_outputs) {
 }
 
 void DataWatch::report() const {
-    if (latest_)
+    if (latest_) {
         latest_->report();
+    }
 }
 
 void DataWatch::report_setup() const {
-    if (const std::optional<Error> error = describe_finding(*model_, *record()))
+    if (const std::optional<Error> error = describe_finding(*model_, *record())) {
         throw Error(*error);
+    }
 }
 
 void DataWatch::check_device_is_present() const {
     std::atomic_thread_fence(std::memory_order_acquire);
-    if (__atomic_load_n(&page_.data()->witness, __ATOMIC_RELAXED) != sign_of_life)
+    if (__atomic_load_n(&page_.data()->witness, __ATOMIC_RELAXED) != sign_of_life) {
         fail(VNPU_ERROR_DEVICE_LOST, "the device was lost before the output was read");
+    }
 }
 
 }  // namespace vnpu::graph

@@ -16,8 +16,9 @@ std::pair<uintptr_t, uintptr_t> extent_in_memory(const Tensor& tensor) {
     for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
         int64_t reach = 0;
         if (__builtin_mul_overflow(tensor.shape[axis] - 1, tensor.strides[axis], &reach) ||
-            reach > max_elements || reach < -max_elements)
+            reach > max_elements || reach < -max_elements) {
             invalid("the tensor's stride {} is out of range", tensor.strides[axis]);
+        }
         (reach < 0 ? range.first : range.second) += reach * width;
     }
     return range;
@@ -35,8 +36,9 @@ std::vector<int64_t> shape_key(const std::vector<Tensor>& arguments) {
     for (const Tensor& tensor : arguments) {
         key.insert(key.end(), tensor.shape.begin(), tensor.shape.end());
         key.push_back(tensor.literal != nullptr);
-        if (tensor.literal)
+        if (tensor.literal) {
             key.insert(key.end(), tensor.literal->cells.begin(), tensor.literal->cells.end());
+        }
     }
     return key;
 }
@@ -51,8 +53,9 @@ public:
 
     uintptr_t place(size_t result, uint64_t size) override {
         const std::span<std::byte> bound = executable_.bound_outputs_[result];
-        if (!bound.data())
+        if (!bound.data()) {
             return size > 0 ? bank_.allocate(size) : 0;
+        }
         if (size > bound.size()) {
             invalid("output \"{}\" needs {} bytes, but the memory bound to it has {}",
                     executable_.output_port(result).name, size, bound.size());
@@ -94,8 +97,9 @@ Executable::~Executable() {
 }
 
 void Executable::check_input_index(uint32_t index) const {
-    if (index >= inputs_.size())
+    if (index >= inputs_.size()) {
         invalid("there is no input {}: the model has {}", index, inputs_.size());
+    }
 }
 
 Tensor Executable::accept_input(uint32_t index, const vnpu_tensor& tensor) const {
@@ -113,22 +117,26 @@ Tensor Executable::accept_input(uint32_t index, const vnpu_tensor& tensor) const
 
 void Executable::check_device_range(uintptr_t start, uintptr_t end, const std::string& what) const {
     vnpu_memory_info memory{sizeof memory};
-    if (vnpu_memory_get_info(context_, reinterpret_cast<void*>(start), &memory) != VNPU_SUCCESS)
+    if (vnpu_memory_get_info(context_, reinterpret_cast<void*>(start), &memory) != VNPU_SUCCESS) {
         invalid("the data bound to \"{}\" is not memory of the executable's context", what);
-    if (end < start || end > reinterpret_cast<uintptr_t>(memory.base) + memory.size)
+    }
+    if (end < start || end > reinterpret_cast<uintptr_t>(memory.base) + memory.size) {
         invalid("the data bound to \"{}\" runs past the end of its allocation", what);
+    }
 }
 
 const Port& Executable::output_port(uint32_t index) const {
-    if (index >= bound_outputs_.size())
+    if (index >= bound_outputs_.size()) {
         invalid("there is no output {}: the model has {}", index, bound_outputs_.size());
+    }
     return model_->graph().outputs[index];
 }
 
 void Executable::set_input(uint32_t index, const vnpu_tensor& tensor) {
     Tensor accepted = accept_input(index, tensor);
-    if (!is_dense(tensor))
+    if (!is_dense(tensor)) {
         invalid("the tensor for input \"{}\" is not dense", model_->graph().inputs[index].name);
+    }
     Input& input = inputs_[index];
     const uint64_t size = accepted.size_bytes();
     wait();
@@ -141,8 +149,9 @@ void Executable::set_input(uint32_t index, const vnpu_tensor& tensor) {
         const vnpu_executable_statistics held = statistics();
         if (!is_lack_of_memory(error) ||
             size > Context::borrow(context_).device().available_memory() + held.activation_bytes +
-                       held.input_output_bytes)
+                       held.input_output_bytes) {
             throw;
+        }
         input.storage.keep_on_host(bytes);
     }
     Emitter::place(accepted, input.storage.address());
@@ -150,8 +159,9 @@ void Executable::set_input(uint32_t index, const vnpu_tensor& tensor) {
         element_count(accepted.shape) <= max_literal_elements) {
         accepted.literal = std::make_shared<Literal>(
             Literal::from_bytes(tensor.type, accepted.shape, tensor.data));
-        if (!accepted.is_known())
+        if (!accepted.is_known()) {
             accepted.literal = nullptr;
+        }
     }
     input.tensor = std::move(accepted);
 }
@@ -177,16 +187,18 @@ void Executable::reset_input(uint32_t index) {
 }
 
 void Executable::clear() {
-    for (uint32_t index = 0; index < inputs_.size(); ++index)
+    for (uint32_t index = 0; index < inputs_.size(); ++index) {
         reset_input(index);
+    }
     latest_.reset();
 }
 
 void Executable::bind_output(uint32_t index, void* data, size_t size) {
     const Port& port = output_port(index);
     const auto start = reinterpret_cast<uintptr_t>(data);
-    if (data)
+    if (data) {
         check_device_range(start, start + size, port.name);
+    }
     bound_outputs_[index] = {static_cast<std::byte*>(data), data ? size : 0};
 }
 
@@ -202,10 +214,12 @@ std::vector<Tensor> Executable::arguments(const Stream& stream) {
     for (Input& input : inputs_) {
         const size_t index = tensors.size();
         const std::string& name = model_->graph().inputs[index].name;
-        if (input.tensor.type == VNPU_TYPE_NONE)
+        if (input.tensor.type == VNPU_TYPE_NONE) {
             fail(VNPU_ERROR_INVALID_STATE, "input \"{}\" has not been given", name);
-        if (input.storage.is_on_host())
+        }
+        if (input.storage.is_on_host()) {
             input.tensor.memory = {input.storage.move_to_device(context_)};
+        }
         Tensor& tensor = tensors.emplace_back(input.tensor);
         if (!model_->schedule().input_steers_plan[index]) {
             tensor.literal = nullptr;
@@ -214,12 +228,14 @@ std::vector<Tensor> Executable::arguments(const Stream& stream) {
             Emitter(target).to_cpu(tensor);
         }
         for (const std::span<std::byte>& bound : bound_outputs_) {
-            if (bound.empty() || tensor.shape.contains(0))
+            if (bound.empty() || tensor.shape.contains(0)) {
                 continue;
+            }
             const auto [start, end] = extent_in_memory(tensor);
             const auto address = reinterpret_cast<uintptr_t>(bound.data());
-            if (start < address + bound.size() && address < end)
+            if (start < address + bound.size() && address < end) {
                 invalid("input \"{}\" overlaps the memory that an output is bound to", name);
+            }
         }
     }
     return tensors;
@@ -233,8 +249,9 @@ bool Executable::holds_an_input(const Arena& bank) const {
 
 Arena& Executable::free_output_bank() {
     for (Arena& bank : output_banks_) {
-        if (!holds_an_input(bank))
+        if (!holds_an_input(bank)) {
             return bank;
+        }
     }
     return output_banks_.emplace_back(context_, VNPU_MEMORY_UNIFIED, "model outputs");
 }
@@ -249,8 +266,9 @@ std::vector<int64_t> Executable::plan_key(const std::vector<Tensor>& arguments,
         key.push_back(static_cast<int64_t>(tensor.memory.address));
         key.insert(key.end(), tensor.strides.begin(), tensor.strides.end());
     }
-    for (const std::span<std::byte>& bound : bound_outputs_)
+    for (const std::span<std::byte>& bound : bound_outputs_) {
         key.insert(key.end(), {reinterpret_cast<int64_t>(bound.data()), std::ssize(bound)});
+    }
     return key;
 }
 
@@ -270,18 +288,21 @@ const Executable::Plan* Executable::find_plan(const std::vector<Tensor>& argumen
         plans_.splice(plans_.begin(), plans_, cached);
         return &plans_.front();
     }
-    if (cached != plans_.end())
+    if (cached != plans_.end()) {
         plans_.erase(cached);
+    }
 
     std::vector<int64_t> shapes = shape_key(arguments);
-    if (std::find(unrecordable_.begin(), unrecordable_.end(), shapes) != unrecordable_.end())
+    if (std::find(unrecordable_.begin(), unrecordable_.end(), shapes) != unrecordable_.end()) {
         return nullptr;
+    }
     try {
         return record_plan(arguments, bank, report);
     } catch (const NotRecordable&) {
         unrecordable_.push_front(std::move(shapes));
-        if (unrecordable_.size() > plan_limit_)
+        if (unrecordable_.size() > plan_limit_) {
             unrecordable_.pop_back();
+        }
         return nullptr;
     }
 }
@@ -299,22 +320,26 @@ const Executable::Plan* Executable::record_plan(const std::vector<Tensor>& argum
         plan.commands.end();
         free_if_oversized(bank);
         if (target.is_live()) {
-            if (report)
+            if (report) {
                 *report += lines;
+            }
             break;
         }
-        if (bank.overflowed() && holds_latest_outputs(bank))
+        if (bank.overflowed() && holds_latest_outputs(bank)) {
             return nullptr;
+        }
         plans_.clear();
         for (Arena* arena : {&activations_, &bank}) {
-            if (arena->overflowed())
+            if (arena->overflowed()) {
                 arena->grow();
+            }
         }
     }
     plan.key = plan_key(arguments, bank);
     ++plans_made_;
-    if (plans_.size() == plan_limit_)
+    if (plans_.size() == plan_limit_) {
         plans_.pop_back();
+    }
     return &plans_.emplace_front(std::move(plan));
 }
 
@@ -337,8 +362,9 @@ void Executable::run_immediately(const Stream& stream, std::vector<Tensor> argum
     std::vector<Tensor> outputs = trace.results;
     for (bool fits = false; !fits;) {
         OutputPlaces places(*this, bank);
-        for (size_t index = 0; index < outputs.size(); ++index)
+        for (size_t index = 0; index < outputs.size(); ++index) {
             Emitter::place(outputs[index], places.place(index, outputs[index].size_bytes()));
+        }
         free_if_oversized(bank);
         fits = !bank.overflowed();
         if (!fits) {
@@ -347,22 +373,25 @@ void Executable::run_immediately(const Stream& stream, std::vector<Tensor> argum
         }
     }
     Emitter emitter(target);
-    for (size_t index = 0; index < outputs.size(); ++index)
+    for (size_t index = 0; index < outputs.size(); ++index) {
         emitter.copy(outputs[index], trace.results[index]);
+    }
     latest_ = {std::move(outputs), trace.launches + emitter.launches()};
 }
 
 void Executable::prepare() {
     for (size_t index = 0; index < inputs_.size(); ++index) {
-        if (inputs_[index].tensor.type != VNPU_TYPE_NONE && must_be_read_for_planning(index))
+        if (inputs_[index].tensor.type != VNPU_TYPE_NONE && must_be_read_for_planning(index)) {
             return;
+        }
     }
     try {
         const std::vector<Tensor> tensors = arguments(Stream::get_default(context_));
         find_plan(tensors, free_output_bank(), nullptr);
     } catch (const Error& error) {
-        if (!is_lack_of_memory(error))
+        if (!is_lack_of_memory(error)) {
             throw;
+        }
         // With no outputs to keep, it can make as much room as the run could.
         if (!latest_) {
             start_afresh();
@@ -384,21 +413,24 @@ void Executable::free_arenas() {
     plans_.clear();
     activations_.free_memory();
     for (Arena& bank : output_banks_) {
-        if (!holds_latest_outputs(bank) && !holds_an_input(bank))
+        if (!holds_latest_outputs(bank) && !holds_an_input(bank)) {
             bank.free_memory();
+        }
     }
 }
 
 void Executable::Input::leave_device() {
     storage.leave_device();
-    if (storage.is_on_host())
+    if (storage.is_on_host()) {
         tensor.memory = {};
+    }
 }
 
 void Executable::trim() {
     free_arenas();
-    for (Input& input : inputs_)
+    for (Input& input : inputs_) {
         input.leave_device();
+    }
 }
 
 // Leaves it no more memory than a new executable with these inputs would have.
@@ -407,32 +439,39 @@ void Executable::start_afresh() {
     wait();
     free_arenas();
     for (Input& input : inputs_) {
-        if (input.storage.has_slack())
+        if (input.storage.has_slack()) {
             input.leave_device();
+        }
     }
     check(vnpu_memory_trim_pool(context_));
 }
 
 void Executable::run(vnpu_stream raw_stream, std::string* report) {
     const Stream stream = Stream::borrow(raw_stream);
-    if (stream.context().get() != context_)
+    if (stream.context().get() != context_) {
         fail(VNPU_ERROR_INVALID_HANDLE, "the stream is not of the executable's context");
-    if (stream.is_recording())
+    }
+    if (stream.is_recording()) {
         fail(VNPU_ERROR_INVALID_STATE, "an executable cannot run on a recording stream");
+    }
     // Each run gets a verdict of its own where that is free, and bad data ends with those in
     // flight.
-    if (in_flight_ && tracer_.may_meet_bad_data())
+    if (in_flight_ && tracer_.may_meet_bad_data()) {
         wait(watch_.has_found() ? VNPU_WAIT_FOREVER : 0);
-    if (in_flight_ && raw_stream != latest_stream_)
+    }
+    if (in_flight_ && raw_stream != latest_stream_) {
         stream.wait(finished_);
+    }
     try {
         queue_run(stream, report);
     } catch (const Error& error) {
-        if (!is_lack_of_memory(error))
+        if (!is_lack_of_memory(error)) {
             throw;
+        }
         start_afresh();
-        if (report)
+        if (report) {
             report->clear();
+        }
         queue_run(stream, report);
     }
 }
@@ -453,8 +492,9 @@ void Executable::queue_run(const Stream& stream, std::string* report) {
         } catch (const Error&) {
             // What was queued before the error still reads the inputs, and may be its cause.
             guard([&] { mark_end_of_run(stream); });
-            if (watch_.has_found())
+            if (watch_.has_found()) {
                 synchronize();
+            }
             throw;
         }
     }
@@ -473,27 +513,32 @@ void Executable::mark_end_of_run(const Stream& stream) {
 }
 
 bool Executable::wait(uint64_t timeout_ns) {
-    if (!in_flight_)
+    if (!in_flight_) {
         return true;
-    if (!finished_.synchronize_for(timeout_ns))
+    }
+    if (!finished_.synchronize_for(timeout_ns)) {
         return false;
+    }
     in_flight_ = false;
-    if (tracer_.may_meet_bad_data())
+    if (tracer_.may_meet_bad_data()) {
         watch_.conclude();
+    }
     return true;
 }
 
 bool Executable::synchronize(uint64_t timeout_ns) {
-    if (!wait(timeout_ns))
+    if (!wait(timeout_ns)) {
         return false;
+    }
     watch_.report();
     return true;
 }
 
 vnpu_tensor Executable::output(uint32_t index) const {
     const Port& port = output_port(index);
-    if (!latest_)
+    if (!latest_) {
         fail(VNPU_ERROR_INVALID_STATE, "output \"{}\" does not exist before a run", port.name);
+    }
     return latest_->results[index].descriptor();
 }
 
@@ -506,8 +551,9 @@ void Executable::read_output(uint32_t index, void* data, size_t size) {
                 describe(result.type, result.shape), needed, data ? size : 0);
     }
     synchronize();
-    if (needed == 0)
+    if (needed == 0) {
         return;
+    }
     const auto holds_it = [&](const Arena& bank) { return bank.contains(tensor.data); };
     if (std::any_of(output_banks_.begin(), output_banks_.end(), holds_it)) {
         std::memcpy(data, tensor.data, needed);
@@ -523,12 +569,15 @@ vnpu_executable_statistics Executable::statistics() const {
                                       .plans_made = plans_made_,
                                       .launches = latest_ ? latest_->launches : 0,
                                       .activation_bytes = activations_.capacity()};
-    for (const Buffer<>& slab : weights_)
+    for (const Buffer<>& slab : weights_) {
         result.weight_bytes += slab.size();
-    for (const Input& input : inputs_)
+    }
+    for (const Input& input : inputs_) {
         result.input_output_bytes += input.storage.capacity();
-    for (const Arena& bank : output_banks_)
+    }
+    for (const Arena& bank : output_banks_) {
         result.input_output_bytes += bank.capacity();
+    }
     return result;
 }
 

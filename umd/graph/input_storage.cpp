@@ -27,8 +27,9 @@ void InputStorage::forget() {
 }
 
 void InputStorage::leave_device() {
-    if (!is_on_host())
+    if (!is_on_host()) {
         keep_on_host({on_device_.data(), size_});
+    }
 }
 
 uintptr_t InputStorage::move_to_device(vnpu_context context) {
@@ -44,8 +45,9 @@ void InputStorage::copy_to_device(vnpu_context context, std::span<const std::byt
         try {
             on_device_ = Buffer<>(context, size, VNPU_MEMORY_UNIFIED);
         } catch (const Error&) {
-            if (size == value.size())
+            if (size == value.size()) {
                 throw;
+            }
             on_device_ = Buffer<>(context, value.size(), VNPU_MEMORY_UNIFIED);
         }
         on_device_.set_label("model input");

@@ -11,20 +11,24 @@ namespace vnpu::graph {
 namespace {
 
 std::string name_of(const Value* value) {
-    if (!value)
+    if (!value) {
         return "_";
-    if (!value->is_known() || value->literal->size() > 4)
+    }
+    if (!value->is_known() || value->literal->size() > 4) {
         return fmt::format("{}{}", value->is_constant ? '$' : '%', value->id);
+    }
     std::string text;
-    for (int64_t index = 0; index < value->literal->size(); ++index)
+    for (int64_t index = 0; index < value->literal->size(); ++index) {
         text += fmt::format("{}{:g}", index > 0 ? "," : "", value->literal->real(index));
+    }
     return value->rank() == 0 ? text : "[" + text + "]";
 }
 
 std::string names_of(const std::vector<Value*>& values) {
     std::string text;
-    for (const Value* value : values)
+    for (const Value* value : values) {
         text += (text.empty() ? "" : ", ") + name_of(value);
+    }
     return text;
 }
 
@@ -46,10 +50,11 @@ std::string describe_port(const Port& port, const Value& value) {
     std::string text;
     for (int64_t axis = 0; axis < value.rank(); ++axis) {
         text += axis > 0 ? "," : "";
-        if (value.shape[axis] != dynamic)
+        if (value.shape[axis] != dynamic) {
             text += std::to_string(value.shape[axis]);
-        else
+        } else {
             text += port.dim_names[axis].empty() ? "?" : port.dim_names[axis];
+        }
     }
     return fmt::format("{}[{}]", vnpu_data_type_name(value.type), text);
 }
@@ -57,8 +62,9 @@ std::string describe_port(const Port& port, const Value& value) {
 std::set<const InputFile*> weight_files(const Graph& graph) {
     std::set<const InputFile*> files;
     for (const Value& value : graph.values) {
-        if (value.data.file())
+        if (value.data.file()) {
             files.insert(value.data.file());
+        }
     }
     return files;
 }
@@ -67,20 +73,23 @@ std::set<const InputFile*> weight_files(const Graph& graph) {
 
 Model::Model(Graph graph, const ModelOptions& options)
     : graph_(std::move(graph)), pass_report_(run_passes(graph_, options)), schedule_(graph_) {
-    for (const InputFile* file : weight_files(graph_))
+    for (const InputFile* file : weight_files(graph_)) {
         add_file(file->path());
+    }
 }
 
 void Model::add_file(const std::filesystem::path& path) {
     std::filesystem::path whole = std::filesystem::absolute(path);
     const auto place = std::ranges::lower_bound(files_, whole);
-    if (place == files_.end() || *place != whole)
+    if (place == files_.end() || *place != whole) {
         files_.insert(place, std::move(whole));
+    }
 }
 
 void Model::check_files() const {
-    for (const InputFile* file : weight_files(graph_))
+    for (const InputFile* file : weight_files(graph_)) {
         file->check_unchanged();
+    }
 }
 
 std::string Model::explain() const {

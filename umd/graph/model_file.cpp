@@ -44,8 +44,9 @@ public:
         for (const std::vector<Port>* ports : {&graph.inputs, &graph.outputs}) {
             for (const Port& port : *ports) {
                 put_text(port.name);
-                for (const std::string& name : port.dim_names)
+                for (const std::string& name : port.dim_names) {
                     put_text(name);
+                }
                 put_reference(port.default_value);
             }
         }
@@ -65,21 +66,25 @@ private:
     void put_facts(const Facts& facts) {
         put(facts.type);
         put_count(facts.rank());
-        for (const int64_t extent : facts.shape)
+        for (const int64_t extent : facts.shape) {
             put(extent);
+        }
     }
     void define(const Value* value) { numbers_.emplace(value, numbers_.size()); }
 
     void put_reference(const Value* value) {
-        if (!value)
+        if (!value) {
             return put(absent);
-        if (const auto known = numbers_.find(value); known != numbers_.end())
+        }
+        if (const auto known = numbers_.find(value); known != numbers_.end()) {
             return put(known->second);
+        }
         define(value);
         put(value->literal ? new_literal : new_weight);
         put_facts(*value);
-        if (value->literal)
+        if (value->literal) {
             return put_text(value->literal->bytes());
+        }
         put(file_.size());
         put(value->data.size());
         put(value->data.append_to(file_));
@@ -87,8 +92,9 @@ private:
 
     void put_references(const Values& values) {
         put_count(values.size());
-        for (const Value* value : values)
+        for (const Value* value : values) {
             put_reference(value);
+        }
     }
 
     void put_custom(const CustomCall& call) {
@@ -117,12 +123,15 @@ private:
             put_text(node->origin);
             put_references(node->operands);
             put_count(node->bodies.size());
-            for (const Block& body : node->bodies)
+            for (const Block& body : node->bodies) {
                 put_block(body);
-            if (node->custom)
+            }
+            if (node->custom) {
                 put_custom(*node->custom);
-            for (const Value* result : node->results)
+            }
+            for (const Value* result : node->results) {
                 define(result);
+            }
         }
         put_references(block.results);
     }
@@ -141,14 +150,16 @@ public:
         get_block(graph_.main, 0);
         graph_.inputs = get_ports(graph_.main.parameters);
         graph_.outputs = get_ports(graph_.main.results);
-        if (!rest_.empty())
+        if (!rest_.empty()) {
             too_new(fmt::format("{} more bytes after its graph", rest_.size()));
+        }
     }
 
 private:
     std::string_view take(size_t size) {
-        if (size > rest_.size())
+        if (size > rest_.size()) {
             invalid("the graph ends early");
+        }
         const std::string_view taken = rest_.substr(0, size);
         rest_.remove_prefix(size);
         return taken;
@@ -163,31 +174,36 @@ private:
     std::string get_text() { return std::string(take(get_count())); }
 
     static DataType checked_type(uint32_t number, uint32_t least) {
-        if (number < least || number > VNPU_TYPE_BOOL)
+        if (number < least || number > VNPU_TYPE_BOOL) {
             invalid("the type {} is unknown", number);
+        }
         return static_cast<DataType>(number);
     }
 
     Facts get_facts() {
         Facts facts{checked_type(get<uint32_t>(), VNPU_TYPE_F32)};
-        for (uint32_t rank = get_count(); rank > 0; --rank)
+        for (uint32_t rank = get_count(); rank > 0; --rank) {
             facts.shape.push_back(get<int64_t>());
+        }
         return facts;
     }
 
     Value* get_reference() {
         const auto number = get<uint32_t>();
-        if (number == absent)
+        if (number == absent) {
             return nullptr;
+        }
         if (number != new_literal && number != new_weight) {
-            if (number >= values_.size() || !values_[number])
+            if (number >= values_.size() || !values_[number]) {
                 invalid("value {} is used where it does not exist", number);
+            }
             return values_[number];
         }
         const Facts facts = get_facts();
-        if (number == new_literal)
+        if (number == new_literal) {
             return values_.emplace_back(
                 builder_.constant(facts.type, facts.shape, Blob(get_text())));
+        }
         const auto [offset, size, sum] = get<std::array<uint64_t, 3>>();
         return values_.emplace_back(
             builder_.constant(facts.type, facts.shape, Blob(file_, offset, size, sum)));
@@ -195,8 +211,9 @@ private:
 
     Values get_references() {
         Values values;
-        for (uint32_t count = get_count(); count > 0; --count)
+        for (uint32_t count = get_count(); count > 0; --count) {
             values.push_back(get_reference());
+        }
         return values;
     }
 
@@ -206,8 +223,9 @@ private:
         std::memcpy(&type, &attributes.type, sizeof type);
         checked_type(type, VNPU_TYPE_NONE);
         if (static_cast<uint64_t>(attributes.axes.size()) > VNPU_MAX_RANK ||
-            (attributes.function | attributes.mode) > INT32_MAX)
+            (attributes.function | attributes.mode) > INT32_MAX) {
             invalid("a node's attributes are out of range");
+        }
         return attributes;
     }
 
@@ -215,13 +233,15 @@ private:
         const std::string domain = get_text();
         const std::string name = get_text();
         CustomCall call{CustomOperator::find(domain, name), get<int64_t>(), get_count()};
-        if (!call.callee)
+        if (!call.callee) {
             unsupported("the custom operator {} is not registered", qualified_name(domain, name));
+        }
         for (uint32_t count = get_count(); count > 0; --count) {
             std::string attribute = get_text();
             const auto kind = get<uint32_t>();
-            if (kind < VNPU_ATTRIBUTE_INT || kind > VNPU_ATTRIBUTE_FLOATS)
+            if (kind < VNPU_ATTRIBUTE_INT || kind > VNPU_ATTRIBUTE_FLOATS) {
                 invalid("the attribute \"{}\" is of an unknown kind", attribute);
+            }
             const std::string_view bytes = take(get_count());
             call.attributes.push_back({std::move(attribute),
                                        static_cast<vnpu_attribute_kind>(kind),
@@ -232,26 +252,31 @@ private:
 
     Values get_node(size_t depth) {
         const auto op = get<uint32_t>();
-        if (op >= op_count)
+        if (op >= op_count) {
             too_new(fmt::format("the unknown operation {}", op));
+        }
         const Attributes attributes = get_attributes();
-        if (const uint32_t unknown = attributes.flags & ~info(static_cast<Op>(op)).flags)
+        if (const uint32_t unknown = attributes.flags & ~info(static_cast<Op>(op)).flags) {
             too_new(fmt::format("a node with the unknown flags {:#x}", unknown));
+        }
         std::string origin = get_text();
         Values operands = get_references();
         std::vector<Block> bodies;
-        for (uint32_t count = get_count(); count > 0; --count)
+        for (uint32_t count = get_count(); count > 0; --count) {
             get_block(bodies.emplace_back(), depth + 1);
+        }
         builder_.set_origin(std::move(origin));
-        if (static_cast<Op>(op) == Op::custom)
+        if (static_cast<Op>(op) == Op::custom) {
             return builder_.add_custom(get_custom(), std::move(operands));
+        }
         return builder_.add_node(static_cast<Op>(op), std::move(operands), attributes,
                                  std::move(bodies));
     }
 
     void get_block(Block& block, size_t depth) {
-        if (depth > 2 * max_nesting)
+        if (depth > 2 * max_nesting) {
             invalid("bodies are nested too deeply");
+        }
         std::vector<size_t> own;
         const auto define = [&](Value* value) {
             own.push_back(values_.size());
@@ -263,26 +288,31 @@ private:
                 define(builder_.parameter(facts.type, facts.shape));
             }
             for (uint32_t count = get_count(); count > 0; --count) {
-                for (Value* result : get_node(depth))
+                for (Value* result : get_node(depth)) {
                     define(result);
+                }
             }
         });
         block.results = get_references();
-        if (std::count(block.results.begin(), block.results.end(), nullptr) > 0)
+        if (std::count(block.results.begin(), block.results.end(), nullptr) > 0) {
             invalid("a result is missing");
-        for (const size_t number : own)
+        }
+        for (const size_t number : own) {
             values_[number] = nullptr;
+        }
     }
 
     std::vector<Port> get_ports(const Values& values) {
         std::vector<Port> ports;
         for (const Value* value : values) {
             Port& port = ports.emplace_back(Port{get_text()});
-            while (std::ssize(port.dim_names) < value->rank())
+            while (std::ssize(port.dim_names) < value->rank()) {
                 port.dim_names.push_back(get_text());
+            }
             const Value* given = port.default_value = get_reference();
-            if (given && (given->type != value->type || given->rank() != value->rank()))
+            if (given && (given->type != value->type || given->rank() != value->rank())) {
                 invalid("the default of \"{}\" does not fit it", port.name);
+            }
         }
         return ports;
     }
@@ -303,15 +333,19 @@ bool is_model_file(const InputFile& file) {
 Graph read_model_file(const std::shared_ptr<const InputFile>& file) {
     Header header{};
     Blob(file, 0, sizeof header).read(&header);
-    if (header.version > version)
+    if (header.version > version) {
         too_new(fmt::format("version {} of the format", header.version));
-    if (header.version == 0)
+    }
+    if (header.version == 0) {
         invalid("the file is damaged: its version is 0");
-    if (header.reserved != 0)
+    }
+    if (header.reserved != 0) {
         too_new("an unknown field in its header");
+    }
     const std::string bytes = Blob(file, header.graph_offset, header.graph_size).bytes();
-    if (checksum(bytes.data(), bytes.size()) != header.graph_checksum)
+    if (checksum(bytes.data(), bytes.size()) != header.graph_checksum) {
         invalid("the file is damaged: its graph fails its checksum");
+    }
     Graph graph;
     Reader(file, bytes, graph).read();
     return graph;

@@ -20,35 +20,40 @@ constexpr std::pair<std::string_view, DataType> type_codes[] = {
 // The header is a Python dictionary. Returns it from the value of `key` on.
 std::string_view value_of(std::string_view header, std::string_view key) {
     const size_t start = header.find_first_not_of(": \t", header.find(':', header.find(key)));
-    if (start == std::string_view::npos)
+    if (start == std::string_view::npos) {
         invalid("the header lacks \"{}\"", key);
+    }
     return header.substr(start);
 }
 
 DataType parse_type(std::string_view text, bool& big_endian) {
-    if (text[0] != '\'' && text[0] != '"')
+    if (text[0] != '\'' && text[0] != '"') {
         unsupported("the array holds records, not numbers");
+    }
     const std::string_view name = text.substr(1, text.find(text[0], 1) - 1);
     big_endian = name.starts_with('>');
     const std::string_view code = name.substr(name.find_first_of("<>|=") == 0 ? 1 : 0);
     for (const auto& [known, type] : type_codes) {
-        if (code == known)
+        if (code == known) {
             return type;
+        }
     }
     unsupported("the array's type, \"{:.20}\", is not a real number or bool", name);
 }
 
 Dims parse_shape(std::string_view text) {
     const size_t end = text.find(')');
-    if (text[0] != '(' || end == std::string_view::npos)
+    if (text[0] != '(' || end == std::string_view::npos) {
         invalid("the header's shape is not a tuple");
+    }
     Dims shape;
     // Python 2 wrote long integers with an L.
     for (size_t at = 1; (at = text.find_first_not_of(", L", at)) < end;) {
         int64_t extent = 0;
         const auto [next, error] = std::from_chars(&text[at], &text[end], extent);
-        if (error != std::errc() || extent < 0)
+        if (error != std::errc() || extent < 0) {
             invalid("the header's shape holds something other than extents");
+        }
         shape.push_back(extent);
         at = next - text.data();
     }
@@ -66,8 +71,9 @@ std::string from_fortran_order(const std::string& bytes, const Dims& shape, size
         std::memcpy(&result[done], &bytes[source * width], width);
         for (const int64_t axis : order) {
             source += strides[axis];
-            if (++index[axis] < shape[axis])
+            if (++index[axis] < shape[axis]) {
                 break;
+            }
             source -= std::exchange(index[axis], 0) * strides[axis];
         }
     }
@@ -82,8 +88,9 @@ bool is_npy(const InputFile& file) {
 
 StoredTensor read_npy(const std::shared_ptr<const InputFile>& file) {
     const int major = static_cast<uint8_t>(Blob(file, magic.size(), 2).bytes()[0]);
-    if (major < 1 || major > 3)
+    if (major < 1 || major > 3) {
         unsupported("version {} of the .npy format is unknown", major);
+    }
     const uint64_t start = magic.size() + 2 + (major == 1 ? 2 : 4);
     uint32_t length = 0;
     Blob(file, magic.size() + 2, major == 1 ? 2 : 4).read(&length);
@@ -95,20 +102,23 @@ StoredTensor read_npy(const std::shared_ptr<const InputFile>& file) {
     const bool fortran_order = value_of(header, "fortran_order").starts_with("True");
     const auto width = static_cast<int64_t>(vnpu_data_type_size(type));
     const Blob data(file, start + length, element_count(shape) * width);
-    if (!big_endian && !fortran_order)
+    if (!big_endian && !fortran_order) {
         return {type, shape, data};
+    }
 
     std::string bytes = data.bytes();
-    for (auto element = bytes.begin(); big_endian && element != bytes.end(); element += width)
+    for (auto element = bytes.begin(); big_endian && element != bytes.end(); element += width) {
         std::reverse(element, element + width);
+    }
     return {type, shape,
             Blob(fortran_order ? from_fortran_order(bytes, shape, width) : std::move(bytes))};
 }
 
 void write_npy(const std::string& path, const vnpu_tensor& tensor) {
     const Dims shape = shape_of(tensor);
-    if (!is_dense(tensor))
+    if (!is_dense(tensor)) {
         invalid("the tensor for {} is not dense", path);
+    }
     const bool widen = tensor.type == VNPU_TYPE_BF16;
     const auto* code = std::find_if(std::begin(type_codes), std::end(type_codes), [&](auto& entry) {
         return entry.second == (widen ? VNPU_TYPE_F32 : tensor.type);
@@ -117,8 +127,9 @@ void write_npy(const std::string& path, const vnpu_tensor& tensor) {
 
     std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': (",
                                      width == 1 ? '|' : '<', code->first);
-    for (const int64_t extent : shape)
+    for (const int64_t extent : shape) {
         header += fmt::format("{}, ", extent);
+    }
     header += "), }";
     // The elements start at a multiple of 64 bytes.
     header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ') += '\n';
@@ -131,8 +142,9 @@ void write_npy(const std::string& path, const vnpu_tensor& tensor) {
     file.append(header.data(), header.size());
     const size_t count = element_count(shape);
     std::string widened(widen ? count * width : 0, '\0');
-    for (size_t index = 0; widen && index < count; ++index)
+    for (size_t index = 0; widen && index < count; ++index) {
         std::memcpy(&widened[index * 4 + 2], static_cast<const char*>(tensor.data) + index * 2, 2);
+    }
     file.append(widen ? widened.data() : tensor.data, count * width);
     file.commit();
 }

@@ -50,11 +50,13 @@ uint64_t expected_size(const Value& weight) {
 std::vector<Buffer<>> load_weights(const Model& model, vnpu_context context, Tracer& tracer) {
     std::vector<Buffer<>> slabs;
     const Schedule::Sequence& setup = model.schedule().setup;
-    if (setup.results.empty())
+    if (setup.results.empty()) {
         return slabs;
+    }
     uint64_t expected = 0;
-    for (const Value* weight : setup.results)
+    for (const Value* weight : setup.results) {
         expected += expected_size(*weight);
+    }
 
     const Stream stream = Stream::get_default(context);
     WeightPlaces places(context, slabs, expected);
@@ -62,11 +64,13 @@ std::vector<Buffer<>> load_weights(const Model& model, vnpu_context context, Tra
     std::vector<Tensor> weights = tracer.run(setup, {}, target, places).results;
     stream.synchronize();
     model.check_files();
-    for (size_t index = 0; index < weights.size(); ++index)
+    for (size_t index = 0; index < weights.size(); ++index) {
         tracer.set_weight(*setup.results[index], std::move(weights[index]));
+    }
     // The weights passed through the pool on their way to being packed.
-    if (expected > pool_worth_trimming)
+    if (expected > pool_worth_trimming) {
         check(vnpu_memory_trim_pool(context));
+    }
     return slabs;
 }
 

@@ -37,10 +37,12 @@ std::unique_ptr<Backend> load_sim_backend() {
 std::unique_ptr<Backend> create_backend() {
     const char* variable = secure_getenv("VNPU_BACKEND");
     const std::string_view name = variable ? variable : "";
-    if (name.empty() || name == "drm")
+    if (name.empty() || name == "drm") {
         return drm::create_backend();
-    if (name == "sim")
+    }
+    if (name == "sim") {
         return load_sim_backend();
+    }
     throw Error(ErrorKind::invalid_argument,
                 fmt::format("VNPU_BACKEND is \"{}\", but must be drm or sim", name));
 }

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "runtime/kernel/fault_report.h"
 #include "runtime/handles.h"
+#include "runtime/kernel/fault_report.h"
 #include "runtime/kernel/module.h"
 #include "runtime/stream/stream.h"
 #include "runtime/threads.h"
@@ -27,8 +27,9 @@ Context::Context(Device& device, const vnpu_context_desc& desc)
           std::make_shared<BlockCache>(hal_, hal::Placement::vram, hal::Access::read, "commands")),
       host_blocks_(std::make_shared<BlockCache>(hal_, hal::Placement::system,
                                                 hal::Access::read_write, "staging")) {
-    if (desc.time_limit_ns != 0)
+    if (desc.time_limit_ns != 0) {
         hal_->check_time_limit(desc.time_limit_ns);
+    }
 }
 
 void Context::destroy() {
@@ -38,8 +39,9 @@ void Context::destroy() {
         destroyed_ = true;
         closing.swap(streams_);
     }
-    for (const std::shared_ptr<QueueStream>& stream : closing)
+    for (const std::shared_ptr<QueueStream>& stream : closing) {
         stream->close();
+    }
     handles::remove_owned_by(this);
 }
 
@@ -48,15 +50,18 @@ std::shared_ptr<QueueStream> Context::create_stream(vnpu_stream_priority priorit
     try {
         stream = std::make_shared<QueueStream>(shared_from_this(), priority);
     } catch (const hal::Error&) {
-        if (fault())
+        if (fault()) {
             throw failure();
+        }
         throw;
     }
     const std::lock_guard lock(mutex_);
-    if (destroyed_)
+    if (destroyed_) {
         fail(VNPU_ERROR_INVALID_HANDLE, "the context was destroyed");
-    if (ending_)
+    }
+    if (ending_) {
         throw Error(ending_->error);
+    }
     streams_.reserve(streams_.size() + 1);
     stream->set_handle(handles::add<Stream>(stream, this));
     streams_.push_back(stream);
@@ -66,8 +71,9 @@ std::shared_ptr<QueueStream> Context::create_stream(vnpu_stream_priority priorit
 void Context::destroy_stream(const std::shared_ptr<QueueStream>& stream) {
     {
         const std::lock_guard lock(defaults_mutex_);
-        if (stream == default_stream_.lock())
+        if (stream == default_stream_.lock()) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "the default stream lives as long as its context");
+        }
     }
     stream->last_job().wait();
     handles::take<Stream>(stream->handle());
@@ -80,8 +86,9 @@ void Context::destroy_stream(const std::shared_ptr<QueueStream>& stream) {
 std::shared_ptr<QueueStream> Context::default_stream() {
     const std::lock_guard lock(defaults_mutex_);
     std::shared_ptr<QueueStream> stream = default_stream_.lock();
-    if (!stream)
+    if (!stream) {
         default_stream_ = stream = create_stream(VNPU_STREAM_PRIORITY_NORMAL);
+    }
     return stream;
 }
 
@@ -109,14 +116,18 @@ vnpu_module Context::static_module(const void* image, size_t size) {
 void Context::synchronize() {
     refuse_wait_in_callback();
     std::vector<Marker> markers;
-    for (const std::shared_ptr<QueueStream>& stream : streams())
+    for (const std::shared_ptr<QueueStream>& stream : streams()) {
         markers.push_back(stream->mark());
-    for (const Marker& marker : markers)
+    }
+    for (const Marker& marker : markers) {
         marker.wait();
-    for (const Marker& marker : markers)
+    }
+    for (const Marker& marker : markers) {
         marker.synchronize();
-    if (!usable() && fault())
+    }
+    if (!usable() && fault()) {
         throw failure();
+    }
 }
 
 void Context::drain() {
@@ -124,15 +135,17 @@ void Context::drain() {
     for (const std::shared_ptr<QueueStream>& stream : streams()) {
         stream->last_job().wait();
         stream->jobs().collect();
-        if (stream->jobs().faulted())
+        if (stream->jobs().faulted()) {
             ending();  // the caller is about to free something that the report may name
+        }
     }
     kernel_output_.flush();
 }
 
 void Context::trim() {
-    for (const std::shared_ptr<QueueStream>& stream : streams())
+    for (const std::shared_ptr<QueueStream>& stream : streams()) {
         stream->jobs().collect();
+    }
     pool_.trim();
     command_blocks_->trim();
     host_blocks_->trim();
@@ -140,19 +153,22 @@ void Context::trim() {
 
 bool Context::reclaim_after(const Error& error) {
     if (pool_.size() == 0 || (error.status() != VNPU_ERROR_OUT_OF_DEVICE_MEMORY &&
-                              error.status() != VNPU_ERROR_LIMIT_EXCEEDED))
+                              error.status() != VNPU_ERROR_LIMIT_EXCEEDED)) {
         return false;
+    }
     // Not drain(): a held job may be waiting for this thread.
-    for (const std::shared_ptr<QueueStream>& stream : streams())
+    for (const std::shared_ptr<QueueStream>& stream : streams()) {
         stream->jobs().wait(stream->jobs().last_issued(), forever);
+    }
     trim();
     return true;
 }
 
 bool Context::usable() {
     const std::vector<std::shared_ptr<QueueStream>> all = streams();
-    if (std::any_of(all.begin(), all.end(), [](const auto& s) { return s->jobs().faulted(); }))
+    if (std::any_of(all.begin(), all.end(), [](const auto& s) { return s->jobs().faulted(); })) {
         return false;
+    }
     const std::lock_guard lock(mutex_);
     return !destroyed_ && !ending_;
 }
@@ -162,27 +178,32 @@ std::optional<Context::Ending> Context::ending() {
     std::vector<std::shared_ptr<Module>> modules;
     {
         const std::lock_guard lock(mutex_);
-        if (ending_)
+        if (ending_) {
             return ending_;
+        }
         for (const std::weak_ptr<Module>& loaded : modules_) {
-            if (std::shared_ptr<Module> module = loaded.lock())
+            if (std::shared_ptr<Module> module = loaded.lock()) {
                 modules.push_back(std::move(module));
+            }
         }
     }
     const std::optional<vnpu_fault> record = hal_->fault();
-    if (!record)
+    if (!record) {
         return std::nullopt;
+    }
     kernel_output_.flush();
     const FaultReport report(*record, modules, memory_);
     const std::lock_guard lock(mutex_);
-    if (!ending_)
+    if (!ending_) {
         ending_ = {report.info(), report.error()};
+    }
     return ending_;
 }
 
 std::optional<vnpu_fault_info> Context::fault() {
-    for (const std::shared_ptr<QueueStream>& stream : streams())
+    for (const std::shared_ptr<QueueStream>& stream : streams()) {
         stream->jobs().faulted();  // lets the back end see the queue's fault record
+    }
     const std::optional<Ending> end = ending();
     return end ? std::optional(end->info) : std::nullopt;
 }

@@ -8,10 +8,10 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/memory/block_cache.h"
 #include "runtime/device.h"
-#include "runtime/memory/host_pins.h"
 #include "runtime/kernel/kernel_output.h"
+#include "runtime/memory/block_cache.h"
+#include "runtime/memory/host_pins.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/memory_pool.h"
 #include "vnpu/runtime/context.h"
@@ -69,8 +69,9 @@ public:
         try {
             return allocate();
         } catch (const std::runtime_error&) {
-            if (!reclaim_after(current_error()))
+            if (!reclaim_after(current_error())) {
                 throw;
+            }
         }
         return allocate();
     }

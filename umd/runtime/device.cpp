@@ -23,29 +23,34 @@ std::string_view trimmed(std::string_view text) {
 const std::string& find_named(const std::vector<std::string>& present, std::string_view name) {
     size_t index = 0;
     const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), index);
-    if (error == std::errc{} && end == name.data() + name.size() && index < present.size())
+    if (error == std::errc{} && end == name.data() + name.size() && index < present.size()) {
         return present[index];
+    }
     const auto match = std::find(present.begin(), present.end(), name);
-    if (match != present.end())
+    if (match != present.end()) {
         return *match;
+    }
 
     std::string choices;
-    for (size_t i = 0; i < present.size(); ++i)
+    for (size_t i = 0; i < present.size(); ++i) {
         choices += fmt::format("{}{} ({})", i ? ", " : "", i, present[i]);
+    }
     fail(VNPU_ERROR_NO_DEVICE, "VNPU_VISIBLE_DEVICES names \"{}\", but the devices are {}", name,
          choices);
 }
 
 std::vector<std::string> select_visible(const std::vector<std::string>& present,
                                         std::string_view list) {
-    if (trimmed(list).empty())
+    if (trimmed(list).empty()) {
         fail(VNPU_ERROR_NO_DEVICE, "VNPU_VISIBLE_DEVICES is empty; unset it to see the devices");
+    }
     std::vector<std::string> visible;
     while (!list.empty()) {
         const std::string_view name = list.substr(0, list.find(','));
         const std::string& address = find_named(present, trimmed(name));
-        if (std::find(visible.begin(), visible.end(), address) == visible.end())
+        if (std::find(visible.begin(), visible.end(), address) == visible.end()) {
             visible.push_back(address);
+        }
         list.remove_prefix(std::min(list.size(), name.size() + 1));
     }
     return visible;
@@ -55,8 +60,9 @@ std::vector<std::shared_ptr<Device>> open_visible() {
     const std::unique_ptr<hal::Backend> backend = hal::create_backend();
     std::vector<std::string> addresses = backend->enumerate();
     const char* list = std::getenv("VNPU_VISIBLE_DEVICES");
-    if (list)
+    if (list) {
         addresses = select_visible(addresses, list);
+    }
 
     // A container may be given some of the machine's devices; one that was named must work.
     std::vector<std::shared_ptr<Device>> devices;
@@ -64,8 +70,9 @@ std::vector<std::shared_ptr<Device>> open_visible() {
         try {
             devices.push_back(std::make_shared<Device>(backend->open(address)));
         } catch (const hal::Error&) {
-            if (list || (devices.empty() && address == addresses.back()))
+            if (list || (devices.empty() && address == addresses.back())) {
                 throw;
+            }
         }
     }
     return devices;
@@ -75,29 +82,35 @@ std::vector<std::shared_ptr<Device>> open_visible() {
 
 const std::vector<std::shared_ptr<Device>>& Device::all() {
     static const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-    if (fork_handler != 0)
+    if (fork_handler != 0) {
         throw std::bad_alloc();
+    }
 
     static std::mutex mutex;
     static auto* const devices = new std::vector<std::shared_ptr<Device>>;
     const std::lock_guard lock(mutex);
     if (devices->empty()) {
         *devices = open_visible();
-        for (const std::shared_ptr<Device>& device : *devices)
+        for (const std::shared_ptr<Device>& device : *devices) {
             device->handle_ = handles::add(device, nullptr);
+        }
     }
     return *devices;
 }
 
 Device::Device(std::unique_ptr<hal::Device> hal) : hal_(std::move(hal)) {
-    if (info().generation >= 2)
+    if (info().generation >= 2) {
         extensions_ = {VNPU_EXTENSION_BF16, VNPU_EXTENSION_INT4_BLOCKS};
-    if (info().has_dma_buf)
+    }
+    if (info().has_dma_buf) {
         extensions_.push_back(VNPU_EXTENSION_MEMORY_SHARING);
-    if (info().has_fences)
+    }
+    if (info().has_fences) {
         extensions_.push_back(VNPU_EXTENSION_EVENT_SHARING);
-    if (info().has_power)
+    }
+    if (info().has_power) {
         extensions_.push_back(VNPU_EXTENSION_POWER);
+    }
 }
 
 vnpu_context Device::default_context() {

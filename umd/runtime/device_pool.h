@@ -25,16 +25,18 @@ public:
     // The user may have destroyed some of the contexts already.
     void destroy() {
         for (const std::shared_ptr<Context>& context : contexts_) {
-            if (handles::remove(context->handle()))
+            if (handles::remove(context->handle())) {
                 context->destroy();
+            }
         }
     }
 
     uint32_t size() const { return static_cast<uint32_t>(streams_.size()); }
 
     vnpu_stream stream(uint32_t member) const {
-        if (member >= size())
+        if (member >= size()) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "no member {}: the pool has {}", member, size());
+        }
         return streams_[member]->handle();
     }
 
@@ -59,10 +61,12 @@ public:
     }
 
     void synchronize() const {
-        for (const std::shared_ptr<Context>& context : contexts_)
+        for (const std::shared_ptr<Context>& context : contexts_) {
             context->drain();
-        for (const std::shared_ptr<Context>& context : contexts_)
+        }
+        for (const std::shared_ptr<Context>& context : contexts_) {
             context->synchronize();
+        }
     }
 
 private:

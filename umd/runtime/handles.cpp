@@ -51,8 +51,9 @@ void* detail::add(const char* kind, std::shared_ptr<void> object, const void* ow
     Table& all = table();
     const std::lock_guard lock(all.mutex);
     if (all.free_slots.empty()) {
-        if (all.slots.size() == max_slots)
+        if (all.slots.size() == max_slots) {
             fail(VNPU_ERROR_LIMIT_EXCEEDED, "the process already has {} handles", max_slots);
+        }
         all.slots.emplace_back();
         all.free_slots.push_back(static_cast<uint32_t>(all.slots.size() - 1));
     }
@@ -63,15 +64,18 @@ void* detail::add(const char* kind, std::shared_ptr<void> object, const void* ow
 }
 
 std::shared_ptr<void> detail::find(const char* kind, const void* handle, bool remove) {
-    if (!handle)
+    if (!handle) {
         fail(VNPU_ERROR_INVALID_HANDLE, "the {} handle is null", kind);
+    }
     Table& all = table();
     const std::lock_guard lock(all.mutex);
     Slot* slot = all.find(handle);
-    if (!slot)
+    if (!slot) {
         fail(VNPU_ERROR_INVALID_HANDLE, "the {} was destroyed, or never existed", kind);
-    if (slot->kind != kind)
+    }
+    if (slot->kind != kind) {
         fail(VNPU_ERROR_INVALID_HANDLE, "{} handle expected, {} handle given", kind, slot->kind);
+    }
     return remove ? all.vacate(*slot) : slot->object;
 }
 
@@ -79,8 +83,9 @@ std::vector<std::shared_ptr<void>> detail::all(const char* kind) {
     std::vector<std::shared_ptr<void>> objects;
     const std::lock_guard lock(table().mutex);
     for (const Slot& slot : table().slots) {
-        if (slot.handle != 0 && slot.kind == kind)
+        if (slot.handle != 0 && slot.kind == kind) {
             objects.push_back(slot.object);
+        }
     }
     return objects;
 }
@@ -89,8 +94,9 @@ bool remove(const void* handle) {
     std::shared_ptr<void> removed;
     Table& all = table();
     const std::lock_guard lock(all.mutex);
-    if (Slot* slot = all.find(handle))
+    if (Slot* slot = all.find(handle)) {
         removed = all.vacate(*slot);
+    }
     return removed != nullptr;
 }
 
@@ -99,8 +105,9 @@ void remove_owned_by(const void* owner) {
     Table& all = table();
     const std::lock_guard lock(all.mutex);
     for (Slot& slot : all.slots) {
-        if (slot.handle != 0 && slot.owner == owner)
+        if (slot.handle != 0 && slot.owner == owner) {
             removed.push_back(all.vacate(slot));
+        }
     }
 }
 

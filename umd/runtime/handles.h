@@ -37,8 +37,9 @@ std::shared_ptr<T> take(typename T::Handle handle) {
 template <typename T>
 std::vector<std::shared_ptr<T>> all() {
     std::vector<std::shared_ptr<T>> objects;
-    for (const std::shared_ptr<void>& object : detail::all(T::handle_name))
+    for (const std::shared_ptr<void>& object : detail::all(T::handle_name)) {
         objects.push_back(std::static_pointer_cast<T>(object));
+    }
     return objects;
 }
 

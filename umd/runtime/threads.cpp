@@ -19,8 +19,9 @@ public:
     BlockedSignals() {
         sigset_t blocked;
         sigfillset(&blocked);
-        for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP})
+        for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) {
             sigdelset(&blocked, signal);
+        }
         pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
     }
     ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }

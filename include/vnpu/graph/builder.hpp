@@ -13,8 +13,9 @@ namespace detail {
 inline std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
     std::vector<const char*> pointers;
     pointers.reserve(strings.size());
-    for (const std::string& text : strings)
+    for (const std::string& text : strings) {
         pointers.push_back(text.c_str());
+    }
     return pointers;
 }
 
@@ -112,8 +113,9 @@ public:
         const std::vector<const char*> output_names = detail::pointers_to(outputs);
         std::vector<vnpu_attribute> described;
         described.reserve(attributes.size());
-        for (const Attribute& attribute : attributes)
+        for (const Attribute& attribute : attributes) {
             described.push_back(attribute.describe());
+        }
         const vnpu_node_desc node{.struct_size = sizeof node,
                                   .input_count = static_cast<uint32_t>(inputs.size()),
                                   .output_count = static_cast<uint32_t>(outputs.size()),

@@ -24,8 +24,9 @@ public:
     // With VNPU_TYPE_NONE, any type will do.
     const vnpu_tensor& input(size_t index, vnpu_data_type type = VNPU_TYPE_NONE) const {
         const std::string subject = "input " + std::to_string(index);
-        if (index >= call_.input_count || call_.inputs[index].type == VNPU_TYPE_NONE)
+        if (index >= call_.input_count || call_.inputs[index].type == VNPU_TYPE_NONE) {
             refuse(subject + " is missing");
+        }
         if (type != VNPU_TYPE_NONE && call_.inputs[index].type != type) {
             refuse(subject + " holds " + vnpu_data_type_name(call_.inputs[index].type) + ", not " +
                    vnpu_data_type_name(type));
@@ -34,8 +35,9 @@ public:
     }
 
     vnpu_tensor& output(size_t index) const {
-        if (index >= call_.output_count)
+        if (index >= call_.output_count) {
             refuse("output " + std::to_string(index) + " is missing");
+        }
         return call_.outputs[index];
     }
 
@@ -65,10 +67,12 @@ private:
     template <typename T>
     std::span<const T> find(std::string_view name, vnpu_attribute_kind kind) const {
         for (const vnpu_attribute& attribute : std::span(call_.attributes, call_.attribute_count)) {
-            if (attribute.name != name)
+            if (attribute.name != name) {
                 continue;
-            if (attribute.kind != kind)
+            }
+            if (attribute.kind != kind) {
                 refuse("the attribute \"" + std::string(name) + "\" is of the wrong type");
+            }
             return {static_cast<const T*>(attribute.data), attribute.count};
         }
         return {};
@@ -77,8 +81,9 @@ private:
     template <typename T>
     T get_one(std::string_view name, vnpu_attribute_kind kind, std::optional<T> fallback) const {
         const std::span<const T> found = find<T>(name, kind);
-        if (found.empty() && !fallback)
+        if (found.empty() && !fallback) {
             refuse("the attribute \"" + std::string(name) + "\" is missing");
+        }
         return found.empty() ? *fallback : found[0];
     }
 

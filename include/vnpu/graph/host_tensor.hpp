@@ -17,10 +17,12 @@ constexpr vnpu_data_type data_type_of() {
     using Plain = std::remove_cv_t<T>;
     static_assert(std::is_arithmetic_v<Plain> && sizeof(T) <= 8);
     constexpr bool is_signed = std::is_signed_v<Plain>;
-    if (std::is_same_v<Plain, bool>)
+    if (std::is_same_v<Plain, bool>) {
         return VNPU_TYPE_BOOL;
-    if (std::is_floating_point_v<Plain>)
+    }
+    if (std::is_floating_point_v<Plain>) {
         return sizeof(T) == 4 ? VNPU_TYPE_F32 : VNPU_TYPE_F64;
+    }
     switch (sizeof(T)) {
     case 1:
         return is_signed ? VNPU_TYPE_I8 : VNPU_TYPE_U8;
@@ -55,8 +57,9 @@ public:
     HostTensor(vnpu_data_type type, const std::vector<int64_t>& shape)
         : tensor_(dense_tensor(nullptr, type, shape)),
           memory_(std::calloc(size() + 1, vnpu_data_type_size(type))) {
-        if (!memory_)
+        if (!memory_) {
             throw std::bad_alloc();
+        }
         tensor_.data = memory_.get();
     }
 
@@ -78,8 +81,9 @@ public:
 
     size_t size() const noexcept {
         size_t count = 1;
-        for (uint32_t axis = 0; axis < tensor_.rank; ++axis)
+        for (uint32_t axis = 0; axis < tensor_.rank; ++axis) {
             count *= static_cast<size_t>(tensor_.shape[axis]);
+        }
         return count;
     }
 

@@ -20,8 +20,9 @@ public:
     // One tensor for each input, and that again for each sample.
     Model quantize(vnpu_context context, const std::vector<vnpu_tensor>& samples) const {
         const size_t count = inputs().size();
-        if (count == 0 || samples.size() % count != 0)
+        if (count == 0 || samples.size() % count != 0) {
             throw Error(VNPU_ERROR_INVALID_ARGUMENT, "a sample needs one tensor for each input");
+        }
         return adopt(detail::get<vnpu_model>(vnpu_model_quantize, get(), context, samples.data(),
                                              static_cast<uint32_t>(samples.size() / count)));
     }
@@ -44,8 +45,9 @@ public:
 
     std::vector<std::string> files() const {
         std::vector<std::string> paths(detail::get<uint32_t>(vnpu_model_get_file_count, get()));
-        for (uint32_t index = 0; index < paths.size(); ++index)
+        for (uint32_t index = 0; index < paths.size(); ++index) {
             paths[index] = detail::get<const char*>(vnpu_model_get_file, get(), index);
+        }
         return paths;
     }
 
@@ -55,8 +57,9 @@ private:
     std::vector<vnpu_value_info> list(decltype(vnpu_model_get_input_count) count,
                                       decltype(vnpu_model_get_input) describe) const {
         std::vector<vnpu_value_info> values(detail::get<uint32_t>(count, get()));
-        for (uint32_t index = 0; index < values.size(); ++index)
+        for (uint32_t index = 0; index < values.size(); ++index) {
             values[index] = detail::get<vnpu_value_info>(describe, get(), index);
+        }
         return values;
     }
 };

@@ -23,24 +23,32 @@ static inline uint32_t vnpu_check_dispatch(const struct vnpu_command_dispatch* d
     const uint64_t threads =
         vnpu_volume(dispatch->block[0], dispatch->block[1], dispatch->block[2]);
 
-    if (size < sizeof(*dispatch) || size > sizeof(*dispatch) + VNPU_TILE_MAX_ARGUMENTS)
+    if (size < sizeof(*dispatch) || size > sizeof(*dispatch) + VNPU_TILE_MAX_ARGUMENTS) {
         return VNPU_COMMAND_ERROR_SIZE;
-    if (dispatch->reserved)
+    }
+    if (dispatch->reserved) {
         return VNPU_COMMAND_ERROR_RESERVED;
-    if (dispatch->entry % 4 || (dispatch->shared_size | dispatch->stack_size) % 16)
+    }
+    if (dispatch->entry % 4 || (dispatch->shared_size | dispatch->stack_size) % 16) {
         return VNPU_COMMAND_ERROR_ALIGNMENT;
-    if (threads == 0 || threads > VNPU_TILE_MAX_THREADS)
+    }
+    if (threads == 0 || threads > VNPU_TILE_MAX_THREADS) {
         return VNPU_COMMAND_ERROR_BLOCK;
-    if (dispatch->shared_size + threads * dispatch->stack_size > scratchpad_size)
+    }
+    if (dispatch->shared_size + threads * dispatch->stack_size > scratchpad_size) {
         return VNPU_COMMAND_ERROR_SCRATCHPAD;
-    if (vnpu_volume(dispatch->grid[0], dispatch->grid[1], dispatch->grid[2]) > VNPU_MAX_GRID_BLOCKS)
+    }
+    if (vnpu_volume(dispatch->grid[0], dispatch->grid[1], dispatch->grid[2]) >
+        VNPU_MAX_GRID_BLOCKS) {
         return VNPU_COMMAND_ERROR_RANGE;
+    }
     return 0;
 }
 
 static inline uint32_t vnpu_check_copy(const struct vnpu_command_copy* copy) {
-    if (vnpu_volume(copy->width, copy->rows, copy->slices) >> VNPU_ADDRESS_BITS)
+    if (vnpu_volume(copy->width, copy->rows, copy->slices) >> VNPU_ADDRESS_BITS) {
         return VNPU_COMMAND_ERROR_RANGE;
+    }
     return 0;
 }
 

@@ -19,8 +19,9 @@ public:
     Buffer(vnpu_context context, size_t size, vnpu_memory_kind kind = VNPU_MEMORY_DEVICE,
            uint32_t flags = 0)
         : context_(context), size_(size) {
-        if (size > SIZE_MAX / sizeof(T))
+        if (size > SIZE_MAX / sizeof(T)) {
             throw Error(VNPU_ERROR_INVALID_ARGUMENT, "the buffer's size in bytes overflows");
+        }
         check(vnpu_memory_alloc(context, kind, size_bytes(), flags, &data_));
     }
 
@@ -46,8 +47,9 @@ public:
     ~Buffer() { reset(); }
 
     void reset() noexcept {
-        if (data_)
+        if (data_) {
             vnpu_memory_free(context_, data_);
+        }
         data_ = nullptr;
         size_ = 0;
     }

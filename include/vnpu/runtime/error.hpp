@@ -23,14 +23,16 @@ private:
 };
 
 inline void check(vnpu_status status) {
-    if (status != VNPU_SUCCESS)
+    if (status != VNPU_SUCCESS) {
         throw Error(status, vnpu_get_last_error());
+    }
 }
 
 // For queries and timed waits: false if the work is unfinished.
 inline bool check_ready(vnpu_status status) {
-    if (status == VNPU_NOT_READY)
+    if (status == VNPU_NOT_READY) {
         return false;
+    }
     check(status);
     return true;
 }

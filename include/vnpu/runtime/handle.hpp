@@ -41,8 +41,9 @@ public:
     Raw release() noexcept { return std::exchange(raw_, nullptr); }
 
     void reset() noexcept {
-        if (raw_ && owned_)
+        if (raw_ && owned_) {
             destroy(raw_);
+        }
         raw_ = nullptr;
     }
 
@@ -64,8 +65,9 @@ namespace detail {
 template <typename Result, typename Function, typename... Arguments>
 Result get(Function function, Arguments... arguments) {
     Result result{};
-    if constexpr (requires { result.struct_size; })
+    if constexpr (requires { result.struct_size; }) {
         result.struct_size = sizeof result;
+    }
     check(function(arguments..., &result));
     return result;
 }

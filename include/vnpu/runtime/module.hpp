@@ -57,13 +57,15 @@ public:
 
     static Module compile(vnpu_context context, const std::string& source,
                           const CompileOptions& options = {}) {
-        if (source.find('\0') != std::string::npos)
+        if (source.find('\0') != std::string::npos) {
             throw Error(VNPU_ERROR_INVALID_ARGUMENT,
                         "the source holds a null byte: it must be UTF-8");
+        }
         std::vector<const char*> flags;
         flags.reserve(options.flags.size());
-        for (const std::string& flag : options.flags)
+        for (const std::string& flag : options.flags) {
             flags.push_back(flag.c_str());
+        }
         vnpu_module_desc desc{};
         desc.source = source.c_str();
         desc.source_name = options.name.c_str();
@@ -86,8 +88,9 @@ public:
 
     std::vector<vnpu_kernel> kernels() const {
         std::vector<vnpu_kernel> all(detail::get<uint32_t>(vnpu_module_get_kernel_count, get()));
-        for (uint32_t index = 0; index < all.size(); ++index)
+        for (uint32_t index = 0; index < all.size(); ++index) {
             check(vnpu_module_get_kernel_at(get(), index, &all[index]));
+        }
         return all;
     }
 
@@ -103,8 +106,9 @@ private:
                          const std::vector<Specialization>& specializations) {
         std::vector<vnpu_specialization> values;
         values.reserve(specializations.size());
-        for (const auto& [name, bytes] : specializations)
+        for (const auto& [name, bytes] : specializations) {
             values.push_back({name.c_str(), bytes.data(), bytes.size()});
+        }
         desc.struct_size = sizeof desc;
         desc.specializations = values.data();
         desc.specialization_count = static_cast<uint32_t>(values.size());

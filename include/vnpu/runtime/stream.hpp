@@ -139,8 +139,9 @@ public:
         };
         auto* stored = new Function(std::move(function));
         const vnpu_status status = vnpu_stream_add_callback(get(), call, stored);
-        if (status != VNPU_SUCCESS)
+        if (status != VNPU_SUCCESS) {
             delete stored;
+        }
         check(status);
     }
 

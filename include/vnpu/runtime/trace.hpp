@@ -27,8 +27,9 @@ public:
 private:
     static void deliver(const vnpu_trace_record* const* records, size_t count,
                         void* self) noexcept {
-        for (size_t index = 0; index < count; ++index)
+        for (size_t index = 0; index < count; ++index) {
             static_cast<TraceSubscription*>(self)->consume_(*records[index]);
+        }
     }
 
     Consumer consume_;
@@ -51,11 +52,13 @@ private:
 template <typename Body>
 vnpu_status traced_guard(const char* name, Body&& body) noexcept {
     uint64_t id = 0;
-    if (vnpu_trace_is_active())
+    if (vnpu_trace_is_active()) {
         vnpu_trace_begin(VNPU_TRACE_CALL, name, &id);
+    }
     const vnpu_status status = guard(std::forward<Body>(body));
-    if (id != 0)
+    if (id != 0) {
         vnpu_trace_end(id, status);
+    }
     return status;
 }
 

@@ -16,16 +16,18 @@ constexpr int passed_open_flags = O_ACCMODE | O_TRUNC;
 
 Server::OpenFile& Server::open_file(uint64_t handle) {
     const auto found = open_files_.find(handle);
-    if (found == open_files_.end())
+    if (found == open_files_.end()) {
         fail(EBADF);
+    }
     return found->second;
 }
 
 void Server::put_open_file(const Call& call, const NodePointer& node, posix::UniqueFd descriptor) {
     fuse_open_out out{.fh = next_handle_++};
     const bool only_reads = (fcntl(descriptor.get(), F_GETFL) & O_ACCMODE) == O_RDONLY;
-    if (only_reads)
+    if (only_reads) {
         out.open_flags |= FOPEN_NOFLUSH;
+    }
     OpenFile file{node, tree_.locate(*node), std::move(descriptor)};
     if (!node->is_folder()) {
         if (node->cached_by_guest == version_of(status_of(file.location))) {
@@ -33,8 +35,9 @@ void Server::put_open_file(const Call& call, const NodePointer& node, posix::Uni
             file.version = node->cached_by_guest;
         } else {
             node->cached_by_guest.reset();
-            if (only_reads)
+            if (only_reads) {
                 file.version = dependable_version(file.descriptor.get());
+            }
         }
     }
     open_files_.emplace(out.fh, std::move(file));
@@ -46,8 +49,9 @@ void Server::open(const Call& call) {
     const uint64_t id = call.header.nodeid;
     const NodePointer node = flags == O_RDONLY ? tree_.find(id) : find_writable(id);
     // The guest has its own pipes and devices behind such names.
-    if (!node->is_folder() && !S_ISREG(node->status.st_mode))
+    if (!node->is_folder() && !S_ISREG(node->status.st_mode)) {
         fail(ENXIO);
+    }
     // Linux then looks the path up again, but only once, and the file may never stop changing.
     const bool is_second_try = trying_again_.erase(call.header.pid) != 0;
     if (!node->is_folder() && !is_second_try && !tree_.is_as_last_seen(*node)) {
@@ -66,8 +70,9 @@ void Server::create(const Call& call) {
     const int flags = (static_cast<int>(in.flags) & passed_open_flags) | O_CREAT | O_EXCL;
     const int made = openat(tree_.locate(*folder)->get(), name.c_str(), flags | O_CLOEXEC, in.mode);
     // The host has made it since the guest looked.
-    if (made < 0 && errno == EEXIST && !(in.flags & O_EXCL))
+    if (made < 0 && errno == EEXIST && !(in.flags & O_EXCL)) {
         fail(ESTALE);
+    }
     posix::UniqueFd descriptor(check(made));
     const std::string path = "/proc/self/fd/" + std::to_string(made);
     const auto location =
@@ -82,15 +87,17 @@ void Server::read(const Call& call) {
     const auto in = call.request.take<fuse_read_in>();
     const OpenFile& file = open_file(in.fh);
     // Only now is it certain that the open has dropped the old contents.
-    if (!file.node->cached_by_guest)
+    if (!file.node->cached_by_guest) {
         file.node->cached_by_guest = file.version;
+    }
     // The guest takes a short reply for the end of the file.
     while (call.reply.size() < in.size) {
         const size_t left = in.size - call.reply.size();
         const ssize_t count = check(pread(file.descriptor.get(), call.reply.reserve(left), left,
                                           static_cast<off_t>(in.offset + call.reply.size())));
-        if (count == 0)
+        if (count == 0) {
             break;
+        }
         call.reply.advance(count);
     }
 }
@@ -108,8 +115,9 @@ void Server::read_folder(const Call& call) {
                               .off = static_cast<uint64_t>(entry->d_off),
                               .namelen = static_cast<uint32_t>(name.size()),
                               .type = entry->d_type};
-        if (call.reply.size() + FUSE_DIRENT_SIZE(&out) > in.size)
+        if (call.reply.size() + FUSE_DIRENT_SIZE(&out) > in.size) {
             break;
+        }
         name.resize(FUSE_DIRENT_SIZE(&out) - FUSE_NAME_OFFSET);
         call.reply.put_bytes(&out, FUSE_NAME_OFFSET);
         call.reply.put_bytes(name.data(), name.size());
@@ -131,10 +139,12 @@ void Server::write(const Call& call) {
                                        static_cast<off_t>(in.offset + out.size), flags);
         if (count < 0) {
             const int cause = errno;
-            if (is_from_mapping && lost_data_.empty())
+            if (is_from_mapping && lost_data_.empty()) {
                 lost_data_ = tree_.path(*file.node).string() + ": " + std::strerror(cause);
-            if (is_from_mapping || out.size == 0)
+            }
+            if (is_from_mapping || out.size == 0) {
                 fail(cause);
+            }
             break;
         }
         rest.remove_prefix(count);

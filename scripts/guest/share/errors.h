@@ -13,8 +13,9 @@ namespace vnpu::share {
 
 template <typename Result>
 Result check(Result result) {
-    if (result < 0)
+    if (result < 0) {
         fail(errno);
+    }
     return result;
 }
 

@@ -20,11 +20,13 @@ constexpr char usage[] =
 
 std::span<char> map_mailbox(int descriptor) {
     const size_t size = check(lseek(descriptor, 0, SEEK_END));
-    if (size / 2 <= Server::largest_transfer)
+    if (size / 2 <= Server::largest_transfer) {
         fail(EINVAL);
+    }
     void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (start == MAP_FAILED)
+    if (start == MAP_FAILED) {
         fail(errno);
+    }
     return {static_cast<char*>(start), size};
 }
 
@@ -32,10 +34,11 @@ Layout parse_layout(std::span<char*> words) {
     Layout layout;
     auto* list = &layout.writable;
     for (const std::string_view word : words) {
-        if (word == "--")
+        if (word == "--") {
             list = &layout.mount_points;
-        else
+        } else {
             list->emplace(word);
+        }
     }
     return layout;
 }
@@ -56,28 +59,33 @@ void serve(Server& server, std::span<char> mailbox, int doorbell) {
         server.tree().release_old_files();
         pollfd bell{doorbell, POLLIN};
         const int patience = server.tree().holds_files() ? Tree::hold_time.count() : -1;
-        if (check(TEMP_FAILURE_RETRY(poll(&bell, 1, patience))) == 0)
+        if (check(TEMP_FAILURE_RETRY(poll(&bell, 1, patience))) == 0) {
             continue;
+        }
         uint32_t size = 0;
-        if (recv(doorbell, &size, sizeof size, 0) != sizeof size)
+        if (recv(doorbell, &size, sizeof size, 0) != sizeof size) {
             return;
+        }
         size = server.answer({mailbox.data(), std::min<size_t>(size, half)}, mailbox.subspan(half));
-        if (send(doorbell, &size, sizeof size, MSG_NOSIGNAL) != sizeof size)
+        if (send(doorbell, &size, sizeof size, MSG_NOSIGNAL) != sizeof size) {
             return;
+        }
     }
 }
 
 void run(std::span<char*> words) {
-    if (words.size() < 2)
+    if (words.size() < 2) {
         throw std::runtime_error(usage);
+    }
     lift_limits();
     // Sent if someone opens a file for writing in the moment that we hold a lease on it.
     std::signal(SIGIO, SIG_IGN);
     Server server(parse_layout(words.subspan(2)));
     serve(server, map_mailbox(std::stoi(words[0])), std::stoi(words[1]));
-    if (!server.lost_data().empty())
+    if (!server.lost_data().empty()) {
         throw std::runtime_error("cannot store what was written to a mapping of " +
                                  server.lost_data());
+    }
 }
 
 }  // namespace

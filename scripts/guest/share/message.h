@@ -16,8 +16,9 @@ public:
     explicit Request(std::string_view bytes) : rest_(bytes) {}
 
     std::string_view take_bytes(size_t size) {
-        if (size > rest_.size())
+        if (size > rest_.size()) {
             fail(EINVAL);
+        }
         const std::string_view taken = rest_.substr(0, size);
         rest_.remove_prefix(size);
         return taken;
@@ -39,8 +40,9 @@ public:
     // The name of an entry of a folder, which cannot lead out of it.
     std::string take_name() {
         std::string name = take_string();
-        if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos)
+        if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos) {
             fail(EINVAL);
+        }
         return name;
     }
 
@@ -56,8 +58,9 @@ public:
 
     // Room for bytes that advance() then adds to the reply.
     char* reserve(size_t size) const {
-        if (size > room_.size() - size_)
+        if (size > room_.size() - size_) {
             fail(EINVAL);
+        }
         return room_.data() + size_;
     }
 

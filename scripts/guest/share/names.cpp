@@ -16,8 +16,10 @@ void Server::read_link(const Call& call) {
 
 // The guest's users other than root own what they make, if the host allows that.
 void Server::give_to_caller(const Call& call, Node& node) {
-    if (call.header.uid != 0 && change_owner(tree_.locate(node), call.header.uid, call.header.gid))
+    if (call.header.uid != 0 &&
+        change_owner(tree_.locate(node), call.header.uid, call.header.gid)) {
         tree_.refresh(node);
+    }
 }
 
 void Server::put_new_entry(const Call& call, const NodePointer& folder, const std::string& name) {
@@ -39,8 +41,9 @@ void Server::make_node(const Call& call) {
     const std::string name = call.request.take_name();
     const NodePointer folder = find_writable(call.header.nodeid);
     // The guest's device numbers would mean other devices on the host.
-    if (S_ISCHR(in.mode) || S_ISBLK(in.mode))
+    if (S_ISCHR(in.mode) || S_ISBLK(in.mode)) {
         fail(EPERM);
+    }
     check(mknodat(tree_.locate(*folder)->get(), name.c_str(), in.mode, 0));
     put_new_entry(call, folder, name);
 }
@@ -75,8 +78,9 @@ void Server::rename(const Call& call, uint64_t new_folder_id, uint32_t flags) {
     const std::string new_name = call.request.take_name();
     const NodePointer folder = find_writable(call.header.nodeid);
     const NodePointer new_folder = find_writable(new_folder_id);
-    if ((flags & ~RENAME_NOREPLACE) != 0)
+    if ((flags & ~RENAME_NOREPLACE) != 0) {
         fail(EINVAL);
+    }
     check(renameat2(tree_.locate(*folder)->get(), name.c_str(), tree_.locate(*new_folder)->get(),
                     new_name.c_str(), flags));
     tree_.renamed(*folder, name, new_folder, new_name);

@@ -19,8 +19,9 @@ constexpr uint32_t attributes_valid_ns = 10'000'000;
 constexpr uint32_t folder_valid_ns = 999'999'999;
 
 uint32_t name_validity(const Node& node, bool is_writable) {
-    if (!node.is_folder())
+    if (!node.is_folder()) {
         return file_name_valid_ns;
+    }
     return is_writable ? 0 : folder_valid_ns;
 }
 
@@ -29,8 +30,9 @@ uint32_t attribute_validity(const Node& node) {
 }
 
 timespec time_to_set(bool is_set, bool is_now, uint64_t seconds, uint32_t nanoseconds) {
-    if (!is_set || is_now)
+    if (!is_set || is_now) {
         return {0, is_set ? UTIME_NOW : UTIME_OMIT};
+    }
     return {static_cast<time_t>(seconds), nanoseconds};
 }
 
@@ -47,8 +49,9 @@ size_t Server::answer(std::string_view request_bytes, std::span<char> reply_byte
         out.len += reply.size();
     } catch (const std::system_error& error) {
         out.error = -error.code().value();
-        if (in.opcode == FUSE_LOOKUP)
+        if (in.opcode == FUSE_LOOKUP) {
             trying_again_.erase(in.pid);
+        }
     }
     out.unique = in.unique;
     std::memcpy(reply_bytes.data(), &out, sizeof out);
@@ -125,8 +128,9 @@ void Server::dispatch(const Call& call) {
 
 void Server::start(const Call& call) {
     const auto in = call.request.take<fuse_init_in>();
-    if (in.major != FUSE_KERNEL_VERSION)
+    if (in.major != FUSE_KERNEL_VERSION) {
         fail(EPROTO);
+    }
     open_files_.clear();
     trying_again_.clear();
     tree_.clear();
@@ -151,16 +155,18 @@ void Server::forget_many(const Call& call) {
 
 NodePointer Server::find_writable(uint64_t id) const {
     NodePointer node = tree_.find(id);
-    if (!tree_.is_writable(*node))
+    if (!tree_.is_writable(*node)) {
         fail(EROFS);
+    }
     return node;
 }
 
 // The guest sees one file system, so the top bits tell the host's apart.
 uint64_t Server::inode_number(dev_t device, ino_t inode) {
     auto known = std::ranges::find(devices_, device);
-    if (known == devices_.end())
+    if (known == devices_.end()) {
         known = devices_.insert(known, device);
+    }
     return inode ^ static_cast<uint64_t>(known - devices_.begin()) << 52;
 }
 
@@ -201,11 +207,13 @@ void Server::get_attributes(const Call& call) {
 // Programs that run as root do not expect a refusal, so it is no error if the host forbids this.
 bool Server::change_owner(const Location& location, uid_t user, gid_t group) const {
     if (fchownat(location->get(), "", user == 0 ? user_ : user, group == 0 ? group_ : group,
-                 AT_EMPTY_PATH) == 0)
+                 AT_EMPTY_PATH) == 0) {
         return true;
+    }
     // The second is for an ID that our user namespace lacks.
-    if (errno != EPERM && errno != EINVAL)
+    if (errno != EPERM && errno != EINVAL) {
         fail(errno);
+    }
     return false;
 }
 
@@ -218,8 +226,9 @@ void Server::set_attributes(const Call& call) {
         change_owner(location, in.valid & FATTR_UID ? in.uid : -1,
                      in.valid & FATTR_GID ? in.gid : -1);
     }
-    if (in.valid & FATTR_MODE)
+    if (in.valid & FATTR_MODE) {
         check(chmod(path.c_str(), in.mode & ALLPERMS));
+    }
     if (in.valid & FATTR_SIZE) {
         const auto size = static_cast<off_t>(in.size);
         check(in.valid & FATTR_FH ? ftruncate(open_file(in.fh).descriptor.get(), size)

@@ -67,8 +67,9 @@ void Tree::clear() {
 
 NodePointer Tree::find(uint64_t id) const {
     const auto found = by_id_.find(id);
-    if (found == by_id_.end())
+    if (found == by_id_.end()) {
         fail(ESTALE);
+    }
     return found->second;
 }
 
@@ -76,16 +77,19 @@ NodePointer Tree::find(uint64_t id) const {
 fs::path Tree::path(const Node& node) const {
     std::string path;
     const Node* step = &node;
-    for (; step->parent; step = step->parent.get())
+    for (; step->parent; step = step->parent.get()) {
         path.insert(0, "/" + step->name);
-    if (step->id != FUSE_ROOT_ID)
+    }
+    if (step->id != FUSE_ROOT_ID) {
         return {};
+    }
     return path.empty() ? "/" : path;
 }
 
 bool Tree::is_writable(const Node& node) const {
-    if (!node.writable_location.expired())
+    if (!node.writable_location.expired()) {
         return true;
+    }
     // The guest can only have removed a folder that it may write to.
     const fs::path place = path(node);
     return place.empty() || std::ranges::any_of(layout_.writable, [&](const fs::path& folder) {
@@ -103,32 +107,38 @@ Location Tree::follow_path(const Node& node) const {
     const fs::path place = path(node);
     Location location = root_;
     try {
-        if (place.empty())
+        if (place.empty()) {
             fail(ENOENT);
-        for (const fs::path& name : place.relative_path())
+        }
+        for (const fs::path& name : place.relative_path()) {
             location = open_entry(location->get(), name.c_str());
+        }
     } catch (const std::system_error& error) {
         const int cause = error.code().value();
         fail(cause == ENOTDIR || (cause == ENOENT && !node.is_folder()) ? ESTALE : cause);
     }
     const struct stat status = status_of(location);
-    if (node.is_folder() ? !S_ISDIR(status.st_mode) : !is_same_file(node.status, status))
+    if (node.is_folder() ? !S_ISDIR(status.st_mode) : !is_same_file(node.status, status)) {
         fail(ESTALE);
+    }
     return location;
 }
 
 void Tree::set_location(Node& node, const Location& location) const {
     node.location = location;
-    if (is_writable(node))
+    if (is_writable(node)) {
         node.writable_location = location;
+    }
 }
 
 Location Tree::locate(Node& node) const {
-    if (Location location = node.location.lock())
+    if (Location location = node.location.lock()) {
         return location;
+    }
     Location location = follow_path(node);
-    if (!node.is_folder())
+    if (!node.is_folder()) {
         set_location(node, location);
+    }
     return location;
 }
 
@@ -149,8 +159,9 @@ void Tree::refresh(Node& node) const {
         node.status = status_of(locate(node));
     } catch (const std::system_error& error) {
         const int cause = error.code().value();
-        if (S_ISREG(node.status.st_mode) || (cause != ENOENT && cause != ESTALE))
+        if (S_ISREG(node.status.st_mode) || (cause != ENOENT && cause != ESTALE)) {
             throw;
+        }
     }
 }
 
@@ -158,8 +169,9 @@ NodePointer Tree::look_up(const NodePointer& folder, const std::string& name) {
     try {
         return add(folder, name, locate_entry(*folder, name));
     } catch (const std::system_error& error) {
-        if (error.code().value() != ENOENT || !leads_to_mount_point(path(*folder) / name))
+        if (error.code().value() != ENOENT || !leads_to_mount_point(path(*folder) / name)) {
             throw;
+        }
     }
     struct stat status {};
     status.st_mode = S_IFDIR | 0755;
@@ -171,8 +183,9 @@ NodePointer Tree::look_up(const NodePointer& folder, const std::string& name) {
 NodePointer Tree::add_new(const NodePointer& folder, const std::string& name,
                           const Location& location) {
     // Its inode's number may be that of a deleted file, such as a pipe that the guest still uses.
-    if (const NodePointer deleted = unindex(file_key(status_of(location))))
+    if (const NodePointer deleted = unindex(file_key(status_of(location)))) {
         deleted->parent = nullptr;
+    }
     return add(folder, name, location);
 }
 
@@ -182,8 +195,9 @@ NodePointer Tree::add(const NodePointer& folder, const std::string& name,
     if (!node->is_folder()) {
         set_location(*node, node->location.expired() ? location : node->location.lock());
         held_.emplace_back(Clock::now(), node->location.lock());
-        if (held_.size() > most_held_files)
+        if (held_.size() > most_held_files) {
             held_.pop_front();
+        }
     }
     return node;
 }
@@ -206,16 +220,19 @@ NodePointer Tree::record(const NodePointer& folder, const std::string& name,
 
 void Tree::forget(uint64_t id, uint64_t lookups) {
     const auto found = by_id_.find(id);
-    if (found == by_id_.end() || id == FUSE_ROOT_ID)
+    if (found == by_id_.end() || id == FUSE_ROOT_ID) {
         return;
+    }
     const NodePointer node = found->second;
     node->lookups -= std::min(node->lookups, lookups);
-    if (node->lookups != 0)
+    if (node->lookups != 0) {
         return;
+    }
     by_id_.erase(found);
     const auto indexed = by_key_.find(node->key);
-    if (indexed != by_key_.end() && indexed->second == node)
+    if (indexed != by_key_.end() && indexed->second == node) {
         by_key_.erase(indexed);
+    }
 }
 
 NodePointer Tree::unindex(const Node::Key& key) {
@@ -226,8 +243,9 @@ NodePointer Tree::unindex(const Node::Key& key) {
 void Tree::removed(const Node& folder, const std::string& name) {
     // The disk gets a file's space back only when nothing holds it.
     held_.clear();
-    if (const NodePointer node = unindex(folder_key(folder, name)))
+    if (const NodePointer node = unindex(folder_key(folder, name))) {
         node->parent = nullptr;
+    }
 }
 
 // A file needs nothing: under its old name it is stale, and so is looked up again.
@@ -244,8 +262,9 @@ void Tree::renamed(const Node& folder, const std::string& name, const NodePointe
 }
 
 void Tree::release_old_files() {
-    while (!held_.empty() && Clock::now() - held_.front().first >= hold_time)
+    while (!held_.empty() && Clock::now() - held_.front().first >= hold_time) {
         held_.pop_front();
+    }
 }
 
 }  // namespace vnpu::share

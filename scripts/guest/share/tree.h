@@ -19,8 +19,8 @@
 #include <string>
 #include <tuple>
 
-#include "support/posix/unique_fd.h"
 #include "share/version.h"
+#include "support/posix/unique_fd.h"
 
 namespace vnpu::share {
 

@@ -24,8 +24,9 @@ bool surely_has_no_writer(int descriptor) {
 // page that is dirty already. Writing such pages back protects them again.
 bool make_stores_change_times(int descriptor) {
     struct statfs system {};
-    if (fstatfs(descriptor, &system) != 0)
+    if (fstatfs(descriptor, &system) != 0) {
         return false;
+    }
     switch (system.f_type) {
     case TMPFS_MAGIC:
     case RAMFS_MAGIC:
@@ -53,8 +54,9 @@ std::optional<Version> dependable_version(int descriptor) {
     // A file that changed in this tick of its clock can change again and look the same.
     if (fstat(descriptor, &status) != 0 ||
         std::time(nullptr) - status.st_ctim.tv_sec <= longest_tick_s ||
-        !make_stores_change_times(descriptor))
+        !make_stores_change_times(descriptor)) {
         return std::nullopt;
+    }
     return version_of(status);
 }
 

@@ -33,13 +33,15 @@ std::string_view variable(const char* name) {
 
 uint64_t capacity_from_environment() {
     const std::string_view text = variable("VNPU_JIT_CACHE_SIZE");
-    if (text.empty())
+    if (text.empty()) {
         return default_capacity;
+    }
     uint64_t number = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
     size_t unit = 0;
-    if (end != text.end())
+    if (end != text.end()) {
         unit = std::string_view("BKMG").find(static_cast<char>(std::toupper(*end)));
+    }
     if (error != std::errc() || text.end() - end > 1 || unit == std::string_view::npos ||
         number > UINT64_MAX >> (10 * unit)) {
         throw BadRequest(fmt::format(
@@ -70,11 +72,13 @@ fs::path folder_from_environment() {
         return chosen;
     }
     fs::path usual = variable("XDG_CACHE_HOME");
-    if (!usual.is_absolute())
+    if (!usual.is_absolute()) {
         usual = fs::path(variable("HOME")) / ".cache";
+    }
     usual /= "vnpu-jit";
-    if (usual.is_absolute() && make_folder(usual))
+    if (usual.is_absolute() && make_folder(usual)) {
         return usual;
+    }
     const std::string_view temporary = variable("TMPDIR");
     const fs::path spare =
         fs::path(temporary.empty() ? "/tmp" : temporary) / fmt::format("vnpu-jit-{}", geteuid());
@@ -85,8 +89,9 @@ fs::path folder_from_environment() {
 std::string describe_inputs(Digest key, const std::vector<std::string>& files) {
     std::string names;
     for (const std::string& file : files) {
-        if (!fs::is_regular_file(file))
+        if (!fs::is_regular_file(file)) {
             throw std::runtime_error("not a file");
+        }
         key.add(posix::read_file(file));
         names += file + '\0';
     }
@@ -106,8 +111,9 @@ std::vector<std::string> files_in(std::string_view inputs) {
 // The folder may be one that holds the user's files too.
 std::optional<std::string_view> suffix_if_ours(std::string_view name) {
     if (name.find_first_not_of("0123456789abcdef") != Digest::text_size ||
-        !name.substr(Digest::text_size).starts_with(entry_suffix))
+        !name.substr(Digest::text_size).starts_with(entry_suffix)) {
         return std::nullopt;
+    }
     return name.substr(Digest::text_size + entry_suffix.size());
 }
 
@@ -116,8 +122,9 @@ std::optional<std::string_view> suffix_if_ours(std::string_view name) {
 // Closing would not unlock while a child that was forked meanwhile has the file open.
 Cache::Claim::~Claim() {
     struct flock everything = {.l_type = F_UNLCK};
-    if (file_)
+    if (file_) {
         fcntl(file_.get(), F_OFD_SETLK, &everything);
+    }
 }
 
 Cache Cache::from_environment() {
@@ -134,8 +141,9 @@ fs::path Cache::path_of(const Digest& key) const {
 
 std::optional<CacheEntry> Cache::find(const Digest& key) const try {
     const fs::path path = path_of(key);
-    if (capacity_ == 0 || !fs::is_regular_file(path))
+    if (capacity_ == 0 || !fs::is_regular_file(path)) {
         return std::nullopt;
+    }
     const std::string file = posix::read_file(path);
     CacheEntry entry;
     std::string_view inputs;
@@ -150,8 +158,9 @@ std::optional<CacheEntry> Cache::find(const Digest& key) const try {
         }
     }
     entry.files = files_in(inputs);
-    if (inputs != describe_inputs(key, entry.files))
+    if (inputs != describe_inputs(key, entry.files)) {
         return std::nullopt;
+    }
     fatbin::Image::from_elf(posix::bytes_of(entry.elf));
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
     return entry;
@@ -160,8 +169,9 @@ std::optional<CacheEntry> Cache::find(const Digest& key) const try {
 }
 
 void Cache::store(const Digest& key, uint32_t generation, const CacheEntry& entry) const try {
-    if (capacity_ == 0)
+    if (capacity_ == 0) {
         return;
+    }
     const std::string inputs = describe_inputs(key, entry.files);
     const fatbin::Section sections[] = {
         {SectionKind::elf, generation, entry.producer, posix::bytes_of(entry.elf)},
@@ -171,8 +181,9 @@ void Cache::store(const Digest& key, uint32_t generation, const CacheEntry& entr
     if (file.size() <= capacity_) {
         std::error_code ignored;
         // Another user's entry is read-only, but as much ours to replace.
-        if (fs::is_other(path_of(key), ignored) || eaccess(path_of(key).c_str(), W_OK) != 0)
+        if (fs::is_other(path_of(key), ignored) || eaccess(path_of(key).c_str(), W_OK) != 0) {
             fs::remove(path_of(key));
+        }
         posix::write_file(path_of(key), posix::text_of(file));
     }
     evict();
@@ -192,13 +203,15 @@ void Cache::evict() const {
         const std::optional<std::string_view> suffix = suffix_if_ours(name);
         std::error_code gone, no_size;
         File file = {found.last_write_time(gone), found.file_size(no_size), found.path()};
-        if (!suffix || gone || no_size)
+        if (!suffix || gone || no_size) {
             continue;
-        if (suffix->empty())
+        }
+        if (suffix->empty()) {
             files.push_back(std::move(file));
-        else if (suffix->starts_with(posix::AtomicFile::partial_suffix) &&
-                 fs::file_time_type::clock::now() - file.used > abandoned_after)
+        } else if (suffix->starts_with(posix::AtomicFile::partial_suffix) &&
+                   fs::file_time_type::clock::now() - file.used > abandoned_after) {
             fs::remove(file.path, gone);
+        }
     }
     std::sort(files.begin(), files.end(),
               [](const File& a, const File& b) { return a.used > b.used; });
@@ -206,23 +219,26 @@ void Cache::evict() const {
     for (const File& file : files) {
         std::error_code gone;
         total += file.size;
-        if (total > capacity_)
+        if (total > capacity_) {
             fs::remove(file.path, gone);
+        }
     }
 }
 
 // Each key has one byte of one lock file, which therefore never has to be removed.
 Cache::Claim Cache::claim(const Digest& key, std::chrono::seconds patience) const {
-    if (capacity_ == 0)
+    if (capacity_ == 0) {
         return Claim();
+    }
     posix::UniqueFd file(
         open((folder_ / "vnpu-jit.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
     struct flock byte = {
         .l_type = F_WRLCK, .l_start = std::stol(key.text().substr(0, 7), nullptr, 16), .l_len = 1};
     const auto deadline = std::chrono::steady_clock::now() + patience;
     while (file && fcntl(file.get(), F_OFD_SETLK, &byte) != 0 && errno == EAGAIN &&
-           std::chrono::steady_clock::now() < deadline)
+           std::chrono::steady_clock::now() < deadline) {
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
     return Claim(std::move(file));
 }
 

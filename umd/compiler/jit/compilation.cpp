@@ -28,11 +28,13 @@ void for_each_kernel_header(const std::function<void(std::string_view, std::stri
 
 std::string identify(const Toolchain& toolchain) {
     const auto describe = [](const std::string& program) -> std::string {
-        if (program.find('/') == std::string::npos)
+        if (program.find('/') == std::string::npos) {
             return program;
+        }
         struct stat status {};
-        if (stat(program.c_str(), &status) != 0)
+        if (stat(program.c_str(), &status) != 0) {
             return "";
+        }
         return fmt::format("{} ({} bytes, {})", program, status.st_size, status.st_mtime);
     };
     const std::string linker = describe(toolchain.linker);
@@ -44,8 +46,9 @@ std::string definitions_of(const std::vector<Constant>& constants) {
     for (const auto& [name, value] : constants) {
         source += fmt::format("_Alignas({}) const unsigned char {}{}[] = {{",
                               VNPU_SPECIALIZATION_ALIGNMENT, VNPU_SPECIALIZATION_PREFIX, name);
-        for (const char byte : value)
+        for (const char byte : value) {
             source += fmt::format("{},", static_cast<unsigned char>(byte));
+        }
         source += "};\n";
     }
     return source;
@@ -68,14 +71,16 @@ void Compilation::add_source(const Source& source, bool as_ir) {
     Command command = toolchain_.compile(Language::cpp, generation_);
     command.push_back("-I" + scratch_.file("include"));
     command.insert(command.end(), source.options.begin(), source.options.end());
-    if (as_ir)
+    if (as_ir) {
         command.emplace_back(emit_ir_flag);
+    }
     command.insert(command.end(), {"-MMD", "-MT", "code", "-MF", scratch_.file("rule")});
     compile(command, "source/" + source.name, source.text, "the source");
 
     for (std::string& file : prerequisites_of(posix::read_file(scratch_.file("rule")))) {
-        if (!fs::path(file).lexically_normal().string().starts_with(scratch_.file("")))
+        if (!fs::path(file).lexically_normal().string().starts_with(scratch_.file(""))) {
             files_.push_back(std::move(file));
+        }
     }
 }
 
@@ -114,8 +119,9 @@ void Compilation::run(const Command& command, const std::string& output, const c
                       const char* program, const char* variable) const {
     std::string cause;
     try {
-        if (run_confined(command, confinement_) && fs::exists(output))
+        if (run_confined(command, confinement_) && fs::exists(output)) {
             return;
+        }
     } catch (const MissingProgram& error) {
         throw MissingProgram(
             fmt::format("compiling {} needs LLVM's {}: install it, or name it in {} ({})", what,
@@ -132,8 +138,9 @@ std::string Compilation::log() const {
     std::string text = posix::read_file(confinement_.log_file).substr(0, max_log_size);
     for (const char* folder : {"source/", "include/", ""}) {
         const std::string prefix = scratch_.file(folder);
-        for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;)
+        for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;) {
             text.erase(at, prefix.size());
+        }
     }
     std::erase(text, '\0');
     text.erase(text.find_last_not_of('\n') + 1);

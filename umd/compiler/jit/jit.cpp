@@ -26,12 +26,14 @@ constexpr std::string_view recipe_version = "1";
 
 std::chrono::seconds time_limit() {
     const char* value = secure_getenv("VNPU_JIT_TIMEOUT");
-    if (!value || !*value)
+    if (!value || !*value) {
         return default_time_limit;
+    }
     const std::string_view text = value;
     uint32_t seconds = 0;
-    if (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end() || seconds == 0)
+    if (std::from_chars(text.begin(), text.end(), seconds).ptr != text.end() || seconds == 0) {
         throw BadRequest(fmt::format("VNPU_JIT_TIMEOUT is \"{}\"; give whole seconds", text));
+    }
     return std::chrono::seconds(seconds);
 }
 
@@ -43,10 +45,12 @@ void check_form(std::vector<Constant>& constants) {
               [](const Constant& a, const Constant& b) { return a.name < b.name; });
     for (size_t i = 0; i < constants.size(); ++i) {
         const auto& [name, value] = constants[i];
-        if (name.empty() || name.find_first_not_of(letters) != std::string::npos)
+        if (name.empty() || name.find_first_not_of(letters) != std::string::npos) {
             throw BadRequest(fmt::format("\"{}\" cannot name a specialisation constant", name));
-        if (i > 0 && name == constants[i - 1].name)
+        }
+        if (i > 0 && name == constants[i - 1].name) {
             throw BadRequest(fmt::format("specialisation constant \"{}\" is given twice", name));
+        }
         if (value.empty() || value.size() > VNPU_SPECIALIZATION_MAX_SIZE) {
             throw BadRequest(
                 fmt::format("specialisation constant \"{}\" is given {} bytes; 1 to {} are allowed",
@@ -60,8 +64,9 @@ void check_declared(const std::vector<Constant>& constants, const fatbin::Image&
         const fatbin::Constant* declared = image.find_constant(name);
         if (!declared) {
             std::string names;
-            for (const fatbin::Constant& other : image.constants())
+            for (const fatbin::Constant& other : image.constants()) {
                 names += (names.empty() ? "" : ", ") + other.name;
+            }
             throw BadRequest(
                 fmt::format("the module has no specialisation constant \"{}\"; it has {}", name,
                             names.empty() ? "none" : names));
@@ -87,8 +92,9 @@ void check_options(std::vector<std::string>& options) {
                             "-w, -f, -g or -std=, with any value in the same string",
                             option));
         }
-        if (starts("-I"))
+        if (starts("-I")) {
             option = "-I" + fs::absolute(option.substr(2)).string();
+        }
     }
 }
 
@@ -96,8 +102,9 @@ void check_options(std::vector<std::string>& options) {
 Code find_or_compile(Digest key, uint32_t generation, const std::vector<Constant>& constants,
                      const char* what, const std::function<void(Compilation&)>& add_inputs) {
     key.add(recipe_version).add(config::version).add(config::linker_script);
-    for (const char* flag : config::tile_flags)
+    for (const char* flag : config::tile_flags) {
         key.add(flag);
+    }
     key.add(std::to_string(generation)).add(definitions_of(constants));
 
     const Toolchain toolchain;
@@ -108,20 +115,24 @@ Code find_or_compile(Digest key, uint32_t generation, const std::vector<Constant
         std::optional<CacheEntry> entry = cache.find(key);
         return entry && (producer.empty() || entry->producer == producer) ? entry : std::nullopt;
     };
-    if (std::optional<CacheEntry> entry = find())
+    if (std::optional<CacheEntry> entry = find()) {
         return {std::move(entry->elf), Origin::cached, std::move(entry->log)};
+    }
     const Cache::Claim claim = cache.claim(key, limit);
-    if (std::optional<CacheEntry> entry = find())
+    if (std::optional<CacheEntry> entry = find()) {
         return {std::move(entry->elf), Origin::cached, std::move(entry->log)};
+    }
 
     Compilation compilation(toolchain, generation, limit);
     add_inputs(compilation);
-    if (!constants.empty())
+    if (!constants.empty()) {
         compilation.add_constants(constants);
+    }
     CacheEntry entry = compilation.link(what);
     check_declared(constants, fatbin::Image::from_elf(posix::bytes_of(entry.elf)));
-    if (!compilation.header_changed_meanwhile())
+    if (!compilation.header_changed_meanwhile()) {
         cache.store(key, generation, entry);
+    }
     return {std::move(entry.elf), Origin::compiled, std::move(entry.log)};
 }
 
@@ -135,25 +146,29 @@ Code code_from_fatbin(std::span<const std::byte> file, uint32_t generation,
     const std::vector<fatbin::Section> ir = fatbin::select(sections, SectionKind::ir, generation);
     if (ir.empty() || !fatbin::select(sections, SectionKind::elf, generation).empty()) {
         const fatbin::Section code = fatbin::select_code(sections, generation);
-        if (constants.empty())
+        if (constants.empty()) {
             return {std::string(posix::text_of(code.data)), Origin::prebuilt};
+        }
         check_declared(constants, fatbin::Image::from_elf(code.data));
-        if (ir.empty())
+        if (ir.empty()) {
             throw fatbin::Unsupported(
                 "the fat binary has no IR to specialise: compile it with --ir");
+        }
     }
 
     Digest key;
     key.add("IR");
     for (const fatbin::Section& section : ir) {
-        if (!is_linkable(posix::text_of(section.data)))
+        if (!is_linkable(posix::text_of(section.data))) {
             throw fatbin::Error("damaged fat binary: an IR section is not LLVM bitcode");
+        }
         key.add(posix::text_of(section.data));
     }
     return find_or_compile(key, generation, constants, "the fat binary's IR",
                            [&](Compilation& compilation) {
-                               for (const fatbin::Section& section : ir)
+                               for (const fatbin::Section& section : ir) {
                                    compilation.add_ir(posix::text_of(section.data));
+                               }
                            });
 }
 
@@ -161,13 +176,15 @@ Code code_from_source(Source source, uint32_t generation, std::vector<Constant> 
     check_form(constants);
     check_options(source.options);
     source.name = fs::path(source.name).filename();
-    if (source.name.find_first_not_of('.') == std::string::npos)
+    if (source.name.find_first_not_of('.') == std::string::npos) {
         source.name = "source.cpp";
+    }
 
     Digest key;
     key.add("source").add(source.name).add(source.text);
-    for (const std::string& option : source.options)
+    for (const std::string& option : source.options) {
         key.add(option);
+    }
     for_each_kernel_header([&](auto name, auto text) { key.add(name).add(text); });
     return find_or_compile(key, generation, constants, "the source", [&](Compilation& compilation) {
         compilation.add_source(source, !constants.empty());

@@ -22,8 +22,9 @@ constexpr rlim_t memory_limit = rlim_t{4} << 30;
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
     std::vector<char*> pointers;
     pointers.reserve(strings.size() + 1);
-    for (const std::string& text : strings)
+    for (const std::string& text : strings) {
         pointers.push_back(const_cast<char*>(text.c_str()));
+    }
     pointers.push_back(nullptr);
     return pointers;
 }
@@ -64,10 +65,12 @@ public:
         pid_t child = 0;
         const int error =
             posix_spawnp(&child, words[0], &files_, &attributes_, words.data(), environment);
-        if (error == ENOENT || error == EACCES || error == ENOEXEC || error == ENOTDIR)
+        if (error == ENOENT || error == EACCES || error == ENOEXEC || error == ENOTDIR) {
             throw MissingProgram(fmt::format("cannot run {}: {}", command[0], strerror(error)));
-        if (error != 0)
+        }
+        if (error != 0) {
             throw std::system_error(error, std::generic_category(), "cannot run " + command[0]);
+        }
         return child;
     }
 
@@ -80,8 +83,9 @@ private:
 std::vector<std::string> confined_environment() {
     std::vector<std::string> variables = {"LLVM_DISABLE_SYMBOLIZATION=1"};
     for (const char* name : {"PATH", "LD_LIBRARY_PATH", "TMPDIR"}) {
-        if (const char* value = secure_getenv(name))
+        if (const char* value = secure_getenv(name)) {
             variables.push_back(fmt::format("{}={}", name, value));
+        }
     }
     return variables;
 }
@@ -93,16 +97,18 @@ void limit(pid_t child, decltype(RLIMIT_CPU) resource, rlim_t value) {
 }
 
 bool succeeded(const Command& command, int status) {
-    if (WIFSIGNALED(status))
+    if (WIFSIGNALED(status)) {
         throw ProgramFailed(command[0] + " was ended: " + strsignal(WTERMSIG(status)));
+    }
     return WEXITSTATUS(status) == 0;
 }
 
 // Returns 0 or an errno value.
 int reap(pid_t child, int* status) {
     while (waitpid(child, status, 0) < 0) {
-        if (errno != EINTR)
+        if (errno != EINTR) {
             return errno;
+        }
     }
     return 0;
 }
@@ -111,19 +117,22 @@ int reap(pid_t child, int* status) {
 
 bool run(const Command& command, const std::string& output_file) {
     Launcher launcher;
-    if (!output_file.empty())
+    if (!output_file.empty()) {
         launcher.redirect(STDOUT_FILENO, output_file, O_WRONLY | O_CREAT | O_TRUNC);
+    }
     int status = 0;
-    if (const int error = reap(launcher.start(command, environ), &status))
+    if (const int error = reap(launcher.start(command, environ), &status)) {
         throw std::system_error(error, std::generic_category(), "cannot wait for " + command[0]);
+    }
     return succeeded(command, status);
 }
 
 bool run_confined(const Command& command, const Confinement& confinement) {
     Launcher launcher;
     launcher.redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
         launcher.redirect(stream, confinement.log_file, O_WRONLY | O_CREAT | O_APPEND);
+    }
     launcher.inherit_nothing_else();
     const std::vector<std::string> environment = confined_environment();
     const pid_t child = launcher.start(command, c_strings(environment).data());
@@ -134,8 +143,9 @@ bool run_confined(const Command& command, const Confinement& confinement) {
     const auto deadline = std::chrono::steady_clock::now() + confinement.time_limit;
     for (int status = 0;; std::this_thread::sleep_for(std::chrono::milliseconds(4))) {
         const pid_t ended = waitpid(child, &status, WNOHANG);
-        if (ended != 0)
+        if (ended != 0) {
             return ended < 0 || succeeded(command, status);
+        }
         if (std::chrono::steady_clock::now() > deadline) {
             kill(-child, SIGKILL);
             reap(child, &status);

@@ -30,15 +30,17 @@ std::vector<std::string> prerequisites_of(std::string_view rule) {
     for (size_t i = colon == std::string_view::npos ? rule.size() : colon + 1; i < rule.size();
          ++i) {
         const std::string_view rest = rule.substr(i);
-        if (rest.starts_with("\\ ") || rest.starts_with("\\#") || rest.starts_with("$$"))
+        if (rest.starts_with("\\ ") || rest.starts_with("\\#") || rest.starts_with("$$")) {
             files.back() += rule[++i];
-        else if (rest[0] != ' ' && rest[0] != '\n' && !rest.starts_with("\\\n"))
+        } else if (rest[0] != ' ' && rest[0] != '\n' && !rest.starts_with("\\\n")) {
             files.back() += rest[0];
-        else if (!files.back().empty())
+        } else if (!files.back().empty()) {
             files.emplace_back();
+        }
     }
-    if (files.back().empty())
+    if (files.back().empty()) {
         files.pop_back();
+    }
     return files;
 }
 
@@ -51,13 +53,15 @@ Command Toolchain::compile(Language language, uint32_t generation) const {
     command.insert(command.end(), std::begin(config::tile_flags), std::end(config::tile_flags));
     // Fault reports take their file and line from the line tables.
     command.insert(command.end(), {"-O2", "-gline-tables-only"});
-    if (language == Language::cpp)
+    if (language == Language::cpp) {
         command.emplace_back("-xc++");
-    else
+    } else {
         command.insert(command.end(),
                        {language == Language::c ? "-xc" : "-xassembler-with-cpp", "-std=c17"});
-    if (generation != fatbin::any_generation)
+    }
+    if (generation != fatbin::any_generation) {
         command.push_back(fmt::format("-DVNPU_GENERATION={}", generation));
+    }
     return command;
 }
 
@@ -86,8 +90,9 @@ Command Toolchain::link(std::span<const std::string> inputs, const std::string& 
         "--script=" + scratch.write("kernel.ld", config::linker_script),
         "--output=" + output,
     };
-    for (const std::string& input : inputs)
+    for (const std::string& input : inputs) {
         command.push_back(as_operand(input));
+    }
     return command;
 }
 

@@ -2,8 +2,8 @@
 // A builder fills in an ONNX message, so a built model takes the same path as a loaded one.
 #include <vnpu/graph/builder.h>
 
-#include "graph/api/boundary.h"
 #include "frontends/onnx/importer.h"
+#include "graph/api/boundary.h"
 
 using namespace vnpu;
 using namespace vnpu::graph;
@@ -40,13 +40,15 @@ std::span<const T> array_of(const void* data, size_t count, const char* name) {
 
 proto::TensorProto convert(const vnpu_tensor& tensor) {
     const Dims shape = shape_of(tensor);
-    if (!is_dense(tensor))
+    if (!is_dense(tensor)) {
         invalid("a constant must be dense");
+    }
     proto::TensorProto result;
     result.set_data_type(vnpu::onnx::to_onnx_type(tensor.type));
     result.mutable_dims()->Add(shape.begin(), shape.end());
-    if (const size_t size = element_count(shape) * vnpu_data_type_size(tensor.type))
+    if (const size_t size = element_count(shape) * vnpu_data_type_size(tensor.type)) {
         result.set_raw_data(tensor.data, size);
+    }
     return result;
 }
 
@@ -66,23 +68,27 @@ proto::AttributeProto convert(const vnpu_attribute& attribute) {
         break;
     case VNPU_ATTRIBUTE_STRING:
         result.set_type(Proto::STRING);
-        for (const char character : array_of<char>(attribute.data, attribute.count, what))
+        for (const char character : array_of<char>(attribute.data, attribute.count, what)) {
             result.mutable_s()->push_back(character);
+        }
         break;
     case VNPU_ATTRIBUTE_INTS:
         result.set_type(Proto::INTS);
-        for (const int64_t value : array_of<int64_t>(attribute.data, attribute.count, what))
+        for (const int64_t value : array_of<int64_t>(attribute.data, attribute.count, what)) {
             result.add_ints(value);
+        }
         break;
     case VNPU_ATTRIBUTE_FLOATS:
         result.set_type(Proto::FLOATS);
-        for (const float value : array_of<float>(attribute.data, attribute.count, what))
+        for (const float value : array_of<float>(attribute.data, attribute.count, what)) {
             result.add_floats(value);
+        }
         break;
     case VNPU_ATTRIBUTE_STRINGS:
         result.set_type(Proto::STRINGS);
-        for (const char* text : array_of<const char*>(attribute.data, attribute.count, what))
+        for (const char* text : array_of<const char*>(attribute.data, attribute.count, what)) {
             result.add_strings(required(text, "an attribute's string"));
+        }
         break;
     case VNPU_ATTRIBUTE_TENSOR:
         result.set_type(Proto::TENSOR);
@@ -104,13 +110,16 @@ proto::NodeProto convert(const vnpu_node_desc& node) {
     result.set_op_type(required(node.op_type, "op_type"));
     result.set_domain(node.domain ? node.domain : "");
     result.set_name(node.name ? node.name : "");
-    for (const char* name : array_of<const char*>(node.inputs, node.input_count, "inputs"))
+    for (const char* name : array_of<const char*>(node.inputs, node.input_count, "inputs")) {
         result.add_input(required(name, "an input's name"));
-    for (const char* name : array_of<const char*>(node.outputs, node.output_count, "outputs"))
+    }
+    for (const char* name : array_of<const char*>(node.outputs, node.output_count, "outputs")) {
         result.add_output(required(name, "an output's name"));
+    }
     for (const vnpu_attribute& attribute :
-         array_of<vnpu_attribute>(node.attributes, node.attribute_count, "attributes"))
+         array_of<vnpu_attribute>(node.attributes, node.attribute_count, "attributes")) {
         *result.add_attribute() = convert(attribute);
+    }
     return result;
 }
 
@@ -140,8 +149,9 @@ vnpu_status vnpu_model_builder_add_input(vnpu_model_builder builder, const char*
         proto::TensorShapeProto& dims = *tensor.mutable_shape();
         const Dims extents = array_of<int64_t>(shape, rank, "shape");
         element_count(extents);
-        for (const int64_t extent : extents)
+        for (const int64_t extent : extents) {
             dims.add_dim()->set_dim_value(extent);
+        }
         change_graph(builder,
                      [&](proto::GraphProto& body) { *body.add_input() = std::move(input); });
     });

@@ -8,22 +8,25 @@ namespace vnpu::onnx {
 using Attribute = proto::AttributeProto;
 
 Value* Call::input(size_t index) const {
-    if (!optional_input(index))
+    if (!optional_input(index)) {
         invalid("input {} is missing", index);
+    }
     return inputs_[index];
 }
 
 Value* Call::optional_input(size_t index) const {
-    if (index >= inputs_.size())
+    if (index >= inputs_.size()) {
         return nullptr;
+    }
     input_is_read_[index] = true;
     return inputs_[index];
 }
 
 Values Call::inputs(size_t first) const {
     Values values;
-    for (size_t index = first; index < inputs_.size(); ++index)
+    for (size_t index = first; index < inputs_.size(); ++index) {
         values.push_back(input(index));
+    }
     return values;
 }
 
@@ -33,39 +36,46 @@ bool Call::has(std::string_view name) const {
 }
 
 void Call::ignore(std::initializer_list<std::string_view> names) const {
-    for (const std::string_view name : names)
+    for (const std::string_view name : names) {
         find(name, Attribute::UNDEFINED, false);
+    }
 }
 
 void Call::refuse_unread() const {
     // A hint about memory, which many operators had before opset 6.
-    if (opset_ < 6)
+    if (opset_ < 6) {
         ignore({"consumed_inputs"});
+    }
     for (size_t index = 0; index < attributes_.size(); ++index) {
         const std::string_view name = attributes_[index].first;
         // ONNX leaves these names to the private notes of tools.
-        if (!attribute_is_read_[index] && !name.starts_with("__"))
+        if (!attribute_is_read_[index] && !name.starts_with("__")) {
             unsupported("the attribute \"{}\" is not supported here", name);
+        }
     }
     for (size_t index = 0; index < inputs_.size(); ++index) {
-        if (inputs_[index] && !input_is_read_[index])
+        if (inputs_[index] && !input_is_read_[index]) {
             unsupported("input {} is not supported here", index);
+        }
     }
 }
 
 const Attribute* Call::find(std::string_view name, int type, bool required) const {
     for (size_t index = 0; index < attributes_.size(); ++index) {
         const auto& [own_name, attribute] = attributes_[index];
-        if (own_name != name)
+        if (own_name != name) {
             continue;
+        }
         attribute_is_read_[index] = true;
-        if (type != Attribute::UNDEFINED && attribute->type() != type)
+        if (type != Attribute::UNDEFINED && attribute->type() != type) {
             invalid("the attribute \"{}\" must be of type {}", name,
                     Attribute::AttributeType_Name(type));
+        }
         return attribute;
     }
-    if (required)
+    if (required) {
         invalid("the attribute \"{}\" is missing", name);
+    }
     return nullptr;
 }
 
@@ -76,8 +86,9 @@ int64_t Call::get_int(std::string_view name, std::optional<int64_t> fallback) co
 
 bool Call::get_flag(std::string_view name, bool fallback) const {
     const int64_t value = get_int(name, fallback);
-    if (value != 0 && value != 1)
+    if (value != 0 && value != 1) {
         unsupported("{} {} is not supported: it must be 0 or 1", name, value);
+    }
     return value == 1;
 }
 
@@ -93,22 +104,25 @@ std::string Call::get_string(std::string_view name, const char* fallback) const 
 
 std::vector<int64_t> Call::get_ints(std::string_view name) const {
     const Attribute* attribute = find(name, Attribute::INTS, false);
-    if (!attribute)
+    if (!attribute) {
         return {};
+    }
     return {attribute->ints().begin(), attribute->ints().end()};
 }
 
 std::vector<float> Call::get_floats(std::string_view name) const {
     const Attribute* attribute = find(name, Attribute::FLOATS, false);
-    if (!attribute)
+    if (!attribute) {
         return {};
+    }
     return {attribute->floats().begin(), attribute->floats().end()};
 }
 
 std::vector<std::string> Call::get_strings(std::string_view name) const {
     const Attribute* attribute = find(name, Attribute::STRINGS, false);
-    if (!attribute)
+    if (!attribute) {
         return {};
+    }
     return {attribute->strings().begin(), attribute->strings().end()};
 }
 
@@ -117,16 +131,18 @@ Value* Call::get_tensor(std::string_view name) {
 }
 
 DataType Call::get_type(std::string_view name, DataType fallback) const {
-    if (fallback != VNPU_TYPE_NONE && get_int(name, 0) == 0)
+    if (fallback != VNPU_TYPE_NONE && get_int(name, 0) == 0) {
         return fallback;
+    }
     return from_onnx_type(get_int(name));
 }
 
 uint32_t Call::get_choice(std::string_view name, std::initializer_list<const char*> choices) const {
     const std::string given = get_string(name, *choices.begin());
     const auto* found = std::find(choices.begin(), choices.end(), given);
-    if (found == choices.end())
+    if (found == choices.end()) {
         unsupported("{} \"{}\" is not supported", name, given);
+    }
     return found - choices.begin();
 }
 
@@ -160,11 +176,13 @@ Value* Call::floats(const std::vector<float>& values) {
 
 std::optional<Dims> declared_shape(const proto::ValueInfoProto& info) {
     const proto::TypeProto::Tensor& tensor = info.type().tensor_type();
-    if (!tensor.has_shape())
+    if (!tensor.has_shape()) {
         return std::nullopt;
+    }
     Dims shape;
-    for (const proto::TensorShapeProto::Dimension& dim : tensor.shape().dim())
+    for (const proto::TensorShapeProto::Dimension& dim : tensor.shape().dim()) {
         shape.push_back(dim.has_dim_value() ? std::max(dim.dim_value(), dynamic) : dynamic);
+    }
     return shape;
 }
 

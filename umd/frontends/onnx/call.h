@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "graph/support/error.h"
 #include "frontends/onnx/forks.h"
+#include "graph/support/error.h"
 
 namespace onnx {
 class AttributeProto;

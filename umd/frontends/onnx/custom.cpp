@@ -33,8 +33,9 @@ CustomAttribute convert(std::string_view name, const proto::AttributeProto& attr
 
 Values import_custom(Builder& builder, CustomCall call, Values inputs,
                      const AttributeList& attributes) {
-    for (const auto& [name, attribute] : attributes)
+    for (const auto& [name, attribute] : attributes) {
         call.attributes.push_back(convert(name, *attribute));
+    }
     return builder.add_custom(std::make_shared<CustomCall>(std::move(call)), std::move(inputs));
 }
 

@@ -2,8 +2,8 @@
 // Imports a node of an operator that the program has registered.
 #pragma once
 
-#include "graph/ir/custom.h"
 #include "frontends/onnx/call.h"
+#include "graph/ir/custom.h"
 
 namespace vnpu::onnx {
 

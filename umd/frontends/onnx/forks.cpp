@@ -37,8 +37,9 @@ std::exception_ptr try_import(const std::function<void()>& import) {
         return std::current_exception();
     } catch (const Error& error) {
         if (error.status() != VNPU_ERROR_INVALID_ARGUMENT &&
-            error.status() != VNPU_ERROR_UNSUPPORTED)
+            error.status() != VNPU_ERROR_UNSUPPORTED) {
             throw;
+        }
         return std::current_exception();
     }
 }
@@ -51,8 +52,9 @@ Values Forks::join(Builder& builder, Value* condition, std::vector<Block> bodies
                    StaysApart stays_apart) {
     const std::array given{std::exchange(bodies[0].results, {}),
                            std::exchange(bodies[1].results, {})};
-    if (given[0].size() != given[1].size())
+    if (given[0].size() != given[1].size()) {
         invalid("the branches must have the same number of outputs");
+    }
 
     Values results(given[0].size());
     std::vector<Value**> destinations;
@@ -64,35 +66,42 @@ Values Forks::join(Builder& builder, Value* condition, std::vector<Block> bodies
     for (size_t index = 0; index < results.size(); ++index) {
         Value* if_true = given[0][index];
         Value* if_false = given[1][index];
-        if (!if_true || !if_false)
+        if (!if_true || !if_false) {
             continue;
+        }
         if (if_true->type != if_false->type || !stays_apart(*if_true, *if_false)) {
             pass_out(results[index], if_true, if_false);
             continue;
         }
         results[index] = builder.integer(0);
         Fork& fork = forks_[results[index]] = {condition, {if_true, if_false}};
-        if (!if_true->is_stored())
+        if (!if_true->is_stored()) {
             pass_out(fork.sides[0], if_true, filler_for(builder, if_true));
-        if (!if_false->is_stored())
+        }
+        if (!if_false->is_stored()) {
             pass_out(fork.sides[1], filler_for(builder, if_false), if_false);
+        }
     }
     // The bodies may hold requirements that the stored results rest on.
-    if (destinations.empty())
+    if (destinations.empty()) {
         bodies[0].results = bodies[1].results = {condition};
+    }
     const Values passed = builder.add_node(Op::branch, {condition}, {}, std::move(bodies));
-    for (size_t index = 0; index < destinations.size(); ++index)
+    for (size_t index = 0; index < destinations.size(); ++index) {
         *destinations[index] = passed[index];
+    }
     return results;
 }
 
 Value* Forks::resolve(Value* value) const {
     const auto fork = forks_.find(value);
-    if (fork == forks_.end())
+    if (fork == forks_.end()) {
         return value;
+    }
     for (const Decision& decision : decided_) {
-        if (decision.condition == fork->second.condition)
+        if (decision.condition == fork->second.condition) {
             return fork->second.sides[decision.side];
+        }
     }
     return value;
 }
@@ -108,16 +117,19 @@ Values Forks::import_node(Builder& builder, Values inputs, const Import& import)
     for (Value*& input : inputs) {
         input = resolve(input);
         const auto fork = forks_.find(input);
-        if (fork == forks_.end())
+        if (fork == forks_.end()) {
             continue;
+        }
         // Following every combination of conditions would take exponential time.
-        if (condition && condition != fork->second.condition)
+        if (condition && condition != fork->second.condition) {
             input = settle(builder, input);
-        else
+        } else {
             condition = fork->second.condition;
+        }
     }
-    if (!condition)
+    if (!condition) {
         return import(inputs);
+    }
 
     std::vector<Block> bodies(2);
     std::array<std::exception_ptr, 2> failures;
@@ -126,18 +138,21 @@ Values Forks::import_node(Builder& builder, Values inputs, const Import& import)
         decided_.push_back({condition, side});
         failures[side] = try_import([&] {
             builder.within(bodies[side], [&] {
-                for (Value* result : import_node(builder, inputs, import))
+                for (Value* result : import_node(builder, inputs, import)) {
                     bodies[side].results.push_back(settle(builder, result));
+                }
             });
         });
     }
-    if (failures[0] && failures[1])
+    if (failures[0] && failures[1]) {
         std::rethrow_exception(failures[0]);
+    }
     if (failures[0] || failures[1]) {
         require_side(builder, condition, failures[0] ? 1 : 0);
     } else if (std::any_of(inputs.begin(), inputs.end(), is_weight)) {
-        for (Value*& input : inputs)
+        for (Value*& input : inputs) {
             input = settle(builder, input);
+        }
     } else {
         return join(builder, condition, std::move(bodies), may_decide_a_rank);
     }
@@ -147,8 +162,9 @@ Values Forks::import_node(Builder& builder, Values inputs, const Import& import)
 Value* Forks::settle(Builder& builder, Value* value) {
     value = resolve(value);
     const auto found = forks_.find(value);
-    if (found == forks_.end())
+    if (found == forks_.end()) {
         return value;
+    }
     const auto [condition, sides] = found->second;
     if (!differ_in_rank(*sides[0], *sides[1])) {
         return builder.add_node(Op::branch, {condition}, {},

@@ -27,8 +27,9 @@ struct Scope {
     Value* find(const std::string& name) const {
         for (const Scope* scope = this; scope; scope = scope->outer) {
             if (const auto found = scope->values.find(name); found != scope->values.end()) {
-                if (scope->blocked.contains(name))
+                if (scope->blocked.contains(name)) {
                     throw Blocked();
+                }
                 return found->second;
             }
         }
@@ -68,8 +69,9 @@ public:
             Function function{&definition};
             for (const std::string& bytes :
                  newer_fields(definition.unknown_fields(), function_defaults_field)) {
-                if (!function.defaults.emplace_back().ParseFromString(bytes))
+                if (!function.defaults.emplace_back().ParseFromString(bytes)) {
                     invalid("the function \"{}\" is damaged", definition.name());
+                }
             }
             functions_.emplace(function_key(definition.domain(), definition.name(),
                                             definition.unknown_fields(), function_overload_field),
@@ -79,8 +81,9 @@ public:
 
     Graph run() {
         const proto::GraphProto& main = source_.model().graph();
-        if (main.output().empty())
+        if (main.output().empty()) {
             invalid("the model has no outputs");
+        }
         Builder builder(graph_);
         Scope scope{nullptr, &source_.model().opset_import(), nullptr, 0};
         add_initializers(builder, main, scope);
@@ -92,8 +95,9 @@ public:
             blocked |= !attempt(fmt::format("output \"{}\"", output.name()),
                                 [&] { add_output(builder, output, scope); });
         }
-        if (blocked)
+        if (blocked) {
             unsupported("{}", list_problems());
+        }
         return std::move(graph_);
     }
 
@@ -120,8 +124,9 @@ private:
     static std::string function_key(const std::string& domain, const std::string& name,
                                     const std::string& unknown_fields, int overload_field) {
         std::string key = fmt::format("{}\n{}\n", plain_domain(domain), name);
-        for (const std::string& overload : newer_fields(unknown_fields, overload_field))
+        for (const std::string& overload : newer_fields(unknown_fields, overload_field)) {
             key += overload;
+        }
         return key;
     }
 
@@ -134,8 +139,9 @@ private:
         } catch (const Blocked&) {
             return false;
         } catch (const Error& error) {
-            if (error.status() != VNPU_ERROR_UNSUPPORTED)
+            if (error.status() != VNPU_ERROR_UNSUPPORTED) {
                 rethrow_in(subject, error);
+            }
             problems_[error.what()].push_back(subject);
             return false;
         }
@@ -145,8 +151,9 @@ private:
         std::string text = "the model needs what vnpu does not support";
         for (const auto& [reason, subjects] : problems_) {
             text += fmt::format("\n  {}: ", reason);
-            for (const std::string& subject : subjects)
+            for (const std::string& subject : subjects) {
                 text += (&subject == subjects.data() ? "" : ", ") + subject;
+            }
         }
         return text;
     }
@@ -165,8 +172,9 @@ private:
         for (const proto::TensorProto& tensor : body.initializer()) {
             count_work();
             const auto add = [&] { scope.values[tensor.name()] = constant(builder, tensor); };
-            if (!attempt(fmt::format("initializer \"{}\"", tensor.name()), add))
+            if (!attempt(fmt::format("initializer \"{}\"", tensor.name()), add)) {
                 scope.block(tensor.name());
+            }
         }
         for (const proto::SparseTensorProto& sparse : body.sparse_initializer()) {
             problems_["sparse tensors are not supported"].push_back(
@@ -176,8 +184,9 @@ private:
     }
 
     static const proto::TypeProto::Tensor& tensor_type(const proto::ValueInfoProto& info) {
-        if (!info.type().has_tensor_type())
+        if (!info.type().has_tensor_type()) {
             unsupported("only tensors are supported, not sequences, maps or optionals");
+        }
         return info.type().tensor_type();
     }
 
@@ -185,21 +194,25 @@ private:
         Port port{input.name()};
         if (scope.values.contains(input.name())) {
             port.default_value = scope.find(input.name());
-            if (!port.default_value->is_constant)
+            if (!port.default_value->is_constant) {
                 invalid("it is declared twice");
+            }
             // Before version 4 of the format, every initializer had to be listed as an input.
-            if (source_.model().ir_version() < 4)
+            if (source_.model().ir_version() < 4) {
                 return;
+            }
         }
         const proto::TypeProto::Tensor& declared = tensor_type(input);
         const DataType type = from_onnx_type(declared.elem_type());
         const Value* fallback = port.default_value;
-        if (!declared.has_shape() && !fallback)
+        if (!declared.has_shape() && !fallback) {
             unsupported("an input must declare its number of axes");
+        }
         const Dims shape =
             declared.has_shape() ? *declared_shape(input) : Dims::filled(fallback->rank(), dynamic);
-        for (const proto::TensorShapeProto::Dimension& dim : declared.shape().dim())
+        for (const proto::TensorShapeProto::Dimension& dim : declared.shape().dim()) {
             port.dim_names.push_back(dim.dim_param());
+        }
         port.dim_names.resize(shape.size());
         if (fallback && (fallback->type != type ||
                          !std::equal(shape.begin(), shape.end(), fallback->shape.begin(),
@@ -237,8 +250,9 @@ private:
                         vnpu_data_type_name(from_onnx_type(declared.elem_type())),
                         vnpu_data_type_name(value->type));
             }
-            for (int axis = 0; axis < value->rank() && axis < declared.shape().dim_size(); ++axis)
+            for (int axis = 0; axis < value->rank() && axis < declared.shape().dim_size(); ++axis) {
                 port.dim_names[axis] = declared.shape().dim(axis).dim_param();
+            }
         }
         graph_.main.results.push_back(value);
         graph_.outputs.push_back(std::move(port));
@@ -246,8 +260,9 @@ private:
 
     // Functions that call each other can describe far more nodes than the file holds.
     void count_work() {
-        if (++work_ > max_nodes)
+        if (++work_ > max_nodes) {
             fail(VNPU_ERROR_LIMIT_EXCEEDED, "the model is past the limit of {} nodes", max_nodes);
+        }
     }
 
     static size_t deeper(const Scope& scope) {
@@ -263,17 +278,20 @@ private:
         for (const proto::NodeProto* node : sort_nodes(nodes)) {
             count_work();
             builder.set_origin(describe_node(*node));
-            if (attempt(std::string(builder.origin()), [&] { add_node(builder, *node, scope); }))
+            if (attempt(std::string(builder.origin()), [&] { add_node(builder, *node, scope); })) {
                 continue;
+            }
             note_unknown_operators_inside(*node);
-            for (const std::string& name : node->output())
+            for (const std::string& name : node->output()) {
                 scope.block(name);
+            }
         }
     }
 
     const Function* find_function(const proto::NodeProto& node) const {
-        if (functions_.empty())
+        if (functions_.empty()) {
             return nullptr;
+        }
         const auto found = functions_.find(function_key(
             node.domain(), node.op_type(), node.unknown_fields(), node_overload_field));
         return found != functions_.end() ? &found->second : nullptr;
@@ -293,22 +311,26 @@ private:
         std::vector<const NodeList*> pending;
         const auto look_inside = [&](const proto::NodeProto& outer) {
             for (const proto::AttributeProto& attribute : outer.attribute()) {
-                if (attribute.has_g())
+                if (attribute.has_g()) {
                     pending.push_back(&attribute.g().node());
+                }
             }
-            if (const Function* function = find_function(outer))
+            if (const Function* function = find_function(outer)) {
                 pending.push_back(&function->definition->node());
+            }
         };
         look_inside(node);
         while (!pending.empty()) {
             const NodeList& nodes = *pending.back();
             pending.pop_back();
             for (const proto::NodeProto& inner : nodes) {
-                if (!examined_.insert(&inner).second)
+                if (!examined_.insert(&inner).second) {
                     continue;
+                }
                 if (!find_function(inner) && !find_custom(inner) &&
-                    !find_operator(plain_domain(inner.domain()), inner.op_type()))
+                    !find_operator(plain_domain(inner.domain()), inner.op_type())) {
                     problems_[missing_operator(inner)].push_back(describe_node(inner));
+                }
                 look_inside(inner);
             }
         }
@@ -317,15 +339,18 @@ private:
     static int64_t opset_of(const proto::NodeProto& node, const Scope& scope) {
         const std::string_view domain = plain_domain(node.domain());
         for (const proto::OperatorSetIdProto& opset : *scope.opsets) {
-            if (plain_domain(opset.domain()) != domain)
+            if (plain_domain(opset.domain()) != domain) {
                 continue;
-            if (domain.empty() && opset.version() > max_opset)
+            }
+            if (domain.empty() && opset.version() > max_opset) {
                 unsupported("opset {} is newer than {}; export with an older one", opset.version(),
                             max_opset);
+            }
             return opset.version();
         }
-        if (domain.empty())
+        if (domain.empty()) {
             invalid("the model does not say which opset it uses");
+        }
         return 1;
     }
 
@@ -339,8 +364,9 @@ private:
                     scope.arguments->begin(), scope.arguments->end(), [&](const auto& argument) {
                         return argument.first == attribute.ref_attr_name();
                     });
-                if (given != scope.arguments->end())
+                if (given != scope.arguments->end()) {
                     resolved.emplace_back(attribute.name(), given->second);
+                }
             }
         }
         return resolved;
@@ -351,13 +377,15 @@ private:
         const Function* function = find_function(node);
         const std::shared_ptr<const CustomOperator> custom = find_custom(node);
         if (!known && !function && !custom) {
-            if (examined_.insert(&node).second)
+            if (examined_.insert(&node).second) {
                 unsupported("{}", missing_operator(node));
+            }
             throw Blocked();
         }
         Values inputs;
-        for (const std::string& name : node.input())
+        for (const std::string& name : node.input()) {
             inputs.push_back(name.empty() ? nullptr : scope.find(name));
+        }
         const AttributeList attributes = resolve_attributes(node, scope);
 
         const Values outputs = forks_.import_node(builder, inputs, [&](const Values& operands) {
@@ -370,10 +398,12 @@ private:
                             : call_operator(builder, *known, node, operands, attributes, scope);
         });
         for (int index = 0; index < node.output_size(); ++index) {
-            if (node.output(index).empty())
+            if (node.output(index).empty()) {
                 continue;
-            if (index >= std::ssize(outputs) || !outputs[index])
+            }
+            if (index >= std::ssize(outputs) || !outputs[index]) {
                 unsupported("output {} of {} is not supported", index, node.op_type());
+            }
             scope.values[node.output(index)] = outputs[index];
         }
     }
@@ -382,8 +412,9 @@ private:
                          const proto::NodeProto& node, const Values& inputs,
                          const AttributeList& attributes, const Scope& scope) {
         std::vector<bool> wanted;
-        for (const std::string& name : node.output())
+        for (const std::string& name : node.output()) {
             wanted.push_back(!name.empty());
+        }
         Place place(*this, scope);
         Call call(builder, place, opset_of(node, scope), inputs, std::move(wanted), attributes);
         Values outputs = known.import(call);
@@ -394,24 +425,29 @@ private:
     Values call_function(Builder builder, const Function& function, const Values& inputs,
                          AttributeList attributes, const Scope& caller) {
         const proto::FunctionProto& definition = *function.definition;
-        if (std::ssize(inputs) > definition.input_size())
+        if (std::ssize(inputs) > definition.input_size()) {
             invalid("the function takes {} inputs, not {}", definition.input_size(), inputs.size());
-        for (const auto& [name, attribute] : attributes) {
-            if (!function.takes(name))
-                unsupported("the function has no attribute \"{}\"", name);
         }
-        for (const proto::AttributeProto& fallback : function.defaults)
+        for (const auto& [name, attribute] : attributes) {
+            if (!function.takes(name)) {
+                unsupported("the function has no attribute \"{}\"", name);
+            }
+        }
+        for (const proto::AttributeProto& fallback : function.defaults) {
             attributes.emplace_back(fallback.name(), &fallback);
+        }
         Scope scope{nullptr,
                     definition.opset_import().empty() ? caller.opsets : &definition.opset_import(),
                     &attributes, deeper(caller), caller.loop_depth};
-        for (int index = 0; index < definition.input_size(); ++index)
+        for (int index = 0; index < definition.input_size(); ++index) {
             scope.values[definition.input(index)] =
                 index < std::ssize(inputs) ? inputs[index] : nullptr;
+        }
         add_nodes(builder, definition.node(), scope);
         Values outputs;
-        for (const std::string& name : definition.output())
+        for (const std::string& name : definition.output()) {
             outputs.push_back(scope.find(name));
+        }
         return outputs;
     }
 
@@ -422,16 +458,19 @@ private:
                     outer.loop_depth + (arguments.empty() ? 0 : 1)};
         add_initializers(builder, body, scope);
         for (int index = 0; index < body.input_size(); ++index) {
-            if (index < std::ssize(arguments))
+            if (index < std::ssize(arguments)) {
                 scope.values[body.input(index).name()] = arguments[index];
+            }
         }
-        if (body.input_size() < std::ssize(arguments))
+        if (body.input_size() < std::ssize(arguments)) {
             invalid("the body takes {} inputs, not {}", body.input_size(), arguments.size());
+        }
         add_nodes(builder, body.node(), scope);
         Values outputs;
         for (const proto::ValueInfoProto& output : body.output()) {
-            if (!outputs.emplace_back(settled_output(builder, output, scope)))
+            if (!outputs.emplace_back(settled_output(builder, output, scope))) {
                 invalid("the body's output \"{}\" is an omitted input", output.name());
+            }
         }
         return outputs;
     }

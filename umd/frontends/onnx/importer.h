@@ -2,8 +2,8 @@
 // Translates an ONNX model into the IR.
 #pragma once
 
-#include "graph/ir/graph.h"
 #include "frontends/onnx/reader.h"
+#include "graph/ir/graph.h"
 
 namespace vnpu::onnx {
 

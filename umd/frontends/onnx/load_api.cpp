@@ -3,10 +3,10 @@
 #include <vnpu/graph.h>
 #include <vnpu/runtime/trace.hpp>
 
-#include "graph/api/boundary.h"
-#include "graph/model_file.h"
 #include "frontends/onnx/importer.h"
 #include "frontends/onnx/operators.h"
+#include "graph/api/boundary.h"
+#include "graph/model_file.h"
 
 using namespace vnpu;
 using namespace vnpu::graph;
@@ -19,13 +19,15 @@ vnpu_status vnpu_model_load(const char* path, const vnpu_model_options* options,
         const auto file = std::make_shared<const InputFile>(required(path, "path"));
         const std::shared_ptr<Model> loaded = parse_file(path, [&] {
             // A saved model has been through the passes.
-            if (is_model_file(*file))
+            if (is_model_file(*file)) {
                 return std::make_shared<Model>(read_model_file(file),
                                                ModelOptions{false, chosen.precision});
+            }
             vnpu::onnx::Source source(file);
             auto imported = std::make_shared<Model>(import_model(source), chosen);
-            for (const auto& [location, data] : source.external_files())
+            for (const auto& [location, data] : source.external_files()) {
                 imported->add_file(data->path());
+            }
             return imported;
         });
         loaded->add_file(path);
@@ -40,8 +42,9 @@ vnpu_status vnpu_onnx_get_operator_count(uint32_t* count) {
 vnpu_status vnpu_onnx_get_operator(uint32_t index, vnpu_onnx_operator* info) {
     return guard([&] {
         const std::vector<vnpu::onnx::Operator>& all = vnpu::onnx::all_operators();
-        if (index >= all.size())
+        if (index >= all.size()) {
             invalid("there is no operator {}: there are {}", index, all.size());
+        }
         write_sized(info, vnpu_onnx_operator{.domain = all[index].domain,
                                              .name = all[index].name,
                                              .remark = all[index].remark});

@@ -15,21 +15,25 @@ using Names = std::vector<std::string_view>;
 Names names_read(const proto::NodeProto& node) {
     Names names(node.input().begin(), node.input().end());
     for (const proto::AttributeProto& attribute : node.attribute()) {
-        if (!attribute.has_g())
+        if (!attribute.has_g()) {
             continue;
+        }
         std::unordered_set<std::string_view> own;
         Names read;
-        for (const proto::ValueInfoProto& input : attribute.g().input())
+        for (const proto::ValueInfoProto& input : attribute.g().input()) {
             own.insert(input.name());
-        for (const proto::TensorProto& initializer : attribute.g().initializer())
+        }
+        for (const proto::TensorProto& initializer : attribute.g().initializer()) {
             own.insert(initializer.name());
+        }
         for (const proto::NodeProto& inner : attribute.g().node()) {
             own.insert(inner.output().begin(), inner.output().end());
             const Names more = names_read(inner);
             read.insert(read.end(), more.begin(), more.end());
         }
-        for (const proto::ValueInfoProto& output : attribute.g().output())
+        for (const proto::ValueInfoProto& output : attribute.g().output()) {
             read.emplace_back(output.name());
+        }
         std::copy_if(read.begin(), read.end(), std::back_inserter(names),
                      [&](std::string_view name) { return !own.contains(name); });
     }
@@ -42,8 +46,9 @@ std::vector<const proto::NodeProto*> sort_nodes(const NodeList& nodes) {
     std::unordered_map<std::string_view, int> producers;
     for (int index = 0; index < nodes.size(); ++index) {
         for (const std::string& name : nodes[index].output()) {
-            if (!name.empty() && !producers.emplace(name, index).second)
+            if (!name.empty() && !producers.emplace(name, index).second) {
                 graph::invalid("two nodes produce \"{}\"", name);
+            }
         }
     }
 
@@ -52,8 +57,9 @@ std::vector<const proto::NodeProto*> sort_nodes(const NodeList& nodes) {
     std::vector<const proto::NodeProto*> sorted;
     std::vector<std::pair<int, Names>> stack;
     const auto open = [&](int index) {
-        if (states[index] == State::open)
+        if (states[index] == State::open) {
             graph::invalid("the graph has a cycle through {}", describe_node(nodes[index]));
+        }
         if (states[index] == State::waiting) {
             states[index] = State::open;
             stack.emplace_back(index, names_read(nodes[index]));
@@ -71,8 +77,9 @@ std::vector<const proto::NodeProto*> sort_nodes(const NodeList& nodes) {
             }
             const auto producer = producers.find(names.back());
             names.pop_back();
-            if (producer != producers.end())
+            if (producer != producers.end()) {
                 open(producer->second);
+            }
         }
     }
     return sorted;

@@ -19,8 +19,9 @@ const std::vector<Operator>& all_operators() {
              {attention_operators(), control_operators(), convolution_operators(),
               elementwise_operators(), indexing_operators(), matrix_operators(),
               normalization_operators(), quantization_operators(), recurrent_operators(),
-              reduction_operators(), shape_operators()})
+              reduction_operators(), shape_operators()}) {
             all.insert(all.end(), family.begin(), family.end());
+        }
         std::sort(all.begin(), all.end(),
                   [](const Operator& a, const Operator& b) { return key_of(a) < key_of(b); });
         return all;

@@ -93,8 +93,9 @@ void parse_except(io::CodedInputStream& input, uint32_t size,
             const uint32_t tag = input.ReadTag();
             uint32_t length = 0;
             if (tag != Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED)) {
-                if (!Wire::SkipField(&input, tag, &output))
+                if (!Wire::SkipField(&input, tag, &output)) {
                     refuse_damaged();
+                }
             } else if (input.ReadVarint32(&length) && int64_t{length} <= input.BytesUntilLimit()) {
                 handle(length);
             } else {
@@ -103,23 +104,26 @@ void parse_except(io::CodedInputStream& input, uint32_t size,
         }
     }
     input.PopLimit(outer);
-    if (!message.MergeFromString(others))
+    if (!message.MergeFromString(others)) {
         refuse_damaged();
+    }
 }
 
 template <typename Field>
 Blob narrowed(const Field& field, size_t width) {
     std::string bytes;
     bytes.reserve(field.size() * width);
-    for (const auto& element : field)
+    for (const auto& element : field) {
         bytes.append(reinterpret_cast<const char*>(&element), width);
+    }
     return Blob(std::move(bytes));
 }
 
 Blob inline_data(const proto::TensorProto& tensor, DataType type) {
     const size_t width = vnpu_data_type_size(type);
-    if (tensor.has_raw_data())
+    if (tensor.has_raw_data()) {
         return Blob(tensor.raw_data());
+    }
     switch (type) {
     case VNPU_TYPE_F32:
         return narrowed(tensor.float_data(), width);
@@ -140,12 +144,14 @@ template <typename Fetch>
 StoredTensor decode(const proto::TensorProto& tensor, Fetch fetch) {
     const DataType type = from_onnx_type(tensor.data_type());
     const Dims shape = std::span(tensor.dims().data(), tensor.dims_size());
-    if (shape.contains(dynamic))
+    if (shape.contains(dynamic)) {
         invalid("an extent is negative");
+    }
     const uint64_t size = element_count(shape) * vnpu_data_type_size(type);
     StoredTensor stored{type, shape, fetch(type, size)};
-    if (stored.data.size() != size)
+    if (stored.data.size() != size) {
         invalid("{} needs {} bytes, but has {}", describe(type, shape), size, stored.data.size());
+    }
     return stored;
 }
 
@@ -153,8 +159,9 @@ uint64_t parse_number(const proto::StringStringEntryProto& entry) {
     const std::string& text = entry.value();
     uint64_t number = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size())
+    if (error != std::errc() || end != text.data() + text.size()) {
         invalid("the external data's {} is \"{:.40}\", not a number", entry.key(), text);
+    }
     return number;
 }
 
@@ -174,23 +181,26 @@ std::string resolve_location(const std::string& model_path, const std::string& l
     if (location.find('\0') != std::string::npos || fs::path(location).is_absolute() ||
         !is_within(path, folder) || error ||
         !(is_within(real, folder) ||
-          real.parent_path() == fs::canonical(model_path, error).parent_path()))
+          real.parent_path() == fs::canonical(model_path, error).parent_path())) {
         invalid("the external data \"{}\" is outside the model's folder", location);
+    }
     return real;
 }
 
 void refuse_lfs_pointer(const InputFile& file) {
-    if (file.size() < 1024 && file.starts_with("version https://git-lfs"))
+    if (file.size() < 1024 && file.starts_with("version https://git-lfs")) {
         invalid("{} is a Git LFS pointer, not the data; fetch it with \"git lfs pull\"",
                 file.path());
+    }
 }
 
 }  // namespace
 
 Source::Source(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
     refuse_lfs_pointer(*file_);
-    if (file_->size() == 0)
+    if (file_->size() == 0) {
         invalid("the file is empty");
+    }
     if (file_->size() >= INT32_MAX) {
         fail(VNPU_ERROR_LIMIT_EXCEEDED,
              "an ONNX file is limited to 2 GiB; save the weights as external data");
@@ -203,13 +213,15 @@ Source::Source(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
         proto::TensorProto& tensor = *model_.mutable_graph()->add_initializer();
         parse_except(input, size, tensor, proto::TensorProto::kRawDataFieldNumber,
                      [&](uint32_t length) {
-                         if (length > max_inline_data)
+                         if (length > max_inline_data) {
                              raw_data_[&tensor] = Blob(file_, input.CurrentPosition(), length);
+                         }
                          const auto count = static_cast<int>(length);
                          if (!(length > max_inline_data
                                    ? input.Skip(count)
-                                   : input.ReadString(tensor.mutable_raw_data(), count)))
+                                   : input.ReadString(tensor.mutable_raw_data(), count))) {
                              refuse_damaged();
+                         }
                      });
     };
     parse_except(input, file_->size(), model_, proto::ModelProto::kGraphFieldNumber,
@@ -217,14 +229,16 @@ Source::Source(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
                      parse_except(input, size, *model_.mutable_graph(),
                                   proto::GraphProto::kInitializerFieldNumber, read_initializer);
                  });
-    if (!model_.has_graph() || model_.opset_import().empty())
+    if (!model_.has_graph() || model_.opset_import().empty()) {
         refuse_damaged();
+    }
 }
 
 StoredTensor Source::tensor(const proto::TensorProto& tensor) {
     return decode(tensor, [&](DataType type, uint64_t size) {
-        if (tensor.data_location() == proto::TensorProto::EXTERNAL)
+        if (tensor.data_location() == proto::TensorProto::EXTERNAL) {
             return external_data(tensor, size);
+        }
         const auto raw = raw_data_.find(&tensor);
         return raw != raw_data_.end() ? raw->second : inline_data(tensor, type);
     });
@@ -234,21 +248,24 @@ Blob Source::external_data(const proto::TensorProto& tensor, uint64_t size) {
     std::string location;
     uint64_t offset = 0;
     for (const proto::StringStringEntryProto& entry : tensor.external_data()) {
-        if (entry.key() == "location")
+        if (entry.key() == "location") {
             location = entry.value();
-        else if (entry.key() == "offset")
+        } else if (entry.key() == "offset") {
             offset = parse_number(entry);
-        else if (entry.key() == "length")
+        } else if (entry.key() == "length") {
             size = parse_number(entry);
+        }
     }
-    if (location.empty())
+    if (location.empty()) {
         invalid("the external data has no location");
+    }
     std::shared_ptr<const InputFile>& file = external_files_[location];
     if (!file) {
         auto opened = std::make_shared<InputFile>(resolve_location(file_->path(), location));
         refuse_lfs_pointer(*opened);
-        if (external_files_.size() > max_open_files)
+        if (external_files_.size() > max_open_files) {
             opened->release_descriptor();
+        }
         file = std::move(opened);
     }
     return {file, offset, size};
@@ -273,26 +290,31 @@ std::vector<std::string> newer_fields(const std::string& unknown, int number) {
     while (const uint32_t tag = input.ReadTag()) {
         const bool wanted = tag == Wire::MakeTag(number, Wire::WIRETYPE_LENGTH_DELIMITED);
         if (!(wanted ? Wire::ReadBytes(&input, &found.emplace_back())
-                     : Wire::SkipField(&input, tag)))
+                     : Wire::SkipField(&input, tag))) {
             refuse_damaged();
+        }
     }
     return found;
 }
 
 DataType from_onnx_type(int64_t type) {
-    if (type < 0 || type >= std::ssize(onnx_types))
+    if (type < 0 || type >= std::ssize(onnx_types)) {
         unsupported("type {} is unknown", type);
-    if (onnx_types[type].second == VNPU_TYPE_NONE)
+    }
+    if (onnx_types[type].second == VNPU_TYPE_NONE) {
         unsupported("the type {} is not supported", onnx_types[type].first);
+    }
     return onnx_types[type].second;
 }
 
 int to_onnx_type(DataType type) {
-    if (vnpu_data_type_size(type) == 0)
+    if (vnpu_data_type_size(type) == 0) {
         invalid("the type {} is unknown", static_cast<int>(type));
+    }
     int number = 0;
-    while (onnx_types[number].second != type)
+    while (onnx_types[number].second != type) {
         ++number;
+    }
     return number;
 }
 

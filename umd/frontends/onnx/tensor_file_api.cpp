@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <vnpu/graph/tensor_file.h>
 
+#include "frontends/onnx/reader.h"
 #include "graph/api/boundary.h"
 #include "graph/npy.h"
-#include "frontends/onnx/reader.h"
 
 using namespace vnpu;
 using namespace vnpu::graph;
@@ -17,8 +17,9 @@ vnpu_status vnpu_tensor_load(const char* path, vnpu_tensor* tensor) {
         });
         std::unique_ptr<void, decltype(&std::free)> data(std::malloc(stored.data.size() + 1),
                                                          std::free);
-        if (!data)
+        if (!data) {
             throw std::bad_alloc();
+        }
         stored.data.read(data.get());
         check(vnpu_tensor_init(tensor, data.get(), stored.type, stored.shape.size(),
                                stored.shape.begin()));

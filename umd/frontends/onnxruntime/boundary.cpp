@@ -24,8 +24,9 @@ constexpr std::pair<ONNXTensorElementDataType, vnpu_data_type> types[] = {
 
 vnpu_data_type from_ort_type(ONNXTensorElementDataType type) {
     for (const auto& [theirs, ours] : types) {
-        if (theirs == type)
+        if (theirs == type) {
             return ours;
+        }
     }
     return VNPU_TYPE_NONE;
 }

@@ -58,8 +58,9 @@ public:
 
         // An application that registers the plugin must still start on a machine without an NPU.
         try {
-            for (uint32_t index = 0; index < Device::count(); ++index)
+            for (uint32_t index = 0; index < Device::count(); ++index) {
                 hardware_.push_back(describe(Device::at(index)));
+            }
         } catch (const Error& error) {
             log(logger, ORT_LOGGING_LEVEL_WARNING, error.what());
         }
@@ -97,11 +98,13 @@ private:
 
     Device choose(std::span<const OrtHardwareDevice* const> devices,
                   const OrtLogger* logger) const {
-        if (devices.size() > 1)
+        if (devices.size() > 1) {
             log(logger, ORT_LOGGING_LEVEL_WARNING, "a session uses one NPU: the first it is given");
+        }
         for (uint32_t index = 0; index < hardware_.size(); ++index) {
-            if (!devices.empty() && hardware_[index].get() == devices.front())
+            if (!devices.empty() && hardware_[index].get() == devices.front()) {
                 return Device::at(index);
+            }
         }
         throw Error(VNPU_ERROR_INVALID_ARGUMENT, "the device is not one of this provider's");
     }

@@ -28,14 +28,17 @@ void describe(Value& value, Ort::ConstValueInfo info) {
     const OrtTypeInfo* raw = nullptr;
     const Ort::Status found(Ort::GetApi().GetValueInfoTypeInfo(info, &raw));
     const Ort::ConstTypeInfo type(raw);
-    if (!found.IsOK() || !raw || type.GetONNXType() != ONNX_TYPE_TENSOR)
+    if (!found.IsOK() || !raw || type.GetONNXType() != ONNX_TYPE_TENSOR) {
         return;
+    }
     const Ort::ConstTensorTypeAndShapeInfo tensor = type.GetTensorTypeAndShapeInfo();
     value.type = from_ort_type(tensor.GetElementType());
-    if (tensor.HasShape())
+    if (tensor.HasShape()) {
         value.shape = tensor.GetShape();
-    if (value.type == VNPU_TYPE_NONE || !info.IsConstantInitializer())
+    }
+    if (value.type == VNPU_TYPE_NONE || !info.IsConstantInitializer()) {
         return;
+    }
     Ort::ConstValue constant;
     Ort::ThrowOnError(info.GetInitializer(constant));
     if (constant && constant.IsTensor() &&
@@ -62,32 +65,37 @@ public:
             for (const Ort::ConstValueInfo& info : inputs) {
                 Value* value = find(info);
                 node.inputs.push_back(value);
-                if (value)
+                if (value) {
                     value->consumers.push_back(&node);
+                }
             }
         }
         for (const Ort::ConstValueInfo& info : original.GetOutputs()) {
             Value* value = find(info);
             node.outputs.push_back(value);
-            if (value)
+            if (value) {
                 value->producer = &node;
+            }
         }
 
         const char* owner = nullptr;
         Ort::ThrowOnError(Ort::GetApi().Node_GetEpName(original, &owner));
-        if (owner && *owner && std::string_view(owner) != provider_name)
+        if (owner && *owner && std::string_view(owner) != provider_name) {
             node.obstacle = std::string("it belongs to ") + owner;
+        }
         // ONNX Runtime offers each body as a graph of its own.
-        else if (!original.GetSubgraphs().empty())
+        else if (!original.GetSubgraphs().empty()) {
             node.obstacle = "ONNX Runtime steers branches and loops";
-        else
+        } else {
             add_attributes(node, original);
+        }
     }
 
 private:
     Value* find(Ort::ConstValueInfo info) {
-        if (!info)
+        if (!info) {
             return nullptr;
+        }
         const auto [entry, is_new] = graph_.values_.try_emplace(info.GetName());
         if (is_new) {
             entry->second.name = entry->first;
@@ -138,21 +146,25 @@ private:
 Graph::Graph(const OrtGraph* original) {
     const Ort::ConstGraph source(original);
     for (const Ort::OperatorSet& opset : source.GetOperatorSets()) {
-        if (opset.domain.empty())
+        if (opset.domain.empty()) {
             opset_ = static_cast<uint32_t>(opset.version);
+        }
     }
     Reader reader(*this);
-    for (const Ort::ConstNode& node : source.GetNodes())
+    for (const Ort::ConstNode& node : source.GetNodes()) {
         reader.add(node);
+    }
 }
 
 void Graph::copy_constants() {
     for (auto& [name, value] : values_) {
-        if (!value.constant)
+        if (!value.constant) {
             continue;
+        }
         const auto copy = std::make_shared<HostTensor>(value.type, *value.shape);
-        if (copy->size() > 0)
+        if (copy->size() > 0) {
             std::memcpy(copy->data(), value.constant->data, copy->size_bytes());
+        }
         value.constant = static_cast<const vnpu_tensor&>(*copy);
         tensors_.push_back(copy);
     }

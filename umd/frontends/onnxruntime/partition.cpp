@@ -9,8 +9,9 @@ namespace {
 std::vector<std::string> names_of(const std::vector<Ort::ConstValueInfo>& values) {
     std::vector<std::string> names;
     names.reserve(values.size());
-    for (const Ort::ConstValueInfo& value : values)
+    for (const Ort::ConstValueInfo& value : values) {
         names.push_back(value.GetName());
+    }
     return names;
 }
 
@@ -38,8 +39,9 @@ Partition::Partition(std::unique_ptr<Graph> graph, Ort::ConstNode fused,
 
     std::map<std::string, size_t> arguments;
     size_t argument_count = 0;
-    for (std::string& name : names_of(fused.GetInputs()))
+    for (std::string& name : names_of(fused.GetInputs())) {
         arguments.emplace(std::move(name), argument_count++);
+    }
     for (const vnpu_value_info& input : inputs_) {
         const auto found = arguments.find(input.name);
         if (found == arguments.end()) {
@@ -79,8 +81,9 @@ void Partition::translate_for(const std::vector<vnpu_tensor>& tensors) {
         const Value* value = &graph_->value(input.name);
         exact[value] = shape;
         for (size_t axis = 0; axis < shape.size() && shape.size() == input.rank; ++axis) {
-            if (shape[axis] != input.shape[axis])
+            if (shape[axis] != input.shape[axis]) {
                 shape[axis] = VNPU_DYNAMIC_DIM;
+            }
         }
         relaxed[value] = std::move(shape);
     }
@@ -106,18 +109,22 @@ void Partition::run(Ort::KernelContext call) {
     const std::lock_guard lock(mutex_);
     std::vector<vnpu_tensor> tensors;
     tensors.reserve(argument_of_input_.size());
-    for (const size_t argument : argument_of_input_)
+    for (const size_t argument : argument_of_input_) {
         tensors.push_back(view_of(call.GetInput(argument)));
-    if (graph_ && !takes(tensors))
+    }
+    if (graph_ && !takes(tensors)) {
         translate_for(tensors);
-    if (!executable_.get() || context_->has_ended())
+    }
+    if (!executable_.get() || context_->has_ended()) {
         compile();
+    }
 
     // However the run ends, other groups and sessions may then have its memory.
     const std::unique_ptr<vnpu_executable_handle, decltype(&vnpu_executable_clear)> cleared(
         executable_.get(), &vnpu_executable_clear);
-    for (uint32_t index = 0; index < tensors.size(); ++index)
+    for (uint32_t index = 0; index < tensors.size(); ++index) {
         executable_.set_input(index, tensors[index]);
+    }
     const std::shared_ptr<const Stream> stream = context_->borrow_stream();
     executable_.run(*stream);
     for (uint32_t index = 0; index < call.GetOutputCount(); ++index) {

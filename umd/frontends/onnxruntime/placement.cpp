@@ -29,21 +29,27 @@ bool has_dynamic_extent(const Value& value) {
 
 // What can be seen in the node alone, and what the importer cannot know: the device's generation.
 std::string find_obstacle(const Node& node, const Device& device) {
-    if (!node.obstacle.empty())
+    if (!node.obstacle.empty()) {
         return node.obstacle;
-    if (!is_known_operator(node))
+    }
+    if (!is_known_operator(node)) {
         return "the operator is not supported";
-    if (squeezes_by_extent(node) && has_dynamic_extent(*node.inputs.at(0)))
+    }
+    if (squeezes_by_extent(node) && has_dynamic_extent(*node.inputs.at(0))) {
         return "its number of axes depends on the run";
-    if (node.op_type == "MatMulNBits" && !device.has_extension(VNPU_EXTENSION_INT4_BLOCKS))
+    }
+    if (node.op_type == "MatMulNBits" && !device.has_extension(VNPU_EXTENSION_INT4_BLOCKS)) {
         return "4-bit weights need a device of generation 2";
+    }
     for (const auto* values : {&node.inputs, &node.outputs}) {
         for (const Value* value : *values) {
-            if (value && value->type == VNPU_TYPE_NONE)
+            if (value && value->type == VNPU_TYPE_NONE) {
                 return "the type of \"" + value->name + "\" is not supported";
+            }
             if (value && value->type == VNPU_TYPE_BF16 &&
-                !device.has_extension(VNPU_EXTENSION_BF16))
+                !device.has_extension(VNPU_EXTENSION_BF16)) {
                 return "bfloat16 needs a device of generation 2";
+            }
         }
     }
     return "";
@@ -59,11 +65,13 @@ std::vector<Nodes> make_groups(const Nodes& nodes, const std::vector<bool>& acce
     };
     for (const Node* node : nodes) {
         for (const Value* value : node->inputs) {
-            if (!value || value->constant)
+            if (!value || value->constant) {
                 continue;
+            }
             const Node* source = value->producer;
-            if (!source || !is_constant[source->position])
+            if (!source || !is_constant[source->position]) {
                 is_constant[node->position] = false;
+            }
             if (source) {
                 stages[node->position] = std::max(
                     stages[node->position], stages[source->position] + crossing(source, node));
@@ -76,22 +84,26 @@ std::vector<Nodes> make_groups(const Nodes& nodes, const std::vector<bool>& acce
     for (size_t position = nodes.size(); position-- > 0;) {
         size_t latest = SIZE_MAX;
         for (const Value* value : nodes[position]->outputs) {
-            for (const Node* user : value ? value->consumers : Nodes{})
+            for (const Node* user : value ? value->consumers : Nodes{}) {
                 latest = std::min(latest, stages[user->position] - crossing(nodes[position], user));
+            }
         }
-        if (is_constant[position] && latest != SIZE_MAX)
+        if (is_constant[position] && latest != SIZE_MAX) {
             stages[position] = latest;
+        }
     }
 
     std::map<size_t, Nodes> by_stage;
     for (const Node* node : nodes) {
-        if (accepted[node->position])
+        if (accepted[node->position]) {
             by_stage[stages[node->position]].push_back(node);
+        }
     }
     std::vector<Nodes> groups;
     for (auto& [stage, group] : by_stage) {
-        if (!results_of(group).empty())
+        if (!results_of(group).empty()) {
             groups.push_back(std::move(group));
+        }
     }
     return groups;
 }
@@ -130,10 +142,12 @@ public:
                 stage_if_refused, stages_[source->position] + accepted_[source->position]);
         }
         std::optional<std::string> refusal;
-        if (accepted_[node.position])
+        if (accepted_[node.position]) {
             refusal = try_with_ancestors(node);
-        if (refusal || !accepted_[node.position])
+        }
+        if (refusal || !accepted_[node.position]) {
             stage = stage_if_refused;
+        }
         return refusal;
     }
 
@@ -143,8 +157,9 @@ private:
     static Nodes sources_of(const Node& node) {
         Nodes sources;
         for (const Value* value : node.inputs) {
-            if (value && value->producer)
+            if (value && value->producer) {
                 sources.push_back(value->producer);
+            }
         }
         return sources;
     }
@@ -161,8 +176,9 @@ private:
         for (const Node* node : nodes) {
             for (const Value* value : node->inputs) {
                 const auto found = inferred_.find(value);
-                if (found != inferred_.end() && may_share_group(*value->producer, *node))
+                if (found != inferred_.end() && may_share_group(*value->producer, *node)) {
                     shapes.insert(*found);
+                }
             }
         }
         return shapes;
@@ -172,17 +188,20 @@ private:
         Nodes trial{&node};
         std::optional<std::string> refusal =
             find_refusal(graph_, trial, inferred_for(trial), &inferred_);
-        if (!refusal)
+        if (!refusal) {
             return std::nullopt;
+        }
         for (size_t next = 0; next < trial.size(); ++next) {
             for (const Node* source : sources_of(*trial[next])) {
                 if (trial.size() <= max_ancestors && may_share_group(*source, node) &&
-                    std::ranges::count(trial, source) == 0)
+                    std::ranges::count(trial, source) == 0) {
                     trial.push_back(source);
+                }
             }
         }
-        if (trial.size() == 1)
+        if (trial.size() == 1) {
             return refusal;
+        }
         std::ranges::sort(trial, {}, &Node::position);
         const Shapes shapes = inferred_for(trial);
         refusal = find_refusal(graph_, trial, shapes, &inferred_);
@@ -210,8 +229,9 @@ Placement place(const Graph& graph, const Device& device) {
         placement.refused.push_back(std::move(verdict));
     };
     for (const Node* node : graph.nodes()) {
-        if (std::string obstacle = find_obstacle(*node, device); !obstacle.empty())
+        if (std::string obstacle = find_obstacle(*node, device); !obstacle.empty()) {
             refuse({node, std::move(obstacle)});
+        }
     }
 
     std::set<Nodes> approved;
@@ -220,15 +240,17 @@ Placement place(const Graph& graph, const Device& device) {
         if (round == rounds_before_screening) {
             Screening screening(graph, accepted);
             for (const Node* node : graph.nodes()) {
-                if (std::optional<std::string> refusal = screening.judge(*node))
+                if (std::optional<std::string> refusal = screening.judge(*node)) {
                     refuse({node, std::move(*refusal)});
+                }
             }
         }
         settled = true;
         placement.groups = make_groups(graph.nodes(), accepted);
         for (const Nodes& group : placement.groups) {
-            if (approved.contains(group))
+            if (approved.contains(group)) {
                 continue;
+            }
             if (auto refusal = find_refusal(graph, group)) {
                 refuse(find_culprit(graph, group, std::move(*refusal)));
                 settled = false;

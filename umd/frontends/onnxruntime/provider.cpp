@@ -15,12 +15,15 @@ constexpr std::string_view option_prefix = "ep.vnpuexecutionprovider.";
 }
 
 vnpu_data_type parse_precision(const std::string& text, const Device& device) {
-    if (text == "bf16" && !device.has_extension(VNPU_EXTENSION_BF16))
+    if (text == "bf16" && !device.has_extension(VNPU_EXTENSION_BF16)) {
         refuse_option("precision bf16 needs a device of generation 2");
-    if (text == "fp16" || text == "bf16")
+    }
+    if (text == "fp16" || text == "bf16") {
         return text == "fp16" ? VNPU_TYPE_F16 : VNPU_TYPE_BF16;
-    if (text != "fp32")
+    }
+    if (text != "fp32") {
         refuse_option("precision is \"" + text + "\", but must be fp32, fp16 or bf16");
+    }
     return VNPU_TYPE_NONE;
 }
 
@@ -29,13 +32,15 @@ vnpu_model_options read_options(const OrtSessionOptions& session, const Device& 
     Ort::ThrowOnError(Ort::GetApi().GetSessionOptionsConfigEntries(&session, &entries));
     vnpu_model_options options{};
     for (const auto& [key, text] : Ort::KeyValuePairs(entries).GetKeyValuePairs()) {
-        if (!key.starts_with(option_prefix))
+        if (!key.starts_with(option_prefix)) {
             continue;
+        }
         const std::string name = key.substr(option_prefix.size());
-        if (name == "precision")
+        if (name == "precision") {
             options.precision = parse_precision(text, device);
-        else if (name != "device_id")  // ONNX Runtime has chosen the device by it
+        } else if (name != "device_id") {  // ONNX Runtime has chosen the device by it
             refuse_option("there is no option \"" + name + "\"; there are precision and device_id");
+        }
     }
     return options;
 }
@@ -59,15 +64,17 @@ Provider::Provider(Device device, const OrtSessionOptions& options, const OrtLog
         });
     };
     ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** partitions, size_t count) noexcept {
-        for (OrtNodeComputeInfo* partition : std::span(partitions, count))
+        for (OrtNodeComputeInfo* partition : std::span(partitions, count)) {
             delete static_cast<Partition*>(partition);
+        }
     };
 }
 
 void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) {
     if (const Ort::ConstGraph source(original); !source.GetParentNode()) {
-        for (const Ort::ConstValueInfo& input : source.GetInputs())
+        for (const Ort::ConstValueInfo& input : source.GetInputs()) {
             model_inputs_.insert(input.GetName());
+        }
     }
     const Graph graph(original);
     const Placement placement = place(graph, device_);
@@ -81,8 +88,9 @@ void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) {
     for (const Nodes& group : placement.groups) {
         std::vector<const OrtNode*> originals;
         originals.reserve(group.size());
-        for (const Node* node : group)
+        for (const Node* node : group) {
             originals.push_back(node->original);
+        }
         Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(
             support, originals.data(), originals.size(), &fusion));
     }
@@ -96,8 +104,9 @@ void Provider::compile(std::span<const OrtGraph* const> graphs, const OrtNode* c
                                                          Ort::ConstNode(fused_nodes[index]),
                                                          model_inputs_, options_, device_));
     }
-    for (size_t index = 0; index < graphs.size(); ++index)
+    for (size_t index = 0; index < graphs.size(); ++index) {
         results[index] = partitions[index].release();
+    }
 }
 
 }  // namespace vnpu::ort

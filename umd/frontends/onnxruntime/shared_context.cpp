@@ -16,8 +16,9 @@ std::shared_ptr<SharedContext> SharedContext::of(const Device& device) {
     static std::map<vnpu_device, std::weak_ptr<SharedContext>> known;
     const std::lock_guard lock(mutex);
     std::shared_ptr<SharedContext> shared = known[device].lock();
-    if (!shared || shared->has_ended())
+    if (!shared || shared->has_ended()) {
         known[device] = shared = std::make_shared<SharedContext>(device);
+    }
     return shared;
 }
 
@@ -25,8 +26,9 @@ std::shared_ptr<const Stream> SharedContext::borrow_stream() {
     const std::lock_guard lock(mutex_);
     const auto least_used =
         std::ranges::min_element(streams_, {}, [](const auto& each) { return each.use_count(); });
-    if (streams_.empty() || (least_used->use_count() > 1 && streams_.size() < max_streams))
+    if (streams_.empty() || (least_used->use_count() > 1 && streams_.size() < max_streams)) {
         return streams_.emplace_back(std::make_shared<const Stream>(context_));
+    }
     return *least_used;
 }
 

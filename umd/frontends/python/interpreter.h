@@ -26,8 +26,9 @@ public:
         try {
             PyEval_RestoreThread(thread_);
         } catch (...) {
-            for (;;)
+            for (;;) {
                 pause();
+            }
         }
     }
 
@@ -64,8 +65,9 @@ struct Owned {
 class Bytes {
 public:
     explicit Bytes(const py::handle& object, int flags = PyBUF_SIMPLE) {
-        if (PyObject_GetBuffer(object.ptr(), &view_, flags) != 0)
+        if (PyObject_GetBuffer(object.ptr(), &view_, flags) != 0) {
             throw py::error_already_set();
+        }
     }
     Bytes(const Bytes&) = delete;
     Bytes& operator=(const Bytes&) = delete;
@@ -81,8 +83,9 @@ private:
 // Names in a model and paths in messages need not be UTF-8.
 inline py::object text(std::string_view bytes) {
     PyObject* decoded = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace");
-    if (!decoded)
+    if (!decoded) {
         throw py::error_already_set();
+    }
     return py::reinterpret_steal<py::object>(decoded);
 }
 

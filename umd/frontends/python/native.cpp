@@ -48,8 +48,9 @@ py::dict describe_device(uint32_t index) {
     const Device device = Device::at(index);
     const vnpu_device_properties properties = device.properties();
     py::list extensions;
-    for (const char* name : device.extensions())
+    for (const char* name : device.extensions()) {
         extensions.append(name);
+    }
     return py::dict("name"_a = text(properties.name), "generation"_a = properties.generation,
                     "pci_address"_a = text(properties.pci_address),
                     "firmware_version"_a = text(properties.firmware_version),
@@ -88,8 +89,9 @@ void bind_devices(py::module_& module) {
         .def(py::init([](const PyContext& owner, size_t size, int kind, const std::string& label) {
             return create_in(owner, [&] {
                 Buffer<> buffer(owner.object, size, static_cast<vnpu_memory_kind>(kind));
-                if (size > 0 && !label.empty())
+                if (size > 0 && !label.empty()) {
                     buffer.set_label(label.c_str());
+                }
                 return buffer;
             });
         }))
@@ -105,8 +107,9 @@ void launch(const PyStream& stream, Address kernel, const Extents& grid, const E
                                     .stack_size = stack_size};
     std::vector<vnpu_argument> arguments;
     arguments.reserve(values.size());
-    for (const std::string& value : values)
+    for (const std::string& value : values) {
         arguments.push_back({value.data(), value.size()});
+    }
     check(vnpu_launch(stream.object, static_cast<vnpu_kernel>(pointer(kernel)), &config,
                       arguments.data(), arguments.size()));
 }
@@ -190,8 +193,9 @@ using NamedBytes = std::map<std::string, std::string>;
 std::vector<Specialization> specializations(const NamedBytes& constants) {
     std::vector<Specialization> values;
     values.reserve(constants.size());
-    for (const auto& [name, bytes] : constants)
+    for (const auto& [name, bytes] : constants) {
         values.emplace_back(name, bytes.data(), bytes.size());
+    }
     return values;
 }
 
@@ -234,10 +238,11 @@ py::list describe_values(const std::vector<vnpu_value_info>& values) {
     for (const vnpu_value_info& value : values) {
         py::list shape;
         for (uint32_t axis = 0; axis < value.rank; ++axis) {
-            if (value.shape[axis] != VNPU_DYNAMIC_DIM)
+            if (value.shape[axis] != VNPU_DYNAMIC_DIM) {
                 shape.append(value.shape[axis]);
-            else
+            } else {
                 shape.append(*value.dim_names[axis] ? text(value.dim_names[axis]) : py::none());
+            }
         }
         described.append(py::make_tuple(text(value.name), vnpu_data_type_name(value.type),
                                         py::tuple(shape), value.has_default != 0));
@@ -247,8 +252,9 @@ py::list describe_values(const std::vector<vnpu_value_info>& values) {
 
 vnpu_data_type type_named(std::string_view name) {
     for (int number = VNPU_TYPE_F32; number <= VNPU_TYPE_BOOL; ++number) {
-        if (name == vnpu_data_type_name(static_cast<vnpu_data_type>(number)))
+        if (name == vnpu_data_type_name(static_cast<vnpu_data_type>(number))) {
             return static_cast<vnpu_data_type>(number);
+        }
     }
     return VNPU_TYPE_NONE;
 }

@@ -40,8 +40,9 @@ public:
 private:
     auto entry(Raw handle) {
         const auto found = objects_.find(handle);
-        if (found == objects_.end())
+        if (found == objects_.end()) {
             fail(VNPU_ERROR_INVALID_HANDLE, "the handle is null, destroyed or not {}", kind_);
+        }
         return found;
     }
 
@@ -73,30 +74,34 @@ Registry<vnpu_model, const Model>& models();
 
 template <typename T>
 T* required(T* pointer, const char* name) {
-    if (!pointer)
+    if (!pointer) {
         invalid("{} is null", name);
+    }
     return pointer;
 }
 
 // A size that is no multiple of the alignment could end inside a pointer.
 template <typename T>
 void check_struct_size(uint32_t size) {
-    if (size < 2 * sizeof(uint32_t) || size > 4096 || size % alignof(T) != 0)
+    if (size < 2 * sizeof(uint32_t) || size > 4096 || size % alignof(T) != 0) {
         invalid("struct_size is {}; set it to the structure's size", size);
+    }
 }
 
 // An older caller's structure is extended with zeros. A newer one's extra fields must be zero.
 template <typename T>
 T read_sized(const T* given) {
     T result{};
-    if (!given)
+    if (!given) {
         return result;
+    }
     check_struct_size<T>(given->struct_size);
     const auto* bytes = reinterpret_cast<const char*>(given);
     std::memcpy(&result, given, std::min<size_t>(given->struct_size, sizeof result));
     for (size_t offset = sizeof result; offset < given->struct_size; ++offset) {
-        if (bytes[offset] != 0)
+        if (bytes[offset] != 0) {
             unsupported("the structure sets fields that this version of the library lacks");
+        }
     }
     return result;
 }

@@ -21,8 +21,9 @@ vnpu_status vnpu_custom_operator_register(const vnpu_custom_operator_desc* desc,
         required(custom_operator, "custom_operator");
         const vnpu_custom_operator_desc given = read_sized(required(desc, "desc"));
         required(given.launch, "launch");
-        if (*required(given.name, "name") == '\0' || given.reserved != 0)
+        if (*required(given.name, "name") == '\0' || given.reserved != 0) {
             invalid("the operator's name is empty, or a reserved field is set");
+        }
         *custom_operator = registrations().add(CustomOperator::add(given));
     });
 }

@@ -34,8 +34,9 @@ private:
     static void trim(void* user_data) {
         auto& self = *static_cast<SharedExecutable*>(user_data);
         const std::unique_lock lock(self.mutex_, std::try_to_lock);
-        if (lock && !self.in_use_)
+        if (lock && !self.in_use_) {
             guard([&] { self.executable_.trim(); });
+        }
     }
 
     std::recursive_mutex mutex_;

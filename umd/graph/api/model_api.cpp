@@ -20,10 +20,12 @@ Registry<vnpu_model, const Model>& models() {
 
 ModelOptions read_options(const vnpu_model_options* given) {
     const vnpu_model_options options = read_sized(given);
-    if ((options.flags & ~VNPU_MODEL_NO_PASSES) != 0 || options.reserved != 0)
+    if ((options.flags & ~VNPU_MODEL_NO_PASSES) != 0 || options.reserved != 0) {
         invalid("the model's options set an unknown flag or a reserved field");
-    if (options.precision != VNPU_TYPE_NONE && !is_narrow_float(options.precision))
+    }
+    if (options.precision != VNPU_TYPE_NONE && !is_narrow_float(options.precision)) {
         invalid("the precision must be float32, float16 or bfloat16");
+    }
     return {!(options.flags & VNPU_MODEL_NO_PASSES), options.precision};
 }
 
@@ -48,8 +50,9 @@ vnpu_status describe_port(vnpu_model handle, Side side, uint32_t index, vnpu_val
     return guard([&] {
         const auto model = models().find(handle);
         const std::vector<Port>& ports = ports_of(*model, side);
-        if (index >= ports.size())
+        if (index >= ports.size()) {
             invalid("there is no {} {}: the model has {}", name_of(side), index, ports.size());
+        }
         const Block& main = model->graph().main;
         const Value& value = *(side == Side::input ? main.parameters : main.results)[index];
         vnpu_value_info result{.type = value.type,
@@ -57,9 +60,10 @@ vnpu_status describe_port(vnpu_model handle, Side side, uint32_t index, vnpu_val
                                .rank = static_cast<uint32_t>(value.rank()),
                                .has_default = ports[index].default_value != nullptr};
         std::copy(value.shape.begin(), value.shape.end(), result.shape);
-        for (int64_t axis = 0; axis < VNPU_MAX_RANK; ++axis)
+        for (int64_t axis = 0; axis < VNPU_MAX_RANK; ++axis) {
             result.dim_names[axis] =
                 axis < value.rank() ? ports[index].dim_names[axis].c_str() : "";
+        }
         write_sized(info, result);
     });
 }
@@ -76,8 +80,9 @@ vnpu_status find_port(vnpu_model handle, Side side, const char* name, uint32_t* 
             return;
         }
         std::string names;
-        for (const Port& port : ports)
+        for (const Port& port : ports) {
             names += fmt::format("{}\"{}\"", names.empty() ? "" : ", ", port.name);
+        }
         fail(VNPU_ERROR_NOT_FOUND, "the model has no {} \"{}\"; it has {}", name_of(side), name,
              names.empty() ? "none" : names);
     });
@@ -102,8 +107,9 @@ vnpu_status vnpu_model_quantize(vnpu_model model, vnpu_context context, const vn
         // Nobody else has it yet.
         const auto result = std::const_pointer_cast<Model>(quantize_model(
             *found, context, {count > 0 ? required(samples, "samples") : samples, count}));
-        for (const std::filesystem::path& file : found->files())
+        for (const std::filesystem::path& file : found->files()) {
             result->add_file(file);
+        }
         *quantized = models().add(result);
     });
 }
@@ -123,8 +129,9 @@ vnpu_status vnpu_model_get_file_count(vnpu_model model, uint32_t* count) {
 vnpu_status vnpu_model_get_file(vnpu_model model, uint32_t index, const char** path) {
     return guard([&] {
         const auto found = models().find(model);
-        if (index >= found->files().size())
+        if (index >= found->files().size()) {
             invalid("there is no file {}: the model has {}", index, found->files().size());
+        }
         *required(path, "path") = found->files()[index].c_str();
     });
 }

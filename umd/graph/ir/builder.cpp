@@ -18,54 +18,62 @@ void check_operands(Op op, const Values& operands, const Attributes& attributes,
             about.operands == 0 ? about.plans_with(index) : index >= about.required_operands;
         valid = operands[index] || optional;
     }
-    if (!valid)
+    if (!valid) {
         invalid("{} lacks an operand, or has too many", about.name);
-    if (attributes.type != VNPU_TYPE_NONE && vnpu_data_type_size(attributes.type) == 0)
+    }
+    if (attributes.type != VNPU_TYPE_NONE && vnpu_data_type_size(attributes.type) == 0) {
         invalid("{} has an unknown result type", about.name);
+    }
 }
 
 // What is known of a value that is one or the other.
 Facts either(const Facts& a, const Facts& b, const char* what) {
-    if (a.type != b.type)
+    if (a.type != b.type) {
         invalid("{} are {} and {}", what, describe(a.type, a.shape), describe(b.type, b.shape));
+    }
     if (a.rank() != b.rank()) {
         unsupported("{} are {} and {}, which differ in rank", what, describe(a.type, a.shape),
                     describe(b.type, b.shape));
     }
     Facts result{a.type, a.shape};
-    for (int64_t axis = 0; axis < a.rank(); ++axis)
+    for (int64_t axis = 0; axis < a.rank(); ++axis) {
         result.shape[axis] = a.shape[axis] == b.shape[axis] ? a.shape[axis] : dynamic;
+    }
     return result;
 }
 
 std::vector<Facts> infer_branch(const std::vector<Block>& bodies) {
     if (bodies[0].results.size() != bodies[1].results.size() || bodies[0].results.empty() ||
-        !bodies[0].parameters.empty() || !bodies[1].parameters.empty())
+        !bodies[0].parameters.empty() || !bodies[1].parameters.empty()) {
         invalid("the branches must have no inputs and the same number of outputs");
+    }
     std::vector<Facts> results;
     for (size_t i = 0; i < bodies[0].results.size(); ++i) {
         const Value &a = *bodies[0].results[i], &b = *bodies[1].results[i];
         // Only in stored models. Planning refuses the branch with the lower rank.
-        if (a.type == b.type && a.rank() != b.rank())
+        if (a.type == b.type && a.rank() != b.rank()) {
             results.push_back({a.type, a.rank() > b.rank() ? a.shape : b.shape});
-        else
+        } else {
             results.push_back(either(a, b, "the branches' results"));
+        }
     }
     return results;
 }
 
 std::vector<Facts> infer_loop(const Values& operands, const Block& body) {
     if (operands.size() < 2 || body.parameters.size() != operands.size() ||
-        body.results.size() < std::max<size_t>(operands.size() - 1, 2))
+        body.results.size() < std::max<size_t>(operands.size() - 1, 2)) {
         invalid("the body's inputs and outputs do not match those of the loop");
+    }
     std::vector<Facts> results;
     for (size_t i = 1; i < body.results.size(); ++i) {
         const Value& result = *body.results[i];
-        if (i + 1 < operands.size())
+        if (i + 1 < operands.size()) {
             results.push_back(
                 either(*operands[i + 1], result, "a carried value and its successor"));
-        else
+        } else {
             results.push_back({result.type, Dims{dynamic}.append(result.shape)});
+        }
     }
     return results;
 }
@@ -82,8 +90,9 @@ void Builder::within(Block& block, const std::function<void()>& build) {
 }
 
 void Builder::check_size() const {
-    if (graph_.nodes.size() >= max_nodes || graph_.values.size() >= 4 * max_nodes)
+    if (graph_.nodes.size() >= max_nodes || graph_.values.size() >= 4 * max_nodes) {
         fail(VNPU_ERROR_LIMIT_EXCEEDED, "the graph is past the limit of {} nodes", max_nodes);
+    }
 }
 
 Value* Builder::new_value(Facts facts) {
@@ -99,12 +108,14 @@ Value* Builder::parameter(DataType type, const Dims& shape) {
 
 Value* Builder::constant(DataType type, const Dims& shape, Blob data) {
     const int64_t count = element_count(shape);
-    if (shape.contains(dynamic) || data.size() != count * vnpu_data_type_size(type))
+    if (shape.contains(dynamic) || data.size() != count * vnpu_data_type_size(type)) {
         invalid("{} cannot be stored in {} bytes", describe(type, shape), data.size());
+    }
     if (count <= max_literal_elements) {
         Literal literal = Literal::from_bytes(type, shape, data.bytes().data());
-        if (!literal.is_partial())
+        if (!literal.is_partial()) {
             return constant(std::move(literal));
+        }
     }
     Value* value = new_value({type, shape});
     value->is_constant = true;
@@ -137,8 +148,9 @@ Value* Builder::scalar(DataType type, double value) {
 
 Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
                          std::vector<Block> bodies) {
-    while (op != Op::loop && op != Op::concat && !operands.empty() && !operands.back())
+    while (op != Op::loop && op != Op::concat && !operands.empty() && !operands.back()) {
         operands.pop_back();
+    }
     check_operands(op, operands, attributes, bodies.size());
     check_size();
 
@@ -152,12 +164,14 @@ Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
         const std::vector<const Facts*> facts(operands.begin(), operands.end());
         infer(op, attributes, Operands(facts), results);
         // A body may never run, and then its faults must not happen.
-        if (block_ != &graph_.main && may_meet_bad_data(op, attributes, Operands(facts)))
+        if (block_ != &graph_.main && may_meet_bad_data(op, attributes, Operands(facts))) {
             may_run_early = false;
-        else
+        } else {
             evaluate(op, attributes, Operands(facts), results[0], Knowledge::partial);
-        if (results[0].is_known())
+        }
+        if (results[0].is_known()) {
             return {constant(*results[0].literal)};
+        }
     }
 
     return append({op, attributes, std::move(operands), {}, std::move(bodies), origin_},
@@ -190,8 +204,9 @@ Values Builder::append(Node added, std::vector<Facts> results, bool may_run_earl
 Value* Builder::apply(uint32_t function, Value* a, Value* b, Value* c) {
     DataType type = function == VNPU_FN_SELECT ? b->type : a->type;
     if ((function >= VNPU_FN_EQUAL && function <= VNPU_FN_GREATER_EQUAL) ||
-        (function >= VNPU_FN_IS_NAN && function <= VNPU_FN_NOT))
+        (function >= VNPU_FN_IS_NAN && function <= VNPU_FN_NOT)) {
         type = VNPU_TYPE_BOOL;
+    }
     return add(Op::elementwise, {a, b, c}, {.function = function, .type = type});
 }
 

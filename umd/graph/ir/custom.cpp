@@ -34,8 +34,9 @@ vnpu_attribute describe_attribute(const CustomAttribute& attribute) {
                              ? sizeof(int64_t)
                              : sizeof(float);
     const size_t count = attribute.bytes.size() / width;
-    if (count * width != attribute.bytes.size() || (is_single && count != 1))
+    if (count * width != attribute.bytes.size() || (is_single && count != 1)) {
         invalid("the attribute \"{}\" is damaged", attribute.name);
+    }
     return {attribute.name.c_str(), attribute.bytes.data(), kind, static_cast<uint32_t>(count)};
 }
 
@@ -44,8 +45,9 @@ class Description {
 public:
     Description(const CustomCall& node, std::span<const vnpu_tensor> inputs,
                 std::span<vnpu_tensor> outputs) {
-        for (const CustomAttribute& attribute : node.attributes)
+        for (const CustomAttribute& attribute : node.attributes) {
             attributes_.push_back(describe_attribute(attribute));
+        }
         call_ = {.struct_size = sizeof call_,
                  .input_count = static_cast<uint32_t>(inputs.size()),
                  .output_count = static_cast<uint32_t>(outputs.size()),
@@ -73,8 +75,9 @@ CustomOperator::CustomOperator(const vnpu_custom_operator_desc& desc)
     : domain(plain_domain(desc.domain)), name(desc.name), callbacks(desc) {}
 
 CustomOperator::~CustomOperator() {
-    if (callbacks.release)
+    if (callbacks.release) {
         callbacks.release(callbacks.user_data);
+    }
 }
 
 std::shared_ptr<const CustomOperator> CustomOperator::add(const vnpu_custom_operator_desc& desc) {
@@ -96,34 +99,39 @@ void CustomOperator::remove(const CustomOperator& registered) {
 std::shared_ptr<const CustomOperator> CustomOperator::find(std::string_view domain,
                                                            std::string_view name) {
     const std::lock_guard lock(table().mutex);
-    if (table().operators.empty())
+    if (table().operators.empty()) {
         return nullptr;
+    }
     const auto found = table().operators.find({std::string(domain), std::string(name)});
     return found != table().operators.end() ? found->second : nullptr;
 }
 
 std::vector<Facts> CustomCall::infer(const Operands& operands) const {
-    if (result_count == 0 || result_count > max_results)
+    if (result_count == 0 || result_count > max_results) {
         invalid("a custom operator has 1 to {} outputs, not {}", max_results, result_count);
+    }
     std::vector<vnpu_tensor> inputs(operands.size());
     for (size_t index = 0; index < inputs.size(); ++index) {
-        if (!operands.has(index))
+        if (!operands.has(index)) {
             continue;
+        }
         const Facts& operand = operands[index];
         inputs[index] = {.type = operand.type, .rank = static_cast<uint32_t>(operand.rank())};
         std::copy(operand.shape.begin(), operand.shape.end(), inputs[index].shape);
     }
     std::vector<vnpu_tensor> outputs(result_count, inputs.empty() ? vnpu_tensor{} : inputs[0]);
     const Description description(*this, inputs, outputs);
-    if (callee->callbacks.infer)
+    if (callee->callbacks.infer) {
         check(callee->callbacks.infer(callee->callbacks.user_data, description.get()));
+    }
 
     std::vector<Facts> results;
     for (const vnpu_tensor& output : outputs) {
         const std::span shape(output.shape, std::min<size_t>(output.rank, VNPU_MAX_RANK));
         if (vnpu_data_type_size(output.type) == 0 || output.rank > VNPU_MAX_RANK ||
-            std::any_of(shape.begin(), shape.end(), [](int64_t each) { return each < dynamic; }))
+            std::any_of(shape.begin(), shape.end(), [](int64_t each) { return each < dynamic; })) {
             invalid("the operator gave output {} no valid type and shape", results.size());
+        }
         element_count(results.emplace_back(Facts{output.type, Dims(shape)}).shape);
     }
     return results;

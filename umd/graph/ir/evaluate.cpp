@@ -29,8 +29,9 @@ bool is_in_range(int64_t index, int64_t extent) {
 
 void evaluate_view(Op op, const Attributes& attributes, const Operands& in, Literal& out) {
     const View view = *view_geometry(op, attributes, in, dense_strides(in[0].shape), out.shape);
-    for (int64_t i = 0; i < out.size(); ++i)
+    for (int64_t i = 0; i < out.size(); ++i) {
         out.cells[i] = in[0].literal->cells[view.offset + locate(i, out.shape, view.strides)];
+    }
 }
 
 void evaluate_concat(const Attributes& attributes, const Operands& in, Literal& out) {
@@ -39,9 +40,10 @@ void evaluate_concat(const Attributes& attributes, const Operands& in, Literal& 
     int64_t start = 0;
     for (size_t operand = 0; operand < in.size(); ++operand) {
         const Facts& part = in[operand];
-        for (int64_t i = 0, count = element_count(part.shape); i < count; ++i)
+        for (int64_t i = 0, count = element_count(part.shape); i < count; ++i) {
             out.cells[start + locate(i, part.shape, strides)] =
                 part.literal ? part.literal->cells[i] : unknown_element;
+        }
         start += part.shape[axis] * strides[axis];
     }
 }
@@ -54,8 +56,9 @@ void evaluate_gather(const Attributes& attributes, const Operands& in, Literal& 
     const int64_t inner = dense_strides(table.shape)[axis];
     for (int64_t i = 0; i < out.size(); ++i) {
         const int64_t index = indices.cells[i / inner % indices.size()];
-        if (!is_in_range(index, extent))
+        if (!is_in_range(index, extent)) {
             invalid("index {} is out of range: it must be {} to {}", index, -extent, extent - 1);
+        }
         const int64_t outer = i / inner / indices.size();
         out.cells[i] =
             table
@@ -96,8 +99,9 @@ std::optional<Number> apply_common(uint32_t function, Number a, Number b, Number
 
 // As on the device, integers wrap.
 std::optional<int64_t> apply(uint32_t function, int64_t a, int64_t b, int64_t c) {
-    if (b == 0 && VNPU_FN_DIVIDES(function) && function != VNPU_FN_POW)
+    if (b == 0 && VNPU_FN_DIVIDES(function) && function != VNPU_FN_POW) {
         invalid("an integer is divided by zero");
+    }
     const auto bits = static_cast<uint64_t>(a);
     const int64_t remainder = b == 0 || b == -1 ? 0 : a % b;
     switch (function) {
@@ -169,11 +173,13 @@ bool evaluate_elementwise(uint32_t function, const Operands& in, Literal& out) {
         operands[k] = in[in.has(k) ? k : 0].literal.get();
         strides[k] = strides_within(operands[k]->shape, out.shape);
         is_real |= is_float(operands[k]->type);
-        if (operands[k]->type == VNPU_TYPE_U64)
+        if (operands[k]->type == VNPU_TYPE_U64) {
             return false;
+        }
     }
-    if (out.type == VNPU_TYPE_U64)
+    if (out.type == VNPU_TYPE_U64) {
         return false;
+    }
     for (int64_t i = 0; i < out.size(); ++i) {
         const auto real = [&](size_t k) {
             return operands[k]->real(locate(i, out.shape, strides[k]));
@@ -183,14 +189,16 @@ bool evaluate_elementwise(uint32_t function, const Operands& in, Literal& out) {
         };
         if (is_real) {
             const std::optional<double> value = apply(function, real(0), real(1), real(2));
-            if (!value)
+            if (!value) {
                 return false;
+            }
             out.set_real(i, *value);
         } else {
             const std::optional<int64_t> value =
                 apply(function, integer(0), integer(1), integer(2));
-            if (!value)
+            if (!value) {
                 return false;
+            }
             out.set_integer(i, *value);
         }
     }
@@ -235,8 +243,9 @@ bool has_literals(Op op, const Operands& in) {
     const bool only_moves = is_view(op) || op == Op::concat || op == Op::gather;
     for (size_t index = 0; index < in.size(); ++index) {
         const bool is_moved = only_moves && (index == 0 || op == Op::concat);
-        if (in.has(index) && !(is_moved ? in[index].literal != nullptr : in[index].is_known()))
+        if (in.has(index) && !(is_moved ? in[index].literal != nullptr : in[index].is_known())) {
             return false;
+        }
     }
     return true;
 }
@@ -244,19 +253,22 @@ bool has_literals(Op op, const Operands& in) {
 bool compute(Op op, const Attributes& attributes, const Operands& in, Literal& out) {
     switch (op) {
     case Op::shape:
-        for (int64_t i = 0; i < out.size(); ++i)
+        for (int64_t i = 0; i < out.size(); ++i) {
             out.cells[i] = in[0].shape[i] == dynamic ? unknown_element : in[0].shape[i];
+        }
         return true;
     case Op::iota:
-        for (int64_t i = 0; i < out.size(); ++i)
+        for (int64_t i = 0; i < out.size(); ++i) {
             out.cells[i] = i;
+        }
         return true;
     case Op::concat:
         evaluate_concat(attributes, in, out);
         return true;
     case Op::gather:
-        if (attributes.mode == VNPU_INDEX_SLICES)
+        if (attributes.mode == VNPU_INDEX_SLICES) {
             evaluate_gather(attributes, in, out);
+        }
         return attributes.mode == VNPU_INDEX_SLICES;
     case Op::cast:
         return !is_half(out.type) && evaluate_elementwise(VNPU_FN_IDENTITY, in, out);
@@ -295,13 +307,16 @@ bool may_meet_bad_data(Op op, const Attributes& attributes, const Operands& oper
 void evaluate(Op op, const Attributes& attributes, const Operands& operands, Facts& result,
               Knowledge wanted) {
     if (op != Op::shape && !(info(op).runs_on_cpu && has_literals(op, operands)) &&
-        !(wanted == Knowledge::partial && is_partial_list(op, result)))
+        !(wanted == Knowledge::partial && is_partial_list(op, result))) {
         return;
-    if (result.shape.contains(dynamic) || element_count(result.shape) > max_literal_elements)
+    }
+    if (result.shape.contains(dynamic) || element_count(result.shape) > max_literal_elements) {
         return;
+    }
     auto literal = std::make_shared<Literal>(result.type, result.shape);
-    if (compute(op, attributes, operands, *literal))
+    if (compute(op, attributes, operands, *literal)) {
         result.literal = std::move(literal);
+    }
 }
 
 }  // namespace vnpu::graph

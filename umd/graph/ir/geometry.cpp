@@ -16,14 +16,16 @@ int64_t ceil_div(int64_t a, int64_t b) {
 Dims chosen_axes(const Operands& operands, size_t index, int64_t count) {
     Dims axes = operands.has(index) ? Dims(operands.integers(index)) : Dims::range(0, count);
     axis_mask(axes, operands[0].rank());
-    for (int64_t& axis : axes)
+    for (int64_t& axis : axes) {
         axis = normalize_axis(axis, operands[0].rank());
+    }
     return axes;
 }
 
 void check_length(const Operands& operands, size_t index, int64_t length, const char* what) {
-    if (operands[index].literal->size() != length)
+    if (operands[index].literal->size() != length) {
         invalid("{} {} are needed, not {}", length, what, operands[index].literal->size());
+    }
 }
 
 bool is_given(const Operands& operands, size_t index) {
@@ -31,8 +33,9 @@ bool is_given(const Operands& operands, size_t index) {
 }
 
 int64_t scaled_extent(double extent) {
-    if (!(extent >= 0 && extent <= static_cast<double>(max_elements)))
+    if (!(extent >= 0 && extent <= static_cast<double>(max_elements))) {
         invalid("the resized extent {} is out of range", extent);
+    }
     return static_cast<int64_t>(extent);
 }
 
@@ -43,15 +46,17 @@ void resize_to_sizes(const Attributes& attributes, const Dims& axes, std::span<c
     double common = not_larger ? INFINITY : 0;
     bool is_static = true;
     for (int64_t i = 0; i < axes.size(); ++i) {
-        if (sizes[i] < 0 || (sizes[i] > 0 && input[axes[i]] == 0))
+        if (sizes[i] < 0 || (sizes[i] > 0 && input[axes[i]] == 0)) {
             invalid("an extent of {} cannot be resized to {}", input[axes[i]], sizes[i]);
+        }
         result.shape[axes[i]] = sizes[i];
         const double ratio = static_cast<double>(sizes[i]) / static_cast<double>(input[axes[i]]);
         common = not_larger ? std::min(common, ratio) : std::max(common, ratio);
         is_static &= input[axes[i]] != dynamic;
     }
-    if (!(attributes.flags & (resize_not_larger | resize_not_smaller)))
+    if (!(attributes.flags & (resize_not_larger | resize_not_smaller))) {
         return;
+    }
     for (const int64_t axis : axes) {
         result.scales[axis] = common;
         result.shape[axis] =
@@ -70,17 +75,19 @@ std::pair<int64_t, int64_t> split_padding(int64_t total, bool smaller_first) {
 // split must be contiguous.
 std::optional<View> reshaped(const Dims& shape, const Dims& strides, const Dims& target) {
     View view{dense_strides(target)};
-    if (target.contains(0))
+    if (target.contains(0)) {
         return view;
+    }
     int64_t old_axis = shape.size() - 1;
     int64_t remaining = 1;  // of the current run
     int64_t stride = 1;
     for (int64_t axis = target.size() - 1; axis >= 0; --axis) {
         while (remaining % target[axis] != 0) {
-            if (remaining == 1)
+            if (remaining == 1) {
                 stride = strides[old_axis];
-            else if (shape[old_axis] != 1 && strides[old_axis] != stride * remaining)
+            } else if (shape[old_axis] != 1 && strides[old_axis] != stride * remaining) {
                 return std::nullopt;
+            }
             remaining *= shape[old_axis--];
         }
         view.strides[axis] = stride;
@@ -98,16 +105,19 @@ SliceGeometry slice_geometry(const Operands& operands) {
     const Dims axes = chosen_axes(operands, 3, operands[1].literal->size());
     check_length(operands, 1, axes.size(), "starts");
     check_length(operands, 2, axes.size(), "ends");
-    if (operands.has(4))
+    if (operands.has(4)) {
         check_length(operands, 4, axes.size(), "steps");
+    }
     for (int64_t i = 0; i < axes.size(); ++i) {
         const int64_t extent = result.shape[axes[i]];
         const int64_t step =
             operands.has(4) ? std::clamp(operands.integers(4)[i], -max_elements, max_elements) : 1;
-        if (step == 0)
+        if (step == 0) {
             invalid("a slice's step is 0");
-        if (extent == dynamic || extent == 0)
+        }
+        if (extent == dynamic || extent == 0) {
             continue;
+        }
         const auto position = [&](size_t operand, int64_t low, int64_t high) {
             const int64_t index = operands.integers(operand)[i];
             return std::clamp(index < 0 ? index + extent : index, low, high);
@@ -129,17 +139,20 @@ PadGeometry pad_geometry(const Operands& operands) {
     check_length(operands, 1, 2 * axes.size(), "pads");
     const std::span<const int64_t> pads = operands.integers(1);
     for (const int64_t pad : pads) {
-        if (pad < -max_elements || pad > max_elements)
+        if (pad < -max_elements || pad > max_elements) {
             invalid("the pad {} is out of range", pad);
+        }
     }
     for (int64_t i = 0; i < axes.size(); ++i) {
         int64_t& extent = result.shape[axes[i]];
         result.before[axes[i]] = pads[i];
-        if (extent == dynamic)
+        if (extent == dynamic) {
             continue;
+        }
         extent += pads[i] + pads[i + axes.size()];
-        if (extent < 0)
+        if (extent < 0) {
             invalid("the pads remove more than all of axis {}", axes[i]);
+        }
     }
     return result;
 }
@@ -149,8 +162,9 @@ ResizeGeometry resize_geometry(const Attributes& attributes, const Operands& ope
     result.region_end.fill(1);
     Dims axes = attributes.axes;
     axis_mask(axes, operands[0].rank());
-    for (int64_t& axis : axes)
+    for (int64_t& axis : axes) {
         axis = normalize_axis(axis, operands[0].rank());
+    }
 
     if (is_given(operands, 1)) {
         check_length(operands, 1, 2 * axes.size(), "bounds of the region");
@@ -159,8 +173,9 @@ ResizeGeometry resize_geometry(const Attributes& attributes, const Operands& ope
             result.region_end[axes[i]] = operands[1].literal->real(i + axes.size());
         }
     }
-    if (is_given(operands, 2) == is_given(operands, 3))
+    if (is_given(operands, 2) == is_given(operands, 3)) {
         invalid("either scales or sizes must be given");
+    }
     if (is_given(operands, 3)) {
         check_length(operands, 3, axes.size(), "sizes");
         resize_to_sizes(attributes, axes, operands.integers(3), result);
@@ -169,11 +184,13 @@ ResizeGeometry resize_geometry(const Attributes& attributes, const Operands& ope
     check_length(operands, 2, axes.size(), "scales");
     for (int64_t i = 0; i < axes.size(); ++i) {
         const double scale = result.scales[axes[i]] = operands[2].literal->real(i);
-        if (!(scale > 0))
+        if (!(scale > 0)) {
             invalid("the scale {} is not positive", scale);
+        }
         // In F32, as exporters and ONNX Runtime do: 0.7F * 10 is 7 there, but 6.99... in F64.
-        if (int64_t& extent = result.shape[axes[i]]; extent != dynamic && scale != 1)
+        if (int64_t& extent = result.shape[axes[i]]; extent != dynamic && scale != 1) {
             extent = scaled_extent(static_cast<float>(scale) * static_cast<float>(extent));
+        }
     }
     return result;
 }
@@ -186,14 +203,16 @@ WindowGeometry window_geometry(const Window& window, const Dims& image, const Di
         const int64_t step = result.window.steps[axis] = window.steps[axis];
         const int64_t dilation = result.window.dilations[axis] = window.dilations[axis];
         std::pair<int64_t, int64_t> pads{window.pads_before[axis], window.pads_after[axis]};
-        if (step < 1 || dilation < 1 || taps[axis] == 0 || pads.first < 0 || pads.second < 0)
+        if (step < 1 || dilation < 1 || taps[axis] == 0 || pads.first < 0 || pads.second < 0) {
             invalid("strides, dilations and the kernel must be positive, and pads not negative");
+        }
         if (extent == dynamic || taps[axis] == dynamic) {
             result.extents.push_back(dynamic);
             continue;
         }
-        if (extent > INT32_MAX || taps[axis] > INT32_MAX / dilation)
+        if (extent > INT32_MAX || taps[axis] > INT32_MAX / dilation) {
             unsupported("an image or a kernel is wider than 2^31");
+        }
 
         const int64_t span = (taps[axis] - 1) * dilation + 1;
         const bool upper = window.auto_pad == AutoPad::same_upper;
@@ -213,11 +232,13 @@ WindowGeometry window_geometry(const Window& window, const Dims& image, const Di
             const int64_t rounded = window.ceil_mode ? room + step - 1 : room;
             count = rounded < 0 ? -1 : rounded / step + 1;
             // A window that would start in the padding after the image is dropped.
-            if (window.ceil_mode && (count - 1) * step >= extent + pads.first)
+            if (window.ceil_mode && (count - 1) * step >= extent + pads.first) {
                 --count;
+            }
         }
-        if (count < 0 || pads.first > INT32_MAX || pads.second > INT32_MAX)
+        if (count < 0 || pads.first > INT32_MAX || pads.second > INT32_MAX) {
             invalid("a kernel of {} does not fit the image {}", describe(taps), describe(image));
+        }
         result.extents.push_back(count);
         result.window.pads_before[axis] = static_cast<int32_t>(pads.first);
         result.window.pads_after[axis] = static_cast<int32_t>(pads.second);
@@ -227,12 +248,15 @@ WindowGeometry window_geometry(const Window& window, const Dims& image, const Di
 
 std::optional<View> view_geometry(Op op, const Attributes& attributes, const Operands& operands,
                                   const Dims& strides, const Dims& result_shape) {
-    if (op == Op::transpose)
+    if (op == Op::transpose) {
         return View{strides.permuted(attributes.axes)};
-    if (op == Op::expand)
+    }
+    if (op == Op::expand) {
         return View{broadcast_strides(operands[0].shape, strides, result_shape.size())};
-    if (op != Op::slice)
+    }
+    if (op != Op::slice) {
         return reshaped(operands[0].shape, strides, result_shape);
+    }
     const SliceGeometry slice = slice_geometry(operands);
     View view{strides};
     for (int64_t axis = 0; axis < strides.size(); ++axis) {
@@ -244,8 +268,9 @@ std::optional<View> view_geometry(Op op, const Attributes& attributes, const Ope
 
 Dims broadcast_strides(const Dims& shape, const Dims& strides, int64_t rank) {
     Dims result = Dims::filled(rank - shape.size(), 0);
-    for (int64_t axis = 0; axis < shape.size(); ++axis)
+    for (int64_t axis = 0; axis < shape.size(); ++axis) {
         result.push_back(shape[axis] == 1 ? 0 : strides[axis]);
+    }
     return result;
 }
 

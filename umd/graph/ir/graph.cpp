@@ -5,8 +5,9 @@ namespace vnpu::graph {
 namespace {
 
 void redirect(std::vector<Value*>& values, Graph& copy) {
-    for (Value*& value : values)
+    for (Value*& value : values) {
         value = value ? &copy.values[value->id] : nullptr;
+    }
 }
 
 void adopt(Block& block, Graph& copy) {
@@ -16,10 +17,12 @@ void adopt(Block& block, Graph& copy) {
         node = &copy.nodes.emplace_back(*node);
         redirect(node->operands, copy);
         redirect(node->results, copy);
-        for (Value* result : node->results)
+        for (Value* result : node->results) {
             result->producer = node;
-        for (Block& body : node->bodies)
+        }
+        for (Block& body : node->bodies) {
             adopt(body, copy);
+        }
     }
 }
 
@@ -28,15 +31,17 @@ void adopt(Block& block, Graph& copy) {
 Graph Graph::clone() const {
     Graph copy;
     copy.values = values;
-    for (Value& value : copy.values)
+    for (Value& value : copy.values) {
         value.producer = nullptr;
+    }
     copy.main = main;
     adopt(copy.main, copy);
     copy.inputs = inputs;
     copy.outputs = outputs;
     for (Port& input : copy.inputs) {
-        if (input.default_value)
+        if (input.default_value) {
             input.default_value = &copy.values[input.default_value->id];
+        }
     }
     return copy;
 }

@@ -87,14 +87,17 @@ struct Graph {
 template <typename Visitor>
 void for_each_use(const Node& node, Visitor&& visit) {
     for (Value* operand : node.operands) {
-        if (operand)
+        if (operand) {
             visit(*operand);
+        }
     }
     for (const Block& body : node.bodies) {
-        for (const Node* inner : body.nodes)
+        for (const Node* inner : body.nodes) {
             for_each_use(*inner, visit);
-        for (Value* result : body.results)
+        }
+        for (Value* result : body.results) {
             visit(*result);
+        }
     }
 }
 

@@ -54,13 +54,15 @@ public:
     const int64_t* end() const { return begin() + size_; }
 
     void push_back(int64_t value) {
-        if (size_ == VNPU_MAX_RANK)
+        if (size_ == VNPU_MAX_RANK) {
             refuse_rank();
+        }
         values_[size_++] = value;
     }
     Dims& append(std::span<const int64_t> values) {
-        for (const int64_t value : values)
+        for (const int64_t value : values) {
             push_back(value);
+        }
         return *this;
     }
 

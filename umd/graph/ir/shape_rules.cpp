@@ -15,45 +15,53 @@ std::string describe(const Facts& facts) {
 using graph::describe;
 
 void check_rank(const Facts& facts, int64_t least, int64_t most, const char* what) {
-    if (facts.rank() >= least && facts.rank() <= most)
+    if (facts.rank() >= least && facts.rank() <= most) {
         return;
-    if (least == most)
+    }
+    if (least == most) {
         invalid("the {} is {}, but must have {} axes", what, describe(facts), least);
+    }
     invalid("the {} is {}, but must have {} to {} axes", what, describe(facts), least, most);
 }
 
 void check_same_type(const Facts& a, const Facts& b) {
-    if (a.type != b.type)
+    if (a.type != b.type) {
         invalid("the operands {} and {} differ in type", describe(a), describe(b));
+    }
 }
 
 void check_integer(const Facts& facts, const char* what) {
-    if (is_float(facts.type))
+    if (is_float(facts.type)) {
         invalid("the {} must be integers, not {}", what, describe(facts));
+    }
 }
 
 void check_single(const Facts& facts, const char* what) {
-    if (!may_equal(element_count(facts.shape), 1))
+    if (!may_equal(element_count(facts.shape), 1)) {
         invalid("the {} is {}, but must be one element", what, describe(facts));
+    }
 }
 
 // The length of a list of extents or axes. It decides a rank, so it cannot wait for a plan.
 int64_t list_length(const Facts& list, const char* what) {
     check_integer(list, what);
     const int64_t length = element_count(list.shape);
-    if (length == dynamic)
+    if (length == dynamic) {
         unsupported("the number of {} is not known when the model is loaded", what);
-    if (length > VNPU_MAX_RANK)
+    }
+    if (length > VNPU_MAX_RANK) {
         unsupported("there are {} {}, but a tensor has at most {} axes", length, what,
                     VNPU_MAX_RANK);
+    }
     return length;
 }
 
 // Whether the CPU has the values of all that `op` needs for planning.
 bool can_plan(Op op, const Operands& in) {
     for (size_t index = 0; index < in.size(); ++index) {
-        if (in.has(index) && info(op).plans_with(index) && !in[index].is_known())
+        if (in.has(index) && info(op).plans_with(index) && !in[index].is_known()) {
             return false;
+        }
     }
     return true;
 }
@@ -65,17 +73,20 @@ Dims all_dynamic(int64_t rank) {
 int64_t count_operand(const Facts& operand, const char* what) {
     check_integer(operand, what);
     check_single(operand, what);
-    if (!operand.is_known())
+    if (!operand.is_known()) {
         return dynamic;
-    if (operand.literal->integer(0) < 0)
+    }
+    if (operand.literal->integer(0) < 0) {
         invalid("the {} is negative: {}", what, operand.literal->integer(0));
+    }
     return operand.literal->integer(0);
 }
 
 Dims reshape_rule(const Attributes& attributes, const Operands& in) {
     const int64_t rank = list_length(in[1], "extents");
-    if (!in[1].literal)
+    if (!in[1].literal) {
         return all_dynamic(rank);
+    }
     Dims shape;
     Dims given;  // without the one to infer, and without copies of the input's
     Dims rest = in[0].shape;
@@ -96,61 +107,72 @@ Dims reshape_rule(const Attributes& attributes, const Operands& in) {
     }
     const int64_t have = element_count(rest);
     const int64_t want = element_count(given);
-    if (inferred >= 0 && have != dynamic && want > 0)
+    if (inferred >= 0 && have != dynamic && want > 0) {
         shape[inferred] = have / want;
+    }
     if ((inferred >= 0 && want == 0) ||
-        !may_equal(element_count(shape), element_count(in[0].shape)))
+        !may_equal(element_count(shape), element_count(in[0].shape))) {
         invalid("{} cannot be reshaped to {}", describe(in[0]), describe(in.integers(1)));
+    }
     return shape;
 }
 
 Dims squeeze_rule(const Operands& in) {
     const int64_t count = list_length(in[1], "axes");
-    if (count > in[0].rank())
+    if (count > in[0].rank()) {
         invalid("{} axes cannot be removed from {}", count, describe(in[0]));
-    if (!in[1].is_known())
+    }
+    if (!in[1].is_known()) {
         return all_dynamic(in[0].rank() - count);
+    }
     const uint32_t mask = axis_mask(in.integers(1), in[0].rank());
     Dims shape;
     for (int64_t axis = 0; axis < in[0].rank(); ++axis) {
-        if (!(mask >> axis & 1))
+        if (!(mask >> axis & 1)) {
             shape.push_back(in[0].shape[axis]);
-        else if (!may_equal(in[0].shape[axis], 1))
+        } else if (!may_equal(in[0].shape[axis], 1)) {
             invalid("axis {} of {} cannot be removed: its extent is not 1", axis, describe(in[0]));
+        }
     }
     return shape;
 }
 
 Dims unsqueeze_rule(const Operands& in) {
     Dims shape = all_dynamic(in[0].rank() + list_length(in[1], "axes"));
-    if (!in[1].is_known())
+    if (!in[1].is_known()) {
         return shape;
+    }
     const uint32_t mask = axis_mask(in.integers(1), shape.size());
-    for (int64_t axis = 0, next = 0; axis < shape.size(); ++axis)
+    for (int64_t axis = 0, next = 0; axis < shape.size(); ++axis) {
         shape[axis] = mask >> axis & 1 ? 1 : in[0].shape[next++];
+    }
     return shape;
 }
 
 Dims transpose_rule(const Attributes& attributes, const Operands& in) {
     const Dims& order = attributes.axes;
     const Dims identity = Dims::range(0, in[0].rank());
-    if (!std::is_permutation(order.begin(), order.end(), identity.begin(), identity.end()))
+    if (!std::is_permutation(order.begin(), order.end(), identity.begin(), identity.end())) {
         invalid("{} is not a permutation of the axes of {}", describe(order), describe(in[0]));
+    }
     return in[0].shape.permuted(order);
 }
 
 Dims slice_rule(const Operands& in) {
     for (size_t index = 1; index < in.size(); ++index) {
-        if (in.has(index))
+        if (in.has(index)) {
             check_integer(in[index], "bounds of a slice");
+        }
     }
-    if (can_plan(Op::slice, in))
+    if (can_plan(Op::slice, in)) {
         return slice_geometry(in).shape;
+    }
     Dims shape = in[0].shape;
     const uint32_t mask =
         in.has(3) && in[3].is_known() ? axis_mask(in.integers(3), shape.size()) : ~0U;
-    for (int64_t axis = 0; axis < shape.size(); ++axis)
+    for (int64_t axis = 0; axis < shape.size(); ++axis) {
         shape[axis] = mask >> axis & 1 ? dynamic : shape[axis];
+    }
     return shape;
 }
 
@@ -158,8 +180,9 @@ Dims expand_rule(const Operands& in) {
     Dims target = all_dynamic(list_length(in[1], "extents"));
     for (int64_t axis = 0; in[1].literal && axis < target.size(); ++axis) {
         const int64_t extent = in.integers(1)[axis];
-        if (extent < 0 && extent != unknown_element)
+        if (extent < 0 && extent != unknown_element) {
             invalid("the extent {} is negative", extent);
+        }
         target[axis] = std::max(extent, dynamic);
     }
     return broadcast(in[0].shape, target);
@@ -190,16 +213,19 @@ Dims concat_rule(const Attributes& attributes, const Operands& in) {
 
 Dims pad_rule(const Operands& in) {
     check_integer(in[1], "pads");
-    if (in.has(2))
+    if (in.has(2)) {
         check_single(in[2], "padding value");
-    if (in.has(3))
+    }
+    if (in.has(3)) {
         check_integer(in[3], "axes");
+    }
     return can_plan(Op::pad, in) ? pad_geometry(in).shape : all_dynamic(in[0].rank());
 }
 
 Dims resize_rule(const Attributes& attributes, const Operands& in) {
-    if (in.has(3))
+    if (in.has(3)) {
         check_integer(in[3], "sizes");
+    }
     return can_plan(Op::resize, in) ? resize_geometry(attributes, in).shape
                                     : all_dynamic(in[0].rank());
 }
@@ -208,20 +234,24 @@ Dims resize_rule(const Attributes& attributes, const Operands& in) {
 Dims selection_rule(const Attributes& attributes, const Operands& in) {
     const Dims& table = in[0].shape;
     const Dims& indices = in[1].shape;
-    if (in[1].type != VNPU_TYPE_I32 && in[1].type != VNPU_TYPE_I64)
+    if (in[1].type != VNPU_TYPE_I32 && in[1].type != VNPU_TYPE_I64) {
         invalid("the indices are {}, but must be int32 or int64", describe(in[1]));
+    }
     const int64_t axis = normalize_axis(attributes.axis, table.size());
-    if (attributes.mode == VNPU_INDEX_SLICES)
+    if (attributes.mode == VNPU_INDEX_SLICES) {
         return table.part(0, axis).append(indices).append(table.part(axis + 1, table.size()));
+    }
     if (attributes.mode == VNPU_INDEX_ELEMENTS) {
         check_rank(in[1], table.size(), table.size(), "tensor of indices");
         return indices;
     }
     check_rank(in[1], axis + 1, VNPU_MAX_RANK, "tensor of indices");
-    if (indices.back() == dynamic)
+    if (indices.back() == dynamic) {
         unsupported("the length of an index is not known when the model is loaded");
-    if (axis + indices.back() > table.size())
+    }
+    if (axis + indices.back() > table.size()) {
         invalid("the indices {} name more axes than {} has", describe(in[1]), describe(in[0]));
+    }
     return indices.part(0, indices.size() - 1)
         .append(table.part(axis + indices.back(), table.size()));
 }
@@ -238,21 +268,25 @@ Dims elementwise_rule(const Attributes& attributes, const Operands& in) {
         attributes.function == VNPU_FN_QUANTIZE || attributes.function == VNPU_FN_DEQUANTIZE;
     Dims shape = in[0].shape;
     for (size_t index = 1; index < std::max(count, in.size()); ++index) {
-        if (in.has(index) != (index < count) && !(may_omit_last && index == 2))
+        if (in.has(index) != (index < count) && !(may_omit_last && index == 2)) {
             invalid("function {} takes {} operands", attributes.function, count);
-        if (in.has(index))
+        }
+        if (in.has(index)) {
             shape = broadcast(shape, in[index].shape);
+        }
     }
     return shape;
 }
 
 Dims reduce_rule(const Operands& in) {
     check_integer(in[1], "axes");
-    if (!in[1].is_known())
+    if (!in[1].is_known()) {
         return all_dynamic(in[0].rank());
+    }
     Dims shape = in[0].shape;
-    for (const int64_t axis : in.integers(1))
+    for (const int64_t axis : in.integers(1)) {
         shape[normalize_axis(axis, shape.size())] = 1;
+    }
     return shape;
 }
 
@@ -265,8 +299,9 @@ Dims scan_rule(const Operands& in) {
 Dims row_rule(const Attributes& attributes, const Operands& in) {
     axis_mask(attributes.axes, in[0].rank());
     for (size_t index = 1; index < in.size(); ++index) {
-        if (in.has(index))
+        if (in.has(index)) {
             check_broadcasts_to(in[index].shape, in[0].shape, "scale or bias");
+        }
     }
     return in[0].shape;
 }
@@ -275,8 +310,9 @@ Dims top_k_rule(const Attributes& attributes, const Operands& in) {
     Dims shape = in[0].shape;
     int64_t& extent = shape[normalize_axis(attributes.axis, shape.size())];
     const int64_t k = count_operand(in[1], "k");
-    if (extent != dynamic && k > extent)
+    if (extent != dynamic && k > extent) {
         invalid("k is {}, but there are only {} elements", k, extent);
+    }
     extent = k;
     return shape;
 }
@@ -286,8 +322,9 @@ Dims matmul_rule(const Operands& in) {
     check_rank(in[1], 2, VNPU_MAX_RANK, "right operand");
     const Dims& a = in[0].shape;
     const Dims& b = in[1].shape;
-    if (!may_equal(a.back(), b[b.size() - 2]))
+    if (!may_equal(a.back(), b[b.size() - 2])) {
         invalid("{} cannot be multiplied by {}", describe(in[0]), describe(in[1]));
+    }
     Dims shape = broadcast(a.part(0, a.size() - 2), b.part(0, b.size() - 2));
     shape.push_back(a[a.size() - 2]);
     shape.push_back(b.back());
@@ -295,8 +332,9 @@ Dims matmul_rule(const Operands& in) {
 }
 
 void check_image(const Facts& image) {
-    if (image.rank() > 2 + VNPU_MAX_SPATIAL_AXES)
+    if (image.rank() > 2 + VNPU_MAX_SPATIAL_AXES) {
         unsupported("{} has more than {} spatial axes", describe(image), VNPU_MAX_SPATIAL_AXES);
+    }
     check_rank(image, 3, 2 + VNPU_MAX_SPATIAL_AXES, "image");
 }
 
@@ -306,8 +344,9 @@ Dims convolution_rule(const Attributes& attributes, const Operands& in) {
     const Dims& image = in[0].shape;
     const Dims& filter = in[1].shape;
     const int64_t groups = attributes.count;
-    if (groups < 1 || groups > max_groups || (filter[0] != dynamic && filter[0] % groups != 0))
+    if (groups < 1 || groups > max_groups || (filter[0] != dynamic && filter[0] % groups != 0)) {
         invalid("the filter {} cannot be split into {} groups", describe(in[1]), groups);
+    }
     const bool transposed = attributes.flags & VNPU_FILTER_TRANSPOSED;
     const int64_t all_groups = filter[1] == dynamic ? dynamic : filter[1] * groups;
     const int64_t channels = transposed ? filter[0] : all_groups;
@@ -332,8 +371,9 @@ Dims product_rule(Op op, const Attributes& attributes, const Operands& in) {
 Dims pool_rule(const Attributes& attributes, const Operands& in) {
     check_image(in[0]);
     Dims taps;
-    for (int64_t axis = 0; axis < in[0].rank() - 2; ++axis)
+    for (int64_t axis = 0; axis < in[0].rank() - 2; ++axis) {
         taps.push_back(std::max(attributes.window.taps[axis], 0));
+    }
     return in[0].shape.part(0, 2).append(
         window_geometry(attributes.window, in[0].shape, taps, false).extents);
 }
@@ -351,23 +391,27 @@ Dims attention_rule(const Operands& in) {
                 describe(in[1]), describe(in[2]));
     }
     Dims shape = broadcast(key.part(0, 2), value.part(0, 2));
-    if (shape[1] > 0 && (query[1] == dynamic || query[1] % shape[1] == 0))
+    if (shape[1] > 0 && (query[1] == dynamic || query[1] % shape[1] == 0)) {
         shape[1] = query[1];
+    }
     shape = broadcast(shape, query.part(0, 2)).append(Dims{query[2], key[2]});
     for (size_t mask = 3; mask < in.size(); ++mask) {
-        if (!in.has(mask))
+        if (!in.has(mask)) {
             continue;
+        }
         shape = broadcast(shape, in[mask].shape);
-        if (shape.size() != 4 || !may_equal(shape[3], key[2]))
+        if (shape.size() != 4 || !may_equal(shape[3], key[2])) {
             invalid("the mask {} does not fit the key {}", describe(in[mask]), describe(in[1]));
+        }
     }
     shape[3] = value[3];
     return shape;
 }
 
 Dims rope_rule(const Operands& in) {
-    for (const Facts& operand : {in[0], in[1], in[2]})
+    for (const Facts& operand : {in[0], in[1], in[2]}) {
         check_rank(operand, 1, in[0].rank(), "operand");
+    }
     Dims shape = broadcast(
         in[0].shape.part(0, in[0].rank() - 1),
         broadcast(in[1].shape.part(0, in[1].rank() - 1), in[2].shape.part(0, in[2].rank() - 1)));
@@ -382,8 +426,9 @@ Dims pack_matrix_rule(const Attributes& attributes, const Operands& in) {
 
 Dims require_rule(const Attributes& attributes, const Operands& in) {
     check_single(in[0], "condition");
-    if (!in[0].is_known() || in[0].literal->integer(0) != 0)
+    if (!in[0].is_known() || in[0].literal->integer(0) != 0) {
         return in[0].shape;
+    }
     switch (static_cast<Requirement>(attributes.mode)) {
     case Requirement::supported_rank:
         unsupported(

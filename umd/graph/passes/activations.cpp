@@ -16,28 +16,33 @@ std::optional<Cubic> multiply(const Cubic& a, const Cubic& b) {
     Cubic product{};
     for (size_t i = 0; i < a.size(); ++i) {
         for (size_t j = 0; j < b.size(); ++j) {
-            if (i + j < product.size())
+            if (i + j < product.size()) {
                 product[i + j] += a[i] * b[j];
-            else if (a[i] * b[j] != 0)
+            } else if (a[i] * b[j] != 0) {
                 return std::nullopt;
+            }
         }
     }
     return product;
 }
 
 std::optional<Cubic> as_cubic(Value* value, const Value* x, int depth = 6) {
-    if (value == x)
+    if (value == x) {
         return Cubic{0, 1};
-    if (const std::optional<double> number = scalar_of(value))
+    }
+    if (const std::optional<double> number = scalar_of(value)) {
         return Cubic{*number};
+    }
     const Node* node = produced_by(value, Op::elementwise);
     if (depth == 0 || !node || node->operands.size() != 2 || !is_float(value->type) ||
-        node->attributes.activation.function != VNPU_FN_IDENTITY)
+        node->attributes.activation.function != VNPU_FN_IDENTITY) {
         return std::nullopt;
+    }
     std::optional<Cubic> a = as_cubic(node->operands[0], x, depth - 1);
     const std::optional<Cubic> b = a ? as_cubic(node->operands[1], x, depth - 1) : std::nullopt;
-    if (!b)
+    if (!b) {
         return std::nullopt;
+    }
     switch (node->attributes.function) {
     case VNPU_FN_ADD:
         std::transform(a->begin(), a->end(), b->begin(), a->begin(), std::plus());
@@ -68,25 +73,31 @@ bool applies_cubic(const Value* value, uint32_t function, const Value* x, const 
 std::optional<vnpu_activation> identify(const Value* x, const Value* gate, double factor) {
     if (const Node* sigmoid = produced_by_function(gate, VNPU_FN_SIGMOID); sigmoid && factor == 1) {
         const Scaled argument = strip_factors(sigmoid->operands[0]);
-        if (argument.source == x)
+        if (argument.source == x) {
             return vnpu_activation{VNPU_FN_SWISH, static_cast<float>(argument.factor)};
+        }
     }
     if (const Node* hard = produced_by_function(gate, VNPU_FN_HARD_SIGMOID); hard && factor == 1) {
         if (hard->operands[0] == x && is_near(hard->attributes.alpha, 1.0 / 6, VNPU_TYPE_F32) &&
-            hard->attributes.beta == 0.5F)
+            hard->attributes.beta == 0.5F) {
             return vnpu_activation{VNPU_FN_HARD_SWISH};
+        }
     }
     const Node* sum = produced_by_function(gate, VNPU_FN_ADD);
-    if (!sum || factor != 0.5)
+    if (!sum || factor != 0.5) {
         return std::nullopt;
+    }
     return in_either_order(*sum, [&](Value* curve, Value* one) -> std::optional<vnpu_activation> {
         const double slope = std::sqrt(2 / std::numbers::pi);
-        if (scalar_of(one) != 1.0)
+        if (scalar_of(one) != 1.0) {
             return std::nullopt;
-        if (applies_cubic(curve, VNPU_FN_ERF, x, {0, 1 / std::numbers::sqrt2}))
+        }
+        if (applies_cubic(curve, VNPU_FN_ERF, x, {0, 1 / std::numbers::sqrt2})) {
             return vnpu_activation{VNPU_FN_GELU};
-        if (applies_cubic(curve, VNPU_FN_TANH, x, {0, slope, 0, 0.044715 * slope}))
+        }
+        if (applies_cubic(curve, VNPU_FN_TANH, x, {0, slope, 0, 0.044715 * slope})) {
             return vnpu_activation{VNPU_FN_GELU_TANH};
+        }
         return std::nullopt;
     });
 }
@@ -95,15 +106,17 @@ Value* fuse_node(Rewriter& rewriter, const Node& node) {
     Value* result = node.result();
     const Scaled whole = strip_factors(result);
     const Node* product = produced_by_function(whole.source, VNPU_FN_MUL);
-    if (!product || !is_narrow_float(result->type))
+    if (!product || !is_narrow_float(result->type)) {
         return nullptr;
+    }
     return in_either_order(*product, [&](Value* a, Value* b) -> Value* {
         const Scaled gate = strip_factors(b);
         for (const Scaled x : {Scaled{a, 1}, strip_factors(a)}) {
             const auto found =
                 identify(x.source, gate.source, whole.factor * x.factor * gate.factor);
-            if (!found || x.source->rank() != result->rank() || x.source->type != result->type)
+            if (!found || x.source->rank() != result->rank() || x.source->type != result->type) {
                 continue;
+            }
             rewriter.absorb(*gate.source->producer);
             return rewriter.add(
                 Op::elementwise, {x.source},

@@ -60,31 +60,37 @@ Scaled strip_moderate_factors(Value* value) {
 }
 
 std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links = max_links) {
-    if (!rewriter.used_once(value))
+    if (!rewriter.used_once(value)) {
         return std::nullopt;
+    }
     const Scaled scaled = strip_factors(value);
-    if (const Node* product = plain_matmul(scaled.source))
+    if (const Node* product = plain_matmul(scaled.source)) {
         return rewriter.used_once(scaled.source) ? std::optional(Scores{product, scaled.factor})
                                                  : std::nullopt;
-    if (links == 0)
+    }
+    if (links == 0) {
         return std::nullopt;
+    }
     if (const Node* sum = produced_by_function(value, VNPU_FN_ADD)) {
         return in_either_order(*sum, [&](Value* inner, Value* mask) {
             std::optional<Scores> scores = match_scores(rewriter, inner, links - 1);
-            if (scores)
+            if (scores) {
                 scores->mask = scores->mask
                                    ? rewriter.apply(VNPU_FN_ADD, rewriter.widen(scores->mask), mask)
                                    : mask;
+            }
             return scores;
         });
     }
     const Node* select = produced_by_function(value, VNPU_FN_SELECT);
     for (size_t kept = 1; select && kept <= 2; ++kept) {
-        if (!scalar_of(select->operands[3 - kept]))
+        if (!scalar_of(select->operands[3 - kept])) {
             continue;
+        }
         std::optional<Scores> scores = match_scores(rewriter, select->operands[kept], links - 1);
-        if (scores)
+        if (scores) {
             replace_some(rewriter, *scores, *select, kept);
+        }
         return scores;
     }
     return std::nullopt;
@@ -94,18 +100,22 @@ std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links =
 Value* before_repetition(Rewriter& rewriter, Value* x) {
     const Node* reshape = produced_by(x, Op::reshape);
     const Node* expand = reshape ? produced_by(reshape->operands[0], Op::expand) : nullptr;
-    if (!expand || x->rank() != 4)
+    if (!expand || x->rank() != 4) {
         return nullptr;
+    }
     Value* source = expand->operands[0];
     Value* target = expand->operands[1];
     const Value* copies = expand->result();
     if (source->rank() != 5 || source->shape[2] != 1 || source->shape[1] < 1 ||
-        target->shape != Dims{5} || !same_extent(x, 0, copies, 0) || !same_extent(x, 3, copies, 4))
+        target->shape != Dims{5} || !same_extent(x, 0, copies, 0) ||
+        !same_extent(x, 3, copies, 4)) {
         return nullptr;
+    }
     const bool heads_merge = copies->shape[1] > 0 && copies->shape[2] > 0 &&
                              x->shape[1] == copies->shape[1] * copies->shape[2];
-    if (!heads_merge && !same_extent(x, 2, copies, 3))
+    if (!heads_merge && !same_extent(x, 2, copies, 3)) {
         return nullptr;
+    }
     // The expansion stays, as a view, for whatever it does to the other axes.
     Value* once = rewriter.concat(
         {rewriter.slice(target, 0, 0, 2), rewriter.integers({1}), rewriter.slice(target, 0, 3, 5)});
@@ -121,24 +131,28 @@ Value* untransposed(Rewriter& rewriter, Value* x) {
 
 Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
     const int64_t rank = node.result()->rank();
-    if (!plain_matmul(node.result()) || (rank != 3 && rank != 4))
+    if (!plain_matmul(node.result()) || (rank != 3 && rank != 4)) {
         return nullptr;
+    }
     Value* guarded = without_nan(node.operands[0]);
     const Node* softmax = produced_by(guarded ? guarded : node.operands[0], Op::softmax);
     if (!softmax || !rewriter.used_once(node.operands[0]) || softmax->attributes.flags != 0 ||
-        softmax->attributes.axes != Dims{rank - 1} || softmax->result()->rank() != rank)
+        softmax->attributes.axes != Dims{rank - 1} || softmax->result()->rank() != rank) {
         return nullptr;
+    }
     const std::optional<Scores> scores = match_scores(rewriter, softmax->operands[0]);
-    if (!scores)
+    if (!scores) {
         return nullptr;
+    }
     const Scaled query = strip_moderate_factors(scores->product->operands[0]);
     const Scaled key = strip_moderate_factors(scores->product->operands[1]);
     const auto scale =
         static_cast<float>(scores->scale * query.factor * key.factor * softmax->attributes.alpha);
     if (query.source->rank() != rank || key.source->rank() != rank ||
         node.operands[1]->rank() != rank || !std::isnormal(scale) ||
-        !may_equal(key.source->shape.back(), softmax->result()->shape.back()))
+        !may_equal(key.source->shape.back(), softmax->result()->shape.back())) {
         return nullptr;
+    }
 
     Values operands{query.source, untransposed(rewriter, key.source), node.operands[1],
                     scores->mask, scores->kept};
@@ -150,8 +164,9 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
         operands[2] = shared_value;
     }
     // With three axes, the first counts as the heads of one batch.
-    for (size_t index = 0; rank == 3 && index < 3; ++index)
+    for (size_t index = 0; rank == 3 && index < 3; ++index) {
         operands[index] = rewriter.unsqueeze(operands[index], {0});
+    }
     rewriter.absorb(*softmax);
     rewriter.absorb(*scores->product);
     Value* fused = rewriter.add(Op::attention, operands,

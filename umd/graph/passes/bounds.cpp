@@ -22,8 +22,9 @@ Interval of_elements(const Literal& literal) {
     Interval interval{HUGE_VAL, -HUGE_VAL};
     for (int64_t index = 0; index < literal.size(); ++index) {
         const double element = literal.real(index);
-        if (std::isnan(element))
+        if (std::isnan(element)) {
             return {};
+        }
         interval = {std::min(interval.low, element), std::max(interval.high, element)};
     }
     return interval;
@@ -55,24 +56,29 @@ Interval of_function(const Attributes& attributes, const Interval& a, const Inte
 }
 
 Interval interval_of(const Value* value, int depth) {
-    if (value->is_known())
+    if (value->is_known()) {
         return of_elements(*value->literal);
-    if (!value->is_constant || depth == 0)
+    }
+    if (!value->is_constant || depth == 0) {
         return {};
+    }
     if (value->is_stored()) {
-        if (value->data.size() > max_inspected_bytes)
+        if (value->data.size() > max_inspected_bytes) {
             return {};
+        }
         return of_elements(
             Literal::from_bytes(value->type, value->shape, value->data.bytes().data()));
     }
     const Node& node = *value->producer;
     const bool is_f32 = value->type == VNPU_TYPE_F32;
     const bool keeps_values = is_view(node.op) || (node.op == Op::cast && is_f32);
-    if (!keeps_values && !(is_f32 && is_function(node, node.attributes.function)))
+    if (!keeps_values && !(is_f32 && is_function(node, node.attributes.function))) {
         return {};
+    }
     const Interval a = interval_of(node.operands[0], depth - 1);
-    if (keeps_values)
+    if (keeps_values) {
         return a;
+    }
     const Interval b = node.operand(1) ? interval_of(node.operands[1], depth - 1) : a;
     const Interval result =
         a.is_finite() && b.is_finite() ? of_function(node.attributes, a, b) : Interval{};

@@ -18,8 +18,9 @@ public:
         const Node* node = value->producer;
         if (!node || (node->op != Op::matmul && node->op != Op::convolution) ||
             !rewriter.used_once(value) || !is_narrow_float(value->type) ||
-            node->attributes.activation.function != VNPU_FN_IDENTITY || value->is_constant)
+            node->attributes.activation.function != VNPU_FN_IDENTITY || value->is_constant) {
             return std::nullopt;
+        }
         return Product(rewriter, *node);
     }
 
@@ -30,9 +31,10 @@ public:
         for (int64_t axis = 0; axis < value->rank(); ++axis) {
             const int64_t own_axis = axis + result.rank() - value->rank();
             const int64_t extent = value->shape[axis];
-            if (extent != 1 &&
-                (own_axis != column_axis || extent == dynamic || extent != result.shape[own_axis]))
+            if (extent != 1 && (own_axis != column_axis || extent == dynamic ||
+                                extent != result.shape[own_axis])) {
                 return false;
+            }
         }
         // A residual could have widened a single column to the result's.
         return !operands_[product::residual];
@@ -47,8 +49,9 @@ public:
             bias = bias ? rewriter_.apply(VNPU_FN_ADD, rewriter_.widen(bias), list) : list;
             return true;
         }
-        if (operands_[product::residual])
+        if (operands_[product::residual]) {
             return false;
+        }
         operands_[product::residual] = addend;
         return true;
     }
@@ -56,11 +59,13 @@ public:
     // The factor scales the sums. In the weights it could overflow, or meet a zero.
     bool multiply(Value* factor) {
         Value*& bias = operands_[product::bias];
-        if (!is_per_column(factor) || operands_[product::column_scale])
+        if (!is_per_column(factor) || operands_[product::column_scale]) {
             return false;
+        }
         if (bias && !(is_float(bias->type) &&
-                      magnitude_bound(bias) * magnitude_bound(factor) <= max_scaled_bias))
+                      magnitude_bound(bias) * magnitude_bound(factor) <= max_scaled_bias)) {
             return false;
+        }
         // Dynamic quantisation multiplies the input's scale by those of the weights on every run.
         const Node* both = produced_by_function(factor, VNPU_FN_MUL);
         if (both && !factor->is_constant && is_byte(operands_[product::input]->type) &&
@@ -69,8 +74,9 @@ public:
             factor = both->operands[1];
         }
         Value* list = operands_[product::column_scale] = rewriter_.reshape(factor, {-1});
-        if (bias)
+        if (bias) {
             bias = rewriter_.apply(VNPU_FN_MUL, rewriter_.widen(bias), list);
+        }
         return true;
     }
 
@@ -103,11 +109,13 @@ bool computes_in_f32(const Node& node) {
 
 Value* fuse_narrowing(Rewriter& rewriter, const Node& node) {
     const Value* x = node.operands[0];
-    if (x->type != VNPU_TYPE_F32 || !is_half(node.result()->type))
+    if (x->type != VNPU_TYPE_F32 || !is_half(node.result()->type)) {
         return nullptr;
+    }
     std::optional<Product> product = Product::open(rewriter, x);
-    if (!product)
+    if (!product) {
         return nullptr;
+    }
     product->convert(node.result()->type);
     return product->finish();
 }
@@ -115,19 +123,22 @@ Value* fuse_narrowing(Rewriter& rewriter, const Node& node) {
 Value* fuse_activation(Rewriter& rewriter, const Node& node, Value* x) {
     const Attributes& own = node.attributes;
     const vnpu_activation activation{own.function, own.alpha, own.beta};
-    if (!rewriter.used_once(x) || (is_half(x->type) && has_jumps(own.function)))
+    if (!rewriter.used_once(x) || (is_half(x->type) && has_jumps(own.function))) {
         return nullptr;
+    }
     if (const Node* inner = produced_by(x, Op::elementwise)) {
-        if (inner->attributes.activation.function != VNPU_FN_IDENTITY || !computes_in_f32(*inner))
+        if (inner->attributes.activation.function != VNPU_FN_IDENTITY || !computes_in_f32(*inner)) {
             return nullptr;
+        }
         Attributes attributes = inner->attributes;
         attributes.activation = activation;
         rewriter.absorb(*inner);
         return rewriter.add(inner->op, inner->operands, attributes);
     }
     std::optional<Product> product = Product::open(rewriter, x);
-    if (!product)
+    if (!product) {
         return nullptr;
+    }
     product->activate(activation);
     return product->finish();
 }
@@ -140,13 +151,15 @@ Value* lift_reshape(Rewriter& rewriter, const Node& node) {
     if (!matmul || !rewriter.used_once(matmul->result()) || matmul->result()->rank() != 2 ||
         matmul->operand(product::residual) || matmul->operand(product::input_zero_point) ||
         matmul->operand(product::row_scale) || result->rank() <= 2 || result->shape.back() <= 0 ||
-        result->shape.back() != matmul->result()->shape[1] || node.operands[1]->rank() != 1)
+        result->shape.back() != matmul->result()->shape[1] || node.operands[1]->rank() != 1) {
         return nullptr;
+    }
     Values operands = matmul->operands;
     Value*& input = operands[product::input];
     // A 0 there would copy the number of columns, which the input does not share.
-    if (input->shape[1] <= 0 || node.operands[1]->literal->cells[1] == 0)
+    if (input->shape[1] <= 0 || node.operands[1]->literal->cells[1] == 0) {
         return nullptr;
+    }
     Value* shape =
         rewriter.concat({rewriter.slice(rewriter.cast(node.operands[1], VNPU_TYPE_I64), 0, 0, -1),
                          rewriter.extent(input, 1)});
@@ -157,26 +170,35 @@ Value* lift_reshape(Rewriter& rewriter, const Node& node) {
 }
 
 Value* fuse_node(Rewriter& rewriter, const Node& node) {
-    if (node.op == Op::reshape)
+    if (node.op == Op::reshape) {
         return lift_reshape(rewriter, node);
-    if (node.op == Op::cast)
+    }
+    if (node.op == Op::cast) {
         return fuse_narrowing(rewriter, node);
+    }
     const uint32_t function = node.attributes.function;
     if (!is_function(node, function) || !is_narrow_float(node.result()->type) ||
-        !computes_in_f32(node))
+        !computes_in_f32(node)) {
         return nullptr;
-    if (function <= VNPU_FN_SHRINK)
+    }
+    if (function <= VNPU_FN_SHRINK) {
         return fuse_activation(rewriter, node, node.operands[0]);
-    if (function != VNPU_FN_ADD && function != VNPU_FN_MUL && function != VNPU_FN_MUL_ADD)
+    }
+    if (function != VNPU_FN_ADD && function != VNPU_FN_MUL && function != VNPU_FN_MUL_ADD) {
         return nullptr;
+    }
     return in_either_order(node, [&](Value* x, Value* other) -> Value* {
-        if (x->rank() != node.result()->rank() || x->type != node.result()->type)
+        if (x->rank() != node.result()->rank() || x->type != node.result()->type) {
             return nullptr;
+        }
         std::optional<Product> product = Product::open(rewriter, x);
-        if (!product || !(function == VNPU_FN_ADD ? product->add(other) : product->multiply(other)))
+        if (!product ||
+            !(function == VNPU_FN_ADD ? product->add(other) : product->multiply(other))) {
             return nullptr;
-        if (function == VNPU_FN_MUL_ADD && !product->add(node.operands[2]))
+        }
+        if (function == VNPU_FN_MUL_ADD && !product->add(node.operands[2])) {
             return nullptr;
+        }
         return product->finish();
     });
 }

@@ -22,11 +22,13 @@ struct Extent {
 class Search {
 public:
     Extent of_axis(const Value* value, int64_t axis) {
-        if (value->shape[axis] != dynamic)
+        if (value->shape[axis] != dynamic) {
             return {nullptr, value->shape[axis]};
+        }
         std::optional<Extent> source;
-        if (value->producer && ++steps_ <= max_steps)
+        if (value->producer && ++steps_ <= max_steps) {
             source = through(*value->producer, axis);
+        }
         return source.value_or(Extent{value, axis});
     }
 
@@ -37,8 +39,9 @@ private:
         case Op::transpose:
             return of_axis(x, node.attributes.axes[axis]);
         case Op::unsqueeze: {
-            if (!node.operands[1]->is_known())
+            if (!node.operands[1]->is_known()) {
                 return std::nullopt;
+            }
             const uint32_t added =
                 axis_mask(node.operands[1]->literal->cells, node.result()->rank());
             return of_axis(x, axis - __builtin_popcount(added & ((1U << axis) - 1)));
@@ -46,8 +49,9 @@ private:
         case Op::reshape:
             return of_element(node.operands[1], axis);
         case Op::expand: {
-            if (x->rank() != node.result()->rank() || node.operands[1]->shape != Dims{x->rank()})
+            if (x->rank() != node.result()->rank() || node.operands[1]->shape != Dims{x->rank()}) {
                 return std::nullopt;
+            }
             const Extent own = of_axis(x, axis);
             const std::optional<Extent> target = of_element(node.operands[1], axis);
             return target == own || target == Extent{nullptr, 1} ? std::optional(own)
@@ -60,10 +64,12 @@ private:
 
     // Element `index` of a list of extents, or of a single one.
     std::optional<Extent> of_element(const Value* list, int64_t index) {
-        if (list->literal && list->literal->cells[index] > 0)
+        if (list->literal && list->literal->cells[index] > 0) {
             return Extent{nullptr, list->literal->cells[index]};
-        if (!list->producer || !list->literal || list->rank() > 1 || ++steps_ > max_steps)
+        }
+        if (!list->producer || !list->literal || list->rank() > 1 || ++steps_ > max_steps) {
             return std::nullopt;
+        }
         const Node& node = *list->producer;
         const Value* x = node.operands[0];
         switch (node.op) {
@@ -80,15 +86,17 @@ private:
                                      : std::nullopt;
         }
         case Op::gather: {
-            if (x->rank() != 1)
+            if (x->rank() != 1) {
                 return std::nullopt;
+            }
             const int64_t chosen = node.operands[1]->literal->cells[index];
             return of_element(x, chosen < 0 ? chosen + x->shape[0] : chosen);
         }
         case Op::concat:
             for (const Value* part : node.operands) {
-                if (index < part->shape[0])
+                if (index < part->shape[0]) {
                     return of_element(part, index);
+                }
                 index -= part->shape[0];
             }
             return std::nullopt;
@@ -107,11 +115,13 @@ bool same_extent(const Value* a, int64_t a_axis, const Value* b, int64_t b_axis)
 }
 
 bool same_extents(const Value* a, const Value* b, const Dims& order) {
-    if (a->rank() != b->rank() || a->shape.contains(0) || b->shape.contains(0))
+    if (a->rank() != b->rank() || a->shape.contains(0) || b->shape.contains(0)) {
         return false;
+    }
     int64_t unproven = 0;
-    for (int64_t axis = 0; axis < a->rank(); ++axis)
+    for (int64_t axis = 0; axis < a->rank(); ++axis) {
         unproven += !same_extent(a, axis, b, order[axis]);
+    }
     return unproven <= 1;
 }
 

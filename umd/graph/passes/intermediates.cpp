@@ -9,10 +9,12 @@ namespace {
 
 bool is_half_arithmetic(const Node& node) {
     const Value* result = node.result();
-    if (result->type != VNPU_TYPE_F16 || result->is_constant)
+    if (result->type != VNPU_TYPE_F16 || result->is_constant) {
         return false;
-    if (node.op == Op::elementwise)
+    }
+    if (node.op == Op::elementwise) {
         return !has_jumps(node.attributes.function);
+    }
     return node.op == Op::reduce || node.op == Op::softmax || node.op == Op::matmul;
 }
 
@@ -34,8 +36,9 @@ public:
         size_t changes = 0;
         for (auto next = block.nodes.rbegin(); next != block.nodes.rend(); ++next) {
             Node& node = **next;
-            for (const Block& body : node.bodies)
+            for (const Block& body : node.bodies) {
                 changes += widen(body);
+            }
             if (!is_half_arithmetic(node)) {
                 keep(node.operands);
                 continue;
@@ -50,8 +53,9 @@ public:
 private:
     void keep(const Values& values) {
         for (const Value* value : values) {
-            if (value)
+            if (value) {
                 must_round_[value->id] = true;
+            }
         }
     }
 

@@ -13,18 +13,21 @@ struct Mean {
 
 std::optional<Mean> as_mean(const Value* value) {
     const Node* node = produced_by(value, Op::reduce);
-    if (!node || node->attributes.function != VNPU_ROW_MEAN || !node->operands[1]->is_known())
+    if (!node || node->attributes.function != VNPU_ROW_MEAN || !node->operands[1]->is_known()) {
         return std::nullopt;
+    }
     uint32_t axes = 0;
-    for (const int64_t axis : node->operands[1]->literal->cells)
+    for (const int64_t axis : node->operands[1]->literal->cells) {
         axes |= 1U << normalize_axis(axis, value->rank());
+    }
     return Mean{node->operands[0], axes};
 }
 
 // The d of 1 / d.
 Value* denominator_of(const Value* value) {
-    if (const Node* reciprocal = produced_by_function(value, VNPU_FN_RECIPROCAL))
+    if (const Node* reciprocal = produced_by_function(value, VNPU_FN_RECIPROCAL)) {
         return reciprocal->operands[0];
+    }
     const Node* division = produced_by_function(value, VNPU_FN_DIV);
     return division && scalar_of(division->operands[0]) == 1.0 ? division->operands[1] : nullptr;
 }
@@ -33,18 +36,21 @@ Value* denominator_of(const Value* value) {
 Value* fuse_quotient(Rewriter& rewriter, const Node& node, Value* x, const Value* denominator) {
     const Node* root = produced_by_function(denominator, VNPU_FN_SQRT);
     const Node* sum = root ? produced_by_function(root->operands[0], VNPU_FN_ADD) : nullptr;
-    if (!sum || x->rank() != node.result()->rank() || x->type != node.result()->type)
+    if (!sum || x->rank() != node.result()->rank() || x->type != node.result()->type) {
         return nullptr;
+    }
     return in_either_order(*sum, [&](Value* spread, Value* epsilon) -> Value* {
         const std::optional<Mean> mean = as_mean(spread);
         const Node* square = mean ? produced_by_function(mean->of, VNPU_FN_MUL) : nullptr;
-        if (!square || square->operands != Values{x, x} || !scalar_of(epsilon) || mean->axes == 0)
+        if (!square || square->operands != Values{x, x} || !scalar_of(epsilon) || mean->axes == 0) {
             return nullptr;
+        }
         Attributes attributes{.function = VNPU_ROW_RMS_NORM,
                               .alpha = static_cast<float>(*scalar_of(epsilon))};
         for (int64_t axis = 0; axis < x->rank(); ++axis) {
-            if (mean->axes >> axis & 1)
+            if (mean->axes >> axis & 1) {
                 attributes.axes.push_back(axis);
+            }
         }
         Value* source = x;
         if (const Node* difference = produced_by_function(x, VNPU_FN_SUB)) {
@@ -72,8 +78,9 @@ bool never_widens(const Value* parameter, const Value* x) {
 Value* attach(Rewriter& rewriter, Value* x, Value* parameter, size_t position) {
     const Node* norm = produced_by(x, Op::normalize);
     if (!norm || norm->operands.size() > position || !rewriter.used_once(x) ||
-        !parameter->is_constant || parameter->type != x->type || !never_widens(parameter, x))
+        !parameter->is_constant || parameter->type != x->type || !never_widens(parameter, x)) {
         return nullptr;
+    }
     Values operands = norm->operands;
     operands.resize(position + 1);
     operands[position] = parameter;
@@ -82,15 +89,19 @@ Value* attach(Rewriter& rewriter, Value* x, Value* parameter, size_t position) {
 }
 
 Value* fuse_node(Rewriter& rewriter, const Node& node) {
-    if (!is_narrow_float(node.result()->type))
+    if (!is_narrow_float(node.result()->type)) {
         return nullptr;
-    if (is_function(node, VNPU_FN_DIV))
+    }
+    if (is_function(node, VNPU_FN_DIV)) {
         return fuse_quotient(rewriter, node, node.operands[0], node.operands[1]);
-    if (is_function(node, VNPU_FN_ADD))
+    }
+    if (is_function(node, VNPU_FN_ADD)) {
         return in_either_order(node,
                                [&](Value* x, Value* bias) { return attach(rewriter, x, bias, 2); });
-    if (!is_function(node, VNPU_FN_MUL))
+    }
+    if (!is_function(node, VNPU_FN_MUL)) {
         return nullptr;
+    }
     return in_either_order(node, [&](Value* x, Value* factor) {
         Value* fused = fuse_quotient(rewriter, node, x, denominator_of(factor));
         return fused ? fused : attach(rewriter, x, factor, 1);

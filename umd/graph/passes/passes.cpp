@@ -11,8 +11,9 @@ std::string run_passes(Graph& graph, const ModelOptions& options) {
     const auto run = [&](const char* name, auto pass, auto... arguments) {
         const size_t changes = pass(graph, arguments...);
         report += fmt::format("  {:<22} {}\n", name, changes);
-        if (changes > 0)
+        if (changes > 0) {
             dead += remove_dead_nodes(graph);
+        }
     };
     if (options.run_passes) {
         run("simplify", simplify);

@@ -34,24 +34,28 @@ struct Mapping {
 };
 
 std::optional<Mapping> mapping_of(const Node* node) {
-    if (!node)
+    if (!node) {
         return std::nullopt;
+    }
     const Value* bytes =
         node->attributes.function == VNPU_FN_QUANTIZE ? node->result() : node->operands[0];
     const std::optional<double> scale = scalar_of(node->operands[1]);
     const std::optional<double> zero_point = node->operand(2) ? scalar_of(node->operand(2)) : 0.0;
     if (!is_byte(bytes->type) || !(scale >= 1 / max_scale && scale <= max_scale) || !zero_point ||
-        std::abs(*zero_point) > UINT8_MAX || node->operands[0]->rank() != node->result()->rank())
+        std::abs(*zero_point) > UINT8_MAX || node->operands[0]->rank() != node->result()->rank()) {
         return std::nullopt;
+    }
     return Mapping{bytes->type, static_cast<float>(*scale), static_cast<int32_t>(*zero_point)};
 }
 
 // Symmetric weights come with a list of zeros, and multiply faster without it.
 bool is_all_zero(const Value* value) {
-    if (const Node* reshape = produced_by(value, Op::reshape))
+    if (const Node* reshape = produced_by(value, Op::reshape)) {
         value = reshape->operands[0];
-    if (!value->is_stored() || value->data.size() > max_inspected_bytes)
+    }
+    if (!value->is_stored() || value->data.size() > max_inspected_bytes) {
         return false;
+    }
     const std::string bytes = value->literal ? value->literal->bytes() : value->data.bytes();
     return bytes.find_first_not_of('\0') == std::string::npos;
 }
@@ -59,8 +63,9 @@ bool is_all_zero(const Value* value) {
 // Whether a parameter of `weights` varies along no axis but `axis`.
 bool varies_only_along(const Value* parameter, const Value* weights, int64_t axis) {
     for (int64_t own = 0; parameter && own < parameter->rank(); ++own) {
-        if (parameter->shape[own] != 1 && own + weights->rank() - parameter->rank() != axis)
+        if (parameter->shape[own] != 1 && own + weights->rank() - parameter->rank() != axis) {
             return false;
+        }
     }
     return true;
 }
@@ -70,18 +75,21 @@ Value* make_integer_product(Rewriter& rewriter, const Node& node) {
     const Node* input = dequantization_of(node.operands[0]);
     const Node* weights = dequantization_of(transpose ? transpose->operands[0] : node.operands[1]);
     if (!mapping_of(input) || !weights || node.attributes.flags != 0 ||
-        node.result()->type != VNPU_TYPE_F32 || node.operands.size() > product::input_zero_point)
+        node.result()->type != VNPU_TYPE_F32 || node.operands.size() > product::input_zero_point) {
         return nullptr;
+    }
     Value* bytes = weights->operands[0];
     int64_t columns = node.op == Op::matmul ? bytes->rank() - 1 : 0;
-    if (!is_byte(bytes->type) || bytes->shape != weights->result()->shape)
+    if (!is_byte(bytes->type) || bytes->shape != weights->result()->shape) {
         return nullptr;
+    }
     columns = transpose ? transpose->attributes.axes[columns] : columns;
     if (!varies_only_along(weights->operands[1], bytes, columns) ||
         !varies_only_along(weights->operand(2), bytes, columns) ||
         !byte_sums_fit(node.op, node.operands[1]->shape) ||
-        magnitude_bound(weights->operands[1]) > max_scale)
+        magnitude_bound(weights->operands[1]) > max_scale) {
         return nullptr;
+    }
 
     const auto zero_point = [&](const Node* dequantize) {
         Value* given = dequantize->operand(2);
@@ -108,8 +116,9 @@ Value* absorb_cast(Rewriter& rewriter, const Node& node) {
     const Node* product = sums->producer;
     if (!is_product(product) || !is_byte(product->operands[0]->type) ||
         sums->type != VNPU_TYPE_I32 || node.result()->type != VNPU_TYPE_F32 ||
-        !rewriter.used_once(sums))
+        !rewriter.used_once(sums)) {
         return nullptr;
+    }
     Attributes attributes = product->attributes;
     attributes.type = VNPU_TYPE_F32;
     rewriter.absorb(*product);
@@ -121,23 +130,26 @@ Value* add_bytes(Rewriter& rewriter, const Node& sum, const Mapping& to) {
     const Node* left = dequantization_of(sum.operands[0]);
     const Node* right = dequantization_of(sum.operands[1]);
     const std::optional<Mapping> a = mapping_of(left), b = mapping_of(right);
-    if (!a || !b)
+    if (!a || !b) {
         return nullptr;
+    }
 
     // Ties go to the even number, so only an even zero point may be added before rounding.
     const int32_t added_later = to.zero_point & 1;
     const int32_t zero_point = to.zero_point - added_later;
     const auto least = static_cast<float>((to.type == VNPU_TYPE_I8 ? INT8_MIN : 0) - added_later);
     vnpu_activation limits{VNPU_FN_CLAMP, least, least + UINT8_MAX};
-    if (sum.attributes.activation.function == VNPU_FN_RELU)
+    if (sum.attributes.activation.function == VNPU_FN_RELU) {
         limits.alpha = static_cast<float>(zero_point);
-    else if (sum.attributes.activation.function != VNPU_FN_IDENTITY)
+    } else if (sum.attributes.activation.function != VNPU_FN_IDENTITY) {
         return nullptr;
+    }
 
     const float alpha = a->scale / to.scale, beta = b->scale / to.scale;
     // Past this, terms that cancel would leave less than a step's precision.
-    if (std::max(alpha, beta) > max_scale_ratio)
+    if (std::max(alpha, beta) > max_scale_ratio) {
         return nullptr;
+    }
     const double offset = zero_point - double{alpha} * a->zero_point - double{beta} * b->zero_point;
     rewriter.absorb(sum);
     Value* rounded = rewriter.add(
@@ -148,8 +160,9 @@ Value* add_bytes(Rewriter& rewriter, const Node& sum, const Mapping& to) {
          .alpha = alpha,
          .beta = beta,
          .activation = limits});
-    if (!added_later)
+    if (!added_later) {
         return rounded;
+    }
     return rewriter.add(Op::elementwise, {rounded},
                         {.function = VNPU_FN_AFFINE, .type = to.type, .alpha = 1, .beta = 1});
 }
@@ -158,18 +171,22 @@ Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
     const std::optional<Mapping> mapping =
         is_function(node, VNPU_FN_QUANTIZE) ? mapping_of(&node) : std::nullopt;
     const Node* source = mapping ? node.operands[0]->producer : nullptr;
-    if (!source || node.operands[0]->type != VNPU_TYPE_F32)
+    if (!source || node.operands[0]->type != VNPU_TYPE_F32) {
         return nullptr;
+    }
     const auto bytes_behind = [&](const Value* value) {
         const Node* dequantize = dequantization_of(value);
         return mapping_of(dequantize) == mapping ? dequantize->operands[0] : nullptr;
     };
-    if (Value* bytes = bytes_behind(node.operands[0]))
+    if (Value* bytes = bytes_behind(node.operands[0])) {
         return bytes;
-    if (!rewriter.used_once(node.operands[0]))
+    }
+    if (!rewriter.used_once(node.operands[0])) {
         return nullptr;
-    if (source->op == Op::elementwise && source->attributes.function == VNPU_FN_ADD)
+    }
+    if (source->op == Op::elementwise && source->attributes.function == VNPU_FN_ADD) {
         return add_bytes(rewriter, *source, *mapping);
+    }
 
     // What only selects elements can select the bytes.
     Values operands = source->operands;
@@ -177,8 +194,9 @@ Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
     if (is_view(source->op) ||
         (source->op == Op::pool && attributes.function == VNPU_POOLING_MAX)) {
         operands[0] = bytes_behind(operands[0]);
-        if (!operands[0])
+        if (!operands[0]) {
             return nullptr;
+        }
     } else if (is_product(source) && is_byte(operands[0]->type)) {
         attributes.type = mapping->type;
         attributes.requantization = {mapping->scale, mapping->zero_point};
@@ -193,8 +211,9 @@ Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
 
 size_t use_integer_products(Graph& graph) {
     return Rewriter::apply_rule(graph, [](Rewriter& rewriter, const Node& node) {
-        if (is_product(&node))
+        if (is_product(&node)) {
             return make_integer_product(rewriter, node);
+        }
         return node.op == Op::cast ? absorb_cast(rewriter, node) : nullptr;
     });
 }

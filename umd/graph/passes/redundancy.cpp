@@ -18,8 +18,9 @@ bool requires_something(const Node* node) {
 size_t sweep(Block& block, std::vector<bool>& live) {
     const auto mark = [&](const std::vector<Value*>& values) {
         for (const Value* value : values) {
-            if (value)
+            if (value) {
                 live[value->id] = true;
+            }
         }
     };
     mark(block.results);
@@ -33,8 +34,9 @@ size_t sweep(Block& block, std::vector<bool>& live) {
             continue;
         }
         mark(node.operands);
-        for (Block& body : node.bodies)
+        for (Block& body : node.bodies) {
             removed += sweep(body, live);
+        }
     }
     return removed + std::erase(block.nodes, nullptr);
 }
@@ -53,23 +55,27 @@ public:
         std::vector<const std::string*> own_keys;
         for (Node* node : block.nodes) {
             substitute(node->operands);
-            for (Block& body : node->bodies)
+            for (Block& body : node->bodies) {
                 merged += merge(body);
-            if (!node->bodies.empty() || node->custom)
+            }
+            if (!node->bodies.empty() || node->custom) {
                 continue;
+            }
             const auto [entry, is_new] = nodes_.emplace(key_of(*node), node);
             if (is_new) {
                 own_keys.push_back(&entry->first);
                 continue;
             }
-            for (size_t index = 0; index < node->results.size(); ++index)
+            for (size_t index = 0; index < node->results.size(); ++index) {
                 replacements_[node->results[index]->id] = entry->second->results[index];
+            }
             ++merged;
         }
         substitute(block.results);
         // Later nodes outside this block cannot see its values.
-        for (const std::string* key : own_keys)
+        for (const std::string* key : own_keys) {
             nodes_.erase(nodes_.find(*key));
+        }
         return merged;
     }
 
@@ -78,15 +84,17 @@ private:
         std::string key;
         append_bytes(key, node.op);
         append_bytes(key, node.attributes);
-        for (const Value* operand : node.operands)
+        for (const Value* operand : node.operands) {
             append_bytes(key, operand ? operand->id : UINT32_MAX);
+        }
         return key;
     }
 
     void substitute(std::vector<Value*>& values) {
         for (Value*& value : values) {
-            if (!value)
+            if (!value) {
                 continue;
+            }
             Value*& replacement = replacements_[value->id];
             if (!replacement && value->is_stored() && value->literal) {
                 std::string key = describe(value->type, value->shape) + value->literal->bytes();

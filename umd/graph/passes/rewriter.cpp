@@ -26,26 +26,31 @@ size_t Rewriter::apply_rule(Graph& graph, const Rule& rule) {
 }
 
 void Rewriter::absorb(const Node& node) {
-    if (node.origin.size() >= max_origin_length)
+    if (node.origin.size() >= max_origin_length) {
         set_origin(node.origin);
-    else if (origin().size() < max_origin_length && origin().find(node.origin) == std::string::npos)
+    } else if (origin().size() < max_origin_length &&
+               origin().find(node.origin) == std::string::npos) {
         set_origin(node.origin + " + " + origin());
+    }
 }
 
 // A use in a nested body counts twice, because a loop may repeat it.
 void Rewriter::count_uses(const Block& block, uint32_t depth, std::vector<uint32_t>& depths) {
     const auto count = [&](const Values& values) {
         for (const Value* value : values) {
-            if (value)
+            if (value) {
                 uses_[value->id] += depths[value->id] == depth ? 1 : 2;
+            }
         }
     };
     for (const Node* node : block.nodes) {
         count(node->operands);
-        for (const Block& body : node->bodies)
+        for (const Block& body : node->bodies) {
             count_uses(body, depth + 1, depths);
-        for (const Value* result : node->results)
+        }
+        for (const Value* result : node->results) {
             depths[result->id] = depth;
+        }
     }
     count(block.results);
 }
@@ -54,8 +59,9 @@ void Rewriter::rewrite(Block& block, const Rule& rule) {
     within(block, [&] {
         for (Node* node : std::exchange(block.nodes, {})) {
             substitute(node->operands);
-            for (Block& body : node->bodies)
+            for (Block& body : node->bodies) {
                 rewrite(body, rule);
+            }
             set_origin(node->origin);
             if (Value* replacement = rule(*this, *node)) {
                 uses_.resize(std::max<size_t>(uses_.size(), replacement->id + 1));
@@ -71,8 +77,9 @@ void Rewriter::rewrite(Block& block, const Rule& rule) {
 
 void Rewriter::substitute(Values& values) const {
     for (Value*& value : values) {
-        if (value && replacements_[value->id])
+        if (value && replacements_[value->id]) {
             value = replacements_[value->id];
+        }
     }
 }
 
@@ -87,8 +94,9 @@ const Node* produced_by_function(const Value* value, uint32_t function) {
 
 bool is_function(const Node& node, uint32_t function) {
     if (node.op != Op::elementwise || node.attributes.function != function ||
-        node.attributes.activation.function != VNPU_FN_IDENTITY)
+        node.attributes.activation.function != VNPU_FN_IDENTITY) {
         return false;
+    }
     const bool keeps_type = function != VNPU_FN_SELECT && function != VNPU_FN_IS_NAN &&
                             function != VNPU_FN_QUANTIZE && function != VNPU_FN_DEQUANTIZE;
     return !keeps_type || node.result()->type == node.operands[0]->type;
@@ -101,8 +109,9 @@ bool has_jumps(uint32_t function) {
 }
 
 std::optional<double> scalar_of(const Value* value) {
-    if (!value || !value->is_known() || value->literal->size() != 1)
+    if (!value || !value->is_known() || value->literal->size() != 1) {
         return std::nullopt;
+    }
     return value->literal->real(0);
 }
 
@@ -111,15 +120,17 @@ Scaled strip_factors(Value* value) {
     for (int count = 0; count < max_factors && is_narrow_float(value->type); ++count) {
         const Node* divide = produced_by_function(scaled.source, VNPU_FN_DIV);
         const Node* node = divide ? divide : produced_by_function(scaled.source, VNPU_FN_MUL);
-        if (!node)
+        if (!node) {
             break;
+        }
         const size_t side = divide || scalar_of(node->operands[1]) ? 1 : 0;
         Value* other = node->operands[1 - side];
         const double number = scalar_of(node->operands[side]).value_or(0);
         const double factor = divide ? scaled.factor / number : scaled.factor * number;
         if (!std::isnormal(static_cast<float>(factor)) || other->rank() != value->rank() ||
-            other->type != value->type)
+            other->type != value->type) {
             break;
+        }
         scaled = {other, factor};
     }
     return scaled;

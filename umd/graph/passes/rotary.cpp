@@ -21,8 +21,9 @@ bool is_half_of(const Value* value, const Value* x, int64_t half) {
     if (!slice || slice->operands[0] != x || !slice->operand(3) ||
         slice->operands[3]->shape != Dims{1} ||
         !std::all_of(slice->operands.begin() + 1, slice->operands.end(),
-                     [](const Value* bound) { return bound->is_known(); }))
+                     [](const Value* bound) { return bound->is_known(); })) {
         return false;
+    }
     const std::vector<const Facts*> facts(slice->operands.begin(), slice->operands.end());
     const SliceGeometry geometry = slice_geometry(Operands(facts));
     const int64_t length = geometry.shape.back();
@@ -34,14 +35,17 @@ bool is_half_of(const Value* value, const Value* x, int64_t half) {
 bool repeats_its_half(Value* value) {
     for (int link = 0; link < max_links; ++link) {
         const Node* node = strip_factors(value).source->producer;
-        if (!node)
+        if (!node) {
             return false;
-        if (node->op == Op::concat)
+        }
+        if (node->op == Op::concat) {
             return joins_two_on_last_axis(node) && node->operands[0] == node->operands[1];
+        }
         const bool by_element =
             node->op == Op::cast || (node->op == Op::elementwise && node->operands.size() == 1);
-        if (!by_element && !(node->op == Op::unsqueeze && node->result()->shape.back() > 1))
+        if (!by_element && !(node->op == Op::unsqueeze && node->result()->shape.back() > 1)) {
             return false;
+        }
         value = node->operands[0];
     }
     return false;
@@ -59,21 +63,24 @@ bool is_rotated(const Value* value, const Value* x) {
 
 // x * cos + rotated(x) * sin
 Value* fuse_rope_node(Rewriter& rewriter, const Node& node) {
-    if (!is_function(node, VNPU_FN_ADD) || !is_narrow_float(node.result()->type))
+    if (!is_function(node, VNPU_FN_ADD) || !is_narrow_float(node.result()->type)) {
         return nullptr;
+    }
     return in_either_order(node, [&](Value* first, Value* second) -> Value* {
         const Node* straight = produced_by_function(first, VNPU_FN_MUL);
         const Node* turned = produced_by_function(second, VNPU_FN_MUL);
-        if (!straight || !turned)
+        if (!straight || !turned) {
             return nullptr;
+        }
         return in_either_order(*straight, [&](Value* x, Value* cos) {
             return in_either_order(*turned, [&](Value* rotated, Value* sin) -> Value* {
                 const auto is_table = [&](Value* table) {
                     return repeats_its_half(table) && table->shape.back() == x->shape.back();
                 };
                 if (!is_rotated(rotated, x) || x->rank() != node.result()->rank() ||
-                    !is_table(cos) || !is_table(sin))
+                    !is_table(cos) || !is_table(sin)) {
                     return nullptr;
+                }
                 const int64_t pairs = x->shape.back() / 2;
                 rewriter.absorb(*rotated->producer);
                 return rewriter.add(Op::rope, {x, rewriter.slice(cos, -1, 0, pairs),

@@ -19,8 +19,9 @@ Value* simplify_transpose(Rewriter& rewriter, const Node& node) {
         source = inner->operands[0];
         order = inner->attributes.axes.permuted(order);
     }
-    if (order == Dims::range(0, order.size()))
+    if (order == Dims::range(0, order.size())) {
         return source;
+    }
     return source == node.operands[0] ? nullptr : rewriter.transpose(source, order);
 }
 
@@ -28,8 +29,9 @@ Value* simplify_transpose(Rewriter& rewriter, const Node& node) {
 Value* as_transposition(Rewriter& rewriter, const Node& node) {
     const Node* transpose = produced_by(node.operands[0], Op::transpose);
     const Node* merge = transpose ? produced_by(transpose->operands[0], Op::reshape) : nullptr;
-    if (!merge || transpose->attributes.axes != Dims{0, 2, 1} || merge->operands[0]->rank() < 2)
+    if (!merge || transpose->attributes.axes != Dims{0, 2, 1} || merge->operands[0]->rank() < 2) {
         return nullptr;
+    }
     Value* x = merge->operands[0];
     const int64_t last = x->rank() - 1;
     const Dims order = Dims::range(0, last - 1).append(Dims{last, last - 1});
@@ -49,35 +51,43 @@ bool fixes_an_extent(const Value* result, const Value* source) {
 Value* simplify_reshape(Rewriter& rewriter, const Node& node) {
     Value* x = node.operands[0];
     const Value* result = node.result();
-    if (Value* transposed = as_transposition(rewriter, node))
+    if (Value* transposed = as_transposition(rewriter, node)) {
         return transposed;
+    }
     const Node* inner = produced_by(x, Op::reshape);
     for (Value* source : {inner ? inner->operands[0] : x, x}) {
         if (same_extents(result, source, Dims::range(0, result->rank())) &&
-            !fixes_an_extent(result, source))
+            !fixes_an_extent(result, source)) {
             return source;
+        }
     }
     // One dynamic extent follows from the others, so no plan has to compute it.
     const bool is_implied = std::count(result->shape.begin(), result->shape.end(), dynamic) <= 1 &&
                             !result->shape.contains(0);
-    if (!is_implied || (!inner && node.operands[1]->is_known()))
+    if (!is_implied || (!inner && node.operands[1]->is_known())) {
         return nullptr;
+    }
     return rewriter.reshape(inner ? inner->operands[0] : x, result->shape);
 }
 
 Value* simplify_elementwise(Rewriter& rewriter, const Node& node) {
     Value* x = node.operands[0];
-    if (x->rank() != node.result()->rank())
+    if (x->rank() != node.result()->rank()) {
         return nullptr;
+    }
     const std::optional<double> number = scalar_of(node.operand(1));
-    if (number == 1.0 && (is_function(node, VNPU_FN_MUL) || is_function(node, VNPU_FN_DIV)))
+    if (number == 1.0 && (is_function(node, VNPU_FN_MUL) || is_function(node, VNPU_FN_DIV))) {
         return x;
-    if (!is_function(node, VNPU_FN_POW) || !is_float(x->type))
+    }
+    if (!is_function(node, VNPU_FN_POW) || !is_float(x->type)) {
         return nullptr;
-    if (number == 2.0)
+    }
+    if (number == 2.0) {
         return rewriter.apply(VNPU_FN_MUL, x, x);
-    if (number != 3.0)
+    }
+    if (number != 3.0) {
         return nullptr;
+    }
     const DataType wide = is_half(x->type) ? VNPU_TYPE_F32 : x->type;
     return rewriter.apply(
         VNPU_FN_MUL, x,
@@ -90,8 +100,9 @@ Value* fold_padding(Rewriter& rewriter, const Node& node) {
     if (!pad || pad->attributes.function != VNPU_PAD_CONSTANT || pad->operand(3) ||
         (pad->operand(2) && scalar_of(pad->operand(2)) != 0.0) || !pad->operands[1]->is_known() ||
         !is_float(pad->result()->type) || node.attributes.flags != 0 ||
-        node.attributes.window.auto_pad != AutoPad::none)
+        node.attributes.window.auto_pad != AutoPad::none) {
         return nullptr;
+    }
     const std::vector<int64_t>& pads = pad->operands[1]->literal->cells;
     const int64_t rank = pad->result()->rank();
     Attributes attributes = node.attributes;
@@ -99,10 +110,12 @@ Value* fold_padding(Rewriter& rewriter, const Node& node) {
         const int64_t axis = index % rank;
         Window::PerAxis& side =
             index < rank ? attributes.window.pads_before : attributes.window.pads_after;
-        if (pads[index] < 0 || pads[index] > (axis < 2 ? 0 : INT32_MAX - side[axis - 2]))
+        if (pads[index] < 0 || pads[index] > (axis < 2 ? 0 : INT32_MAX - side[axis - 2])) {
             return nullptr;
-        if (axis >= 2)
+        }
+        if (axis >= 2) {
             side[axis - 2] += static_cast<int32_t>(pads[index]);
+        }
     }
     Values operands = node.operands;
     operands[0] = pad->operands[0];

@@ -19,8 +19,9 @@ uintptr_t Arena::allocate(uint64_t size) {
     }
     const auto [hole_size, offset] = *best;
     remove_hole(offset, hole_size);
-    if (hole_size > size)
+    if (hole_size > size) {
         add_hole(offset + size, hole_size - size);
+    }
     return base() + offset;
 }
 
@@ -38,10 +39,11 @@ void Arena::release(uintptr_t address, uint64_t size) {
             remove_hole(before->first, before->second);
         }
     }
-    if (end == top_)
+    if (end == top_) {
         top_ = start;
-    else
+    } else {
         add_hole(start, end - start);
+    }
 }
 
 std::span<std::byte> Arena::spare() const {

@@ -46,28 +46,33 @@ Tensor& Emitter::to_device(Tensor& tensor) {
 }
 
 void Emitter::to_cpu(Tensor& tensor) {
-    if (tensor.literal)
+    if (tensor.literal) {
         return;
-    if (element_count(tensor.shape) > max_download_elements)
+    }
+    if (element_count(tensor.shape) > max_download_elements) {
         invalid("{} is too large to describe a shape", describe(tensor.type, tensor.shape));
+    }
     std::string bytes(tensor.size_bytes(), '\0');
     if (!tensor.on_device) {
         tensor.stored->read(bytes.data());
     } else if (!bytes.empty()) {
         const Tensor dense = is_dense(tensor.descriptor()) ? tensor : dense_copy(tensor);
         target_.download(dense.memory.address, bytes.data(), bytes.size());
-        if (record_ && shows_bad_data(*record_))
+        if (record_ && shows_bad_data(*record_)) {
             invalid("it depends on bad data");
+        }
     }
     tensor.literal =
         std::make_shared<Literal>(Literal::from_bytes(tensor.type, tensor.shape, bytes.data()));
-    if (tensor.literal->is_partial())
+    if (tensor.literal->is_partial()) {
         invalid("{} is out of range for a shape", unknown_element);
+    }
 }
 
 void Emitter::copy(const Tensor& to, const Tensor& from) {
-    if (to.shape.contains(0))
+    if (to.shape.contains(0)) {
         return;
+    }
     if (from.on_device) {
         const vnpu_tensor out = to.descriptor();
         const vnpu_tensor in = from.descriptor();
@@ -100,8 +105,9 @@ void Emitter::call_operator(const std::function<vnpu_status(vnpu_op_call*)>& fun
         const Error error(status, vnpu_get_last_error());
         call.flags = VNPU_OP_PLAN_ONLY;
         if (!call.workspace || function(&call) != VNPU_SUCCESS ||
-            call.workspace_needed <= call.workspace_size)
+            call.workspace_needed <= call.workspace_size) {
             throw Error(error);
+        }
     }
     target_.note_workspace(call.workspace_needed);
     note(call);
@@ -109,8 +115,9 @@ void Emitter::call_operator(const std::function<vnpu_status(vnpu_op_call*)>& fun
 
 void Emitter::note(const vnpu_op_call& call) {
     launches_ += call.launch_count;
-    if (!kernels_ || call.launch_count == 0)
+    if (!kernels_ || call.launch_count == 0) {
         return;
+    }
     *kernels_ += fmt::format("{}{}{}", kernels_->empty() ? "" : ", ", call.kernel,
                              call.is_scalar ? " (scalar tile code)" : "");
 }

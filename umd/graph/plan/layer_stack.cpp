@@ -25,15 +25,17 @@ Tensor join(Emitter& emitter, const Facts& layer, int64_t count, std::vector<Ten
 }  // namespace
 
 void LayerStack::push(Tensor layer) {
-    if (count_++ == 0)
+    if (count_++ == 0) {
         layer_ = {layer.type, layer.shape};
+    }
     if (layer.shape != layer_.shape || layer.type != layer_.type) {
         invalid("the iterations give {} and {}, which cannot be stacked", describe(layer_.shape),
                 describe(layer.shape));
     }
     loose_.push_back(std::move(layer));
-    if (std::ssize(loose_) == layers_in_a_block)
+    if (std::ssize(loose_) == layers_in_a_block) {
         blocks_.push_back(join(*emitter_, layer_, layers_in_a_block, loose_));
+    }
 }
 
 Tensor LayerStack::finish(const Value& declared) {

@@ -14,8 +14,9 @@ namespace {
 class Argument {
 public:
     explicit Argument(const Tensor* tensor) : present_(tensor) {
-        if (tensor)
+        if (tensor) {
             descriptor_ = tensor->descriptor();
+        }
     }
     explicit Argument(const Tensor& tensor) : Argument(&tensor) {}
 
@@ -51,16 +52,20 @@ public:
     explicit Lowerer(const Lowering& lowering) : Lowering(lowering) {}
 
     void run() {
-        if (is_view(node.op))
+        if (is_view(node.op)) {
             return view();
-        if (node.op == Op::pack_matrix || node.op == Op::pack_filter)
+        }
+        if (node.op == Op::pack_matrix || node.op == Op::pack_filter) {
             return pack();
-        if (node.op == Op::custom)
+        }
+        if (node.op == Op::custom) {
             return custom();
+        }
         // An empty result needs no work, but a dynamic quantisation has a scale even then.
         if (results[0]->shape.contains(0) && node.op != Op::dynamic_quantize) {
-            for (size_t index = 0; index < results.size(); ++index)
+            for (size_t index = 0; index < results.size(); ++index) {
                 dense_result(index);
+            }
             return;
         }
         switch (node.op) {
@@ -117,10 +122,11 @@ private:
 
     const Tensor& result(const Dims& order, size_t index = 0) const {
         Tensor& tensor = *results[index];
-        if (const int32_t output = result_of_value[node.results[index]->id]; output >= 0)
+        if (const int32_t output = result_of_value[node.results[index]->id]; output >= 0) {
             Emitter::place(tensor, destinations.place(output, tensor.size_bytes()));
-        else
+        } else {
             emitter.allocate(tensor, order);
+        }
         return tensor;
     }
     const Tensor& dense_result(size_t index = 0) const {
@@ -133,8 +139,9 @@ private:
     const Tensor& largest_operand() const {
         const Tensor* largest = operands[0];
         for (const Tensor* candidate : operands) {
-            if (candidate && element_count(candidate->shape) > element_count(largest->shape))
+            if (candidate && element_count(candidate->shape) > element_count(largest->shape)) {
                 largest = candidate;
+            }
         }
         return *largest;
     }
@@ -237,8 +244,9 @@ private:
 
     void reduce() const {
         uint32_t axes = 0;
-        for (const int64_t each : facts.integers(1))
+        for (const int64_t each : facts.integers(1)) {
             axes |= 1U << normalize_axis(each, rank());
+        }
         launch(vnpu_op_reduce, {.function = attributes_.function,
                                 .out = Argument(result_like(in(0))),
                                 .in = operand(0),
@@ -330,11 +338,13 @@ private:
 
     void pack() const {
         DataType& type = results[0]->type;
-        if (in(0).type == VNPU_TYPE_F32 && is_half(type) && !weights_fit(type))
+        if (in(0).type == VNPU_TYPE_F32 && is_half(type) && !weights_fit(type)) {
             type = VNPU_TYPE_F32;
+        }
         const int32_t output = result_of_value[node.result()->id];
-        if (node.op == Op::pack_filter)
+        if (node.op == Op::pack_filter) {
             return pack_filter(*results[0], output, in(0));
+        }
         pack_into(
             *results[0], output, vnpu_op_pack_matrix,
             vnpu_pack_matrix_desc{.struct_size = sizeof(vnpu_pack_matrix_desc),
@@ -349,8 +359,9 @@ private:
     void multiply() const {
         const Dims shape = product_shape(node.op, attributes_, facts);
         const Tensor& out = node.op == Op::matmul ? dense_result() : result(channels_last(rank()));
-        if (shape == out.shape)
+        if (shape == out.shape) {
             return emit_product(out, optional(product::residual), attributes_.activation);
+        }
 
         // The residual is the larger, which fusion cannot rule out while extents are dynamic.
         const Tensor partial = emitter.temporary(VNPU_TYPE_F32, shape);
@@ -403,8 +414,9 @@ private:
                                            .b_zero_point = operand(product::weights_zero_point),
                                            .epilogue = is_plain ? nullptr : &epilogue});
         }
-        if (!weights.packed)
+        if (!weights.packed) {
             pack_filter(weights, -1, in(product::weights));
+        }
         const WindowGeometry geometry =
             window_geometry(attributes_.window, in(0).shape, weights.shape.part(2, out.rank()),
                             attributes_.flags & VNPU_FILTER_TRANSPOSED);
@@ -422,8 +434,9 @@ private:
         const Argument out(result(order).permuted(order)), image(in(0).permuted(order));
         vnpu_pool_desc desc{0, static_cast<vnpu_pooling>(attributes_.function), out, image};
         Dims taps;
-        for (int64_t each = 0; each < rank() - 2; ++each)
+        for (int64_t each = 0; each < rank() - 2; ++each) {
             taps.push_back(desc.taps[each] = attributes_.window.taps[each]);
+        }
         desc.window = window_geometry(attributes_.window, in(0).shape, taps, false).window;
         launch(vnpu_op_pool, desc);
     }
@@ -454,8 +467,9 @@ private:
         const Tensor causal =
             flags != attributes_.flags ? causal_mask(query.shape[2], key.shape[2]) : Tensor{};
         const Argument mask(causal.on_device ? &causal : optional(3));
-        if (!fits && (flags & ~VNPU_ATTENTION_ZERO_NAN) == 0)
+        if (!fits && (flags & ~VNPU_ATTENTION_ZERO_NAN) == 0) {
             return attention_by_products(out, query, key, value, mask);
+        }
         launch(vnpu_op_attention, {.flags = flags,
                                    .out = Argument(out),
                                    .query = Argument(query),
@@ -488,8 +502,9 @@ private:
         multiply(scores, query, key.permuted({0, 1, 3, 2}));
         float scale = attributes_.alpha != 0 ? attributes_.alpha
                                              : 1 / std::sqrt(static_cast<float>(key.shape[3]));
-        if (const float cap = attributes_.beta; cap != 0)
+        if (const float cap = attributes_.beta; cap != 0) {
             change(VNPU_FN_AFFINE, std::exchange(scale, cap) / cap, {VNPU_FN_TANH});
+        }
         if (optional(4)) {
             launch(vnpu_op_elementwise, {.function = VNPU_FN_SELECT,
                                          .out = in_place,
@@ -499,8 +514,9 @@ private:
         }
         launch(vnpu_op_softmax,
                {.out = in_place, .in = in_place, .bias = mask, .scale = &scale, .axes = 1U << 3});
-        if (attributes_.flags & VNPU_ATTENTION_ZERO_NAN)
+        if (attributes_.flags & VNPU_ATTENTION_ZERO_NAN) {
             change(VNPU_FN_THRESHOLDED_RELU, 0);  // a NaN is not above the threshold
+        }
         multiply(out, scores, value);
     }
 
@@ -516,15 +532,18 @@ private:
 
     void custom() const {
         std::vector<vnpu_tensor> inputs, outputs;
-        for (size_t index = 0; index < results.size(); ++index)
+        for (size_t index = 0; index < results.size(); ++index) {
             outputs.push_back(dense_result(index).descriptor());
+        }
         if (std::all_of(results.begin(), results.end(),
-                        [](const Tensor* each) { return each->shape.contains(0); }))
+                        [](const Tensor* each) { return each->shape.contains(0); })) {
             return;
+        }
         std::vector<Tensor> copies;
         for (const Tensor* given : operands) {
-            if (given && !is_dense(given->descriptor()))
+            if (given && !is_dense(given->descriptor())) {
                 given = &copies.emplace_back(emitter.dense_copy(*given));
+            }
             vnpu_tensor& input = inputs.emplace_back();
             // An axis of one element may have had any stride.
             if (given) {
@@ -535,8 +554,9 @@ private:
         emitter.launch([&](vnpu_stream stream, vnpu_op_call* call) {
             call->kernel = node.custom->callee->name.c_str();
             call->launch_count = 1;
-            if (!(call->flags & VNPU_OP_PLAN_ONLY))
+            if (!(call->flags & VNPU_OP_PLAN_ONLY)) {
                 node.custom->launch(inputs, outputs, stream);
+            }
             return VNPU_SUCCESS;
         });
     }

@@ -14,12 +14,14 @@ void find_last_uses(Sequence& sequence, Predicate owns) {
     std::unordered_set<const Value*> needed_later(sequence.results.begin(), sequence.results.end());
     for (auto step = sequence.steps.rbegin(); step != sequence.steps.rend(); ++step) {
         const auto note = [&](const Value& value) {
-            if (owns(value) && needed_later.insert(&value).second)
+            if (owns(value) && needed_later.insert(&value).second) {
                 step->last_uses.push_back(value.id);
+            }
         };
         for_each_use(*step->node, note);
-        for (const Value* result : step->node->results)
+        for (const Value* result : step->node->results) {
             note(*result);
+        }
     }
 }
 
@@ -32,28 +34,33 @@ public:
         Sequence sequence{block.parameters, {}, block.results};
         std::unordered_set<const Value*> own(block.parameters.begin(), block.parameters.end());
         for (const Node* node : block.nodes) {
-            if (node->result()->is_constant)
+            if (node->result()->is_constant) {
                 continue;
+            }
             for (size_t index = 0; index < node->operands.size(); ++index) {
                 Value* operand = node->operands[index];
-                if (operand && !(operand->is_known() && info(node->op).plans_with(index)))
+                if (operand && !(operand->is_known() && info(node->op).plans_with(index))) {
                     keep_if_constant(operand);
+                }
             }
             Schedule::Step step{node};
-            for (const Block& body : node->bodies)
+            for (const Block& body : node->bodies) {
                 step.bodies.push_back(split(body));
+            }
             sequence.steps.push_back(std::move(step));
             own.insert(node->results.begin(), node->results.end());
         }
-        for (Value* result : block.results)
+        for (Value* result : block.results) {
             keep_if_constant(result);
+        }
         find_last_uses(sequence, [&](const Value& value) { return own.contains(&value); });
         return sequence;
     }
 
     void keep_if_constant(Value* value) {
-        if (!value->is_constant || is_weight_[value->id])
+        if (!value->is_constant || is_weight_[value->id]) {
             return;
+        }
         is_weight_[value->id] = true;
         setup_.results.push_back(value);
         schedule_producers(value);
@@ -71,8 +78,10 @@ private:
             }
             const size_t before = pending.size();
             for (const Value* operand : node->operands) {
-                if (operand && operand->producer && !is_scheduled_[operand->producer->result()->id])
+                if (operand && operand->producer &&
+                    !is_scheduled_[operand->producer->result()->id]) {
                     pending.push_back(operand);
+                }
             }
             if (pending.size() == before) {
                 is_scheduled_[node->result()->id] = true;
@@ -91,8 +100,9 @@ void mark_steering_values(const Block& block, std::vector<bool>& steers) {
         const Node& node = **next;
         for (const Block& body : node.bodies) {
             for (size_t index = 0; node.op == Op::branch && index < body.results.size(); ++index) {
-                if (steers[node.results[index]->id])
+                if (steers[node.results[index]->id]) {
                     steers[body.results[index]->id] = true;
+                }
             }
             mark_steering_values(body, steers);
         }
@@ -101,8 +111,9 @@ void mark_steering_values(const Block& block, std::vector<bool>& steers) {
         for (size_t index = 0; index < node.operands.size(); ++index) {
             const Value* operand = node.operands[index];
             if (operand && (about.plans_with(index) ||
-                            (passes_on && element_count(operand->shape) <= max_literal_elements)))
+                            (passes_on && element_count(operand->shape) <= max_literal_elements))) {
                 steers[operand->id] = true;
+            }
         }
     }
 }
@@ -113,15 +124,17 @@ Schedule::Schedule(const Graph& graph) {
     Splitter splitter(graph, setup);
     main = splitter.split(graph.main);
     for (const Port& input : graph.inputs) {
-        if (input.default_value)
+        if (input.default_value) {
             splitter.keep_if_constant(input.default_value);
+        }
     }
     find_last_uses(setup, [](const Value&) { return true; });
 
     std::vector<bool> steers(graph.values.size());
     mark_steering_values(graph.main, steers);
-    for (const Value* input : graph.main.parameters)
+    for (const Value* input : graph.main.parameters) {
         input_steers_plan.push_back(steers[input->id]);
+    }
 }
 
 }  // namespace vnpu::graph

@@ -50,8 +50,9 @@ void RecordingTarget::count_step() {
 }
 
 void RecordingTarget::foresee_steps(uint64_t count) const {
-    if (steps_ + count > max_recorded_steps)
+    if (steps_ + count > max_recorded_steps) {
         throw NotRecordable();
+    }
 }
 
 Memory ImmediateTarget::allocate(uint64_t size) {

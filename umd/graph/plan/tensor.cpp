@@ -14,21 +14,24 @@ Dims Tensor::memory_order() const {
     const auto is_placed = [this](int64_t axis) { return shape[axis] > 1 && strides[axis] != 0; };
     Dims placed;
     for (int64_t axis = 0; axis < rank(); ++axis) {
-        if (is_placed(axis))
+        if (is_placed(axis)) {
             placed.push_back(axis);
+        }
     }
     std::sort(placed.begin(), placed.end(), [this](int64_t a, int64_t b) {
         return std::pair(std::abs(strides[b]), a) < std::pair(std::abs(strides[a]), b);
     });
     Dims order;
-    for (int64_t axis = 0, next = 0; axis < rank(); ++axis)
+    for (int64_t axis = 0, next = 0; axis < rank(); ++axis) {
         order.push_back(is_placed(axis) ? placed[next++] : axis);
+    }
     return order;
 }
 
 vnpu_tensor Tensor::descriptor() const {
-    if (packed)
+    if (packed) {
         invalid("packed weights are used as an ordinary tensor");
+    }
     vnpu_tensor result{reinterpret_cast<void*>(memory.address), type,
                        static_cast<uint32_t>(rank())};
     std::copy(shape.begin(), shape.end(), result.shape);

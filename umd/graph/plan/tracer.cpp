@@ -38,24 +38,27 @@ struct Tracer::Run {
         for (const Step& step : sequence.steps) {
             emitter.target().count_step();
             try {
-                if (step.node->op == Op::branch)
+                if (step.node->op == Op::branch) {
                     run_branch(step);
-                else if (step.node->op == Op::loop)
+                } else if (step.node->op == Op::loop) {
                     run_loop(step);
-                else if (step.node->op == Op::custom)
+                } else if (step.node->op == Op::custom) {
                     run_custom(*step.node);
-                else
+                } else {
                     run_node(*step.node);
+                }
             } catch (const LoopTooLong&) {
                 throw;
             } catch (const Error& error) {
                 // A fault comes from work queued earlier, which may be any node's.
-                if (error.status() >= VNPU_ERROR_FAULT && error.status() != VNPU_ERROR_INTERNAL)
+                if (error.status() >= VNPU_ERROR_FAULT && error.status() != VNPU_ERROR_INTERNAL) {
                     throw;
+                }
                 rethrow_in(step.node->origin, error);
             }
-            for (const uint32_t id : step.last_uses)
+            for (const uint32_t id : step.last_uses) {
                 tracer.tensors_[id] = {};
+            }
         }
     }
 
@@ -63,10 +66,12 @@ struct Tracer::Run {
         operands.clear();
         for (const Value* value : node.operands) {
             Tensor* operand = value ? &tracer.tensor(*value) : nullptr;
-            if (operand && operand->packed && !takes_packed(node.op, operands.size()))
+            if (operand && operand->packed && !takes_packed(node.op, operands.size())) {
                 invalid("packed weights are used as an ordinary tensor");
-            if (operand && info(node.op).plans_with(operands.size()))
+            }
+            if (operand && info(node.op).plans_with(operands.size())) {
                 emitter.to_cpu(*operand);
+            }
             operands.push_back(operand);
         }
         facts.assign(operands.begin(), operands.end());
@@ -75,8 +80,9 @@ struct Tracer::Run {
     void lower_on_device(const Node& node, std::span<Tensor* const> results) {
         const OpInfo& about = info(node.op);
         for (size_t index = 0; index < operands.size(); ++index) {
-            if (operands[index] && !about.plans_with(index))
+            if (operands[index] && !about.plans_with(index)) {
                 emitter.to_device(*operands[index]);
+            }
         }
         const std::optional<TraceRange> range = trace(about.name, node.origin);
         const bool is_watched = can_meet_bad_data(node);
@@ -99,8 +105,9 @@ struct Tracer::Run {
             results[index] = &tracer.tensors_[node.results[index]->id];
             *results[index] = {std::move(inferred[index])};
         }
-        if (!results[0]->literal)
+        if (!results[0]->literal) {
             lower_on_device(node, std::span(results.data(), about.results));
+        }
     }
 
     void run_custom(const Node& node) {
@@ -123,15 +130,17 @@ struct Tracer::Run {
 
     // Names the node in a profile.
     std::optional<TraceRange> trace(const char* operation, const std::string& origin) const {
-        if (!is_traced)
+        if (!is_traced) {
             return std::nullopt;
+        }
         return std::optional<TraceRange>(std::in_place,
                                          fmt::format("{}: {}", operation, origin).c_str());
     }
 
     void add_to_report(const char* operation, const Tensor& result, const std::string& origin) {
-        if (!report || kernels.empty())
+        if (!report || kernels.empty()) {
             return;
+        }
         *report +=
             fmt::format("  {:<12} {:<26} {:>10} B  {}  <- {}\n", operation,
                         describe(result.type, result.shape), result.size_bytes(), kernels, origin);
@@ -139,20 +148,23 @@ struct Tracer::Run {
     }
 
     int64_t read_scalar(Tensor& tensor, const char* what) {
-        if (element_count(tensor.shape) != 1)
+        if (element_count(tensor.shape) != 1) {
             invalid("the {} is {}, not one element", what, describe(tensor.type, tensor.shape));
+        }
         emitter.to_cpu(tensor);
         return tensor.literal->integer(0);
     }
 
     std::vector<Tensor> call(const Sequence& body, std::vector<Tensor> arguments) {
-        for (size_t index = 0; index < arguments.size(); ++index)
+        for (size_t index = 0; index < arguments.size(); ++index) {
             tracer.tensors_[body.parameters[index]->id] = std::move(arguments[index]);
+        }
         run_steps(body);
         std::vector<Tensor> results;
         results.reserve(body.results.size());
-        for (const Value* result : body.results)
+        for (const Value* result : body.results) {
             results.push_back(tracer.tensor(*result));
+        }
         return results;
     }
 
@@ -172,8 +184,9 @@ struct Tracer::Run {
     // Whether the body's condition is the one that it was given, or is true in any case.
     static bool keeps_condition(const Sequence& body) {
         const Value* condition = body.results[0];
-        while (condition->producer && is_view(condition->producer->op))
+        while (condition->producer && is_view(condition->producer->op)) {
             condition = condition->producer->operands[0];
+        }
         return condition == body.parameters[1] ||
                (condition->is_known() && condition->literal->size() == 1 &&
                 condition->literal->integer(0) != 0);
@@ -194,27 +207,31 @@ struct Tracer::Run {
 
         const size_t carried = node.operands.size() - 2;
         std::vector<Tensor> state(2);
-        for (size_t index = 0; index < carried; ++index)
+        for (size_t index = 0; index < carried; ++index) {
             state.push_back(tracer.tensor(*node.operands[2 + index]));
+        }
         if (goes_on && (!condition || keeps_condition(step.bodies[0]))) {
-            if (limit > max_iterations)
+            if (limit > max_iterations) {
                 refuse_loop(node,
                             limit_value ? fmt::format("has {} iterations", limit) : "never ends");
+            }
             emitter.target().foresee_steps(std::max<int64_t>(limit, 0) *
                                            step.bodies[0].steps.size());
         }
         std::vector<LayerStack> stacks(node.results.size() - carried, LayerStack(emitter));
         for (int64_t iteration = 0; iteration < limit && goes_on; ++iteration) {
-            if (iteration == max_iterations)
+            if (iteration == max_iterations) {
                 refuse_loop(node, "goes on");
+            }
             state[0] = scalar(VNPU_TYPE_I64, iteration);
             state[1] = scalar(VNPU_TYPE_BOOL, 1);
             std::vector<Tensor> results = call(step.bodies[0], std::move(state));
             goes_on = !condition || read_scalar(results[0], "condition");
             state.assign(2, {});
             std::move(&results[1], &results[1] + carried, std::back_inserter(state));
-            for (size_t index = 0; index < stacks.size(); ++index)
+            for (size_t index = 0; index < stacks.size(); ++index) {
                 stacks[index].push(std::move(results[1 + carried + index]));
+            }
         }
         for (size_t index = 0; index < node.results.size(); ++index) {
             const Value& result = *node.results[index];
@@ -288,15 +305,18 @@ Tracer::Trace Tracer::run(const Sequence& sequence, std::vector<Tensor> argument
         const Sequence& sequence;
         ~Cleanup() {
             for (Tensor& tensor : tracer.tensors_) {
-                if (tensor.memory.owner)
+                if (tensor.memory.owner) {
                     tensor = {};
+                }
             }
-            for (const Value* result : sequence.results)
+            for (const Value* result : sequence.results) {
                 tracer.result_of_value_[result->id] = -1;
+            }
         }
     } const cleanup{*this, sequence};
-    for (size_t index = 0; index < sequence.results.size(); ++index)
+    for (size_t index = 0; index < sequence.results.size(); ++index) {
         result_of_value_[sequence.results[index]->id] = static_cast<int32_t>(index);
+    }
 
     Run run{*this,
             Emitter(target, record_),

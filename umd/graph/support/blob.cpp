@@ -17,8 +17,9 @@ constexpr size_t buffer_size = size_t{1} << 20;
 class RunningChecksum {
 public:
     RunningChecksum() {
-        if (!state_)
+        if (!state_) {
             throw std::bad_alloc();
+        }
         XXH64_reset(state_.get(), 0);
     }
 
@@ -65,12 +66,14 @@ void Blob::stream(const Lender& lend, const Consumer& consume) const {
     RunningChecksum actual;
     for (uint64_t done = 0; done < size_;) {
         const std::span<std::byte> piece = lend(size_ - done);
-        if (file_)
+        if (file_) {
             file_->read(offset_ + done, piece.data(), piece.size());
-        else
+        } else {
             std::memcpy(piece.data(), memory_->data() + done, piece.size());
-        if (checksum_)
+        }
+        if (checksum_) {
             actual.add(piece);
+        }
         consume(done, piece);
         done += piece.size();
     }

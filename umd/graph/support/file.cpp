@@ -32,8 +32,9 @@ auto reporting_io_errors(const Action& action) {
 
 posix::AtomicFile start_writing(const std::string& path) {
     std::error_code absent;
-    if (std::filesystem::is_other(path, absent))
+    if (std::filesystem::is_other(path, absent)) {
         fail(VNPU_ERROR_IO, "cannot write {}: it exists and is not a regular file", path);
+    }
     return reporting_io_errors([&] { return posix::AtomicFile(path); });
 }
 
@@ -61,8 +62,9 @@ InputFile::~InputFile() {
 }
 
 void InputFile::release_descriptor() {
-    if (descriptor_ >= 0)
+    if (descriptor_ >= 0) {
         close(descriptor_);
+    }
     descriptor_ = -1;
 }
 
@@ -86,8 +88,9 @@ void InputFile::read(uint64_t offset, void* destination, size_t size) const {
         } else if (count == 0) {
             fail(VNPU_ERROR_INVALID_FORMAT, "{} is truncated", path_);
         } else if (count > 0) {
-            if (!bounce.empty())
+            if (!bounce.empty()) {
                 std::memcpy(next, bounce.data(), count);
+            }
             next += count;
             offset += count;
             size -= count;
@@ -103,15 +106,18 @@ bool InputFile::starts_with(std::string_view prefix) const {
 
 void InputFile::check_unchanged() const {
     struct stat status {};
-    if (descriptor_ >= 0 && fstat(descriptor_, &status) != 0)
+    if (descriptor_ >= 0 && fstat(descriptor_, &status) != 0) {
         fail(VNPU_ERROR_IO, "cannot read {}: {}", path_, std::strerror(errno));
-    if (descriptor_ >= 0)
+    }
+    if (descriptor_ >= 0) {
         check_same(status.st_size, modification_time(status));
+    }
 }
 
 void InputFile::check_same(uint64_t size, int64_t modified_ns) const {
-    if (size != size_ || modified_ns != modified_ns_)
+    if (size != size_ || modified_ns != modified_ns_) {
         fail(VNPU_ERROR_IO, "{} changed after the model was loaded; load it again", path_);
+    }
 }
 
 void check_is_not_one_of(const std::string& output, const posix::Paths& sources) {

@@ -13,8 +13,9 @@ namespace vnpu::hal::drm {
 namespace {
 
 std::string explain_absence() {
-    if (access("/sys/bus", F_OK) != 0)
+    if (access("/sys/bus", F_OK) != 0) {
         return "cannot look for vnpu devices: sysfs is not mounted on /sys";
+    }
     for (const std::string& address : present_devices()) {
         if (!is_module_loaded()) {
             return fmt::format(
@@ -33,8 +34,9 @@ std::string explain_absence() {
 
 std::string node_of(const std::string& pci_address) {
     const std::optional<std::string> node = find_node(pci_address);
-    if (!node)
+    if (!node) {
         fail(ENODEV, "open the device at " + pci_address);
+    }
     return *node;
 }
 
@@ -98,8 +100,9 @@ private:
         try {
             return function(*file_);
         } catch (const Error& error) {
-            if (error.kind() != ErrorKind::device_lost)
+            if (error.kind() != ErrorKind::device_lost) {
                 throw;
+            }
         }
         file_ = std::make_unique<File>(node_of(info_.pci_address));
         return function(*file_);
@@ -120,8 +123,9 @@ class DrmBackend final : public Backend {
 public:
     std::vector<std::string> enumerate() override {
         std::vector<std::string> addresses = bound_devices();
-        if (addresses.empty())
+        if (addresses.empty()) {
             throw Error(ErrorKind::no_device, explain_absence());
+        }
         return addresses;
     }
 

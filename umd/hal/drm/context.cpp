@@ -20,8 +20,9 @@ public:
         : context_(std::move(context)), handle_(handle), size_(size) {}
 
     ~DrmBuffer() override {
-        if (reservation_)
+        if (reservation_) {
             munmap(reservation_, reservation_size_);
+        }
         context_->close_buffer(handle_);
     }
 
@@ -33,15 +34,17 @@ public:
 
     std::byte* map() override {
         drm_vnpu_bo_mmap_offset request{.handle = handle_};
-        if (!dma_buf_)
+        if (!dma_buf_) {
             context_->file().ioctl(DRM_IOCTL_VNPU_BO_MMAP_OFFSET, &request, "map a buffer");
+        }
         const posix::UniqueFd dma_buf = std::move(dma_buf_);
         const int fd = dma_buf ? dma_buf.get() : context_->file().fd();
         const bool writable = !dma_buf || (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
         void* data = mmap(reserve(), size_, writable ? PROT_READ | PROT_WRITE : PROT_READ,
                           MAP_SHARED | MAP_FIXED, fd, static_cast<off_t>(request.offset));
-        if (data == MAP_FAILED)
+        if (data == MAP_FAILED) {
             fail(errno, "map a buffer");
+        }
         return static_cast<std::byte*>(data);
     }
 
@@ -65,8 +68,9 @@ private:
         reservation_size_ = size_ + alignment;
         void* start = mmap(nullptr, reservation_size_, PROT_NONE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (start == MAP_FAILED)
+        if (start == MAP_FAILED) {
             fail(errno, "map a buffer");
+        }
         reservation_ = start;
         return static_cast<std::byte*>(start) + -reinterpret_cast<uint64_t>(start) % alignment;
     }
@@ -88,8 +92,9 @@ private:
                                 "the driver allows a client (client_memory_limit_mb)",
                                 size, held, memory.client_limit));
     }
-    if (placement == Placement::system)
+    if (placement == Placement::system) {
         fail(ENOMEM, fmt::format("allocate {} bytes of host memory", size));
+    }
     throw Error(ErrorKind::out_of_device_memory,
                 fmt::format("cannot allocate {} bytes: {} of the device's {} are free", size,
                             memory.vram_size - memory.vram_used, memory.vram_size));
@@ -118,10 +123,12 @@ std::unique_ptr<Buffer> DrmContext::create_buffer(Placement placement, uint64_t 
         .vm_id = shareable ? 0 : vm_,
     };
     const int code = file_.try_ioctl(DRM_IOCTL_VNPU_BO_CREATE, &request);
-    if (code == ENOMEM)
+    if (code == ENOMEM) {
         fail_for_lack_of_memory(file_, placement, size);
-    if (code != 0)
+    }
+    if (code != 0) {
         fail(code, "allocate memory");
+    }
     auto buffer = std::make_unique<DrmBuffer>(shared_from_this(), request.handle, size);
     if (shareable) {
         const std::lock_guard lock(mutex_);
@@ -149,15 +156,17 @@ std::unique_ptr<Buffer> DrmContext::pin_memory(uint64_t pointer, uint64_t size, 
                                 "shared mapping of a file or device",
                                 pointer));
     }
-    if (code != 0)
+    if (code != 0) {
         fail(code, "pin memory");
+    }
     return std::make_unique<DrmBuffer>(shared_from_this(), request.handle, size);
 }
 
 std::unique_ptr<Buffer> DrmContext::import_dma_buf(int fd, Access access) {
     posix::UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
-    if (!copy)
+    if (!copy) {
         fail(errno, "import a dma-buf");
+    }
 
     drm_prime_handle request{.fd = fd};
     {
@@ -167,10 +176,12 @@ std::unique_ptr<Buffer> DrmContext::import_dma_buf(int fd, Access access) {
             throw Error(ErrorKind::unsupported,
                         "cannot import another device's memory; share host memory instead");
         }
-        if (code == EINVAL)
+        if (code == EINVAL) {
             throw Error(ErrorKind::invalid_argument, "the descriptor is not a dma-buf");
-        if (code != 0)
+        }
+        if (code != 0) {
             fail(code, "import a dma-buf");
+        }
         ++shared_handles_[request.handle];
     }
     auto buffer = std::make_unique<DrmBuffer>(shared_from_this(), request.handle,
@@ -186,8 +197,9 @@ std::unique_ptr<Buffer> DrmContext::import_dma_buf(int fd, Access access) {
 void DrmContext::close_buffer(uint32_t handle) noexcept {
     const std::lock_guard lock(mutex_);
     if (const auto shared = shared_handles_.find(handle); shared != shared_handles_.end()) {
-        if (--shared->second != 0)
+        if (--shared->second != 0) {
             return;
+        }
         shared_handles_.erase(shared);
     }
     drm_gem_close request{.handle = handle};
@@ -202,18 +214,21 @@ int DrmContext::apply(const drm_vnpu_bind_op& op) noexcept {
 void DrmContext::bind(uint64_t address, Buffer& buffer, uint64_t offset, uint64_t size,
                       Access access) {
     uint32_t flags = 0;
-    if (access != Access::read_write)
+    if (access != Access::read_write) {
         flags |= DRM_VNPU_BIND_READ_ONLY;
-    if (access == Access::read_execute)
+    }
+    if (access == Access::read_execute) {
         flags |= DRM_VNPU_BIND_EXECUTE;
+    }
     const int code = apply({.type = DRM_VNPU_BIND_MAP,
                             .flags = flags,
                             .handle = static_cast<DrmBuffer&>(buffer).handle(),
                             .offset = offset,
                             .address = address,
                             .size = size});
-    if (code != 0)
+    if (code != 0) {
         fail(code, "add a mapping for the device");
+    }
 }
 
 // Removing a whole mapping fails only when the device is gone.
@@ -245,8 +260,9 @@ posix::UniqueFd DrmContext::export_completed_fence() {
 
 void DrmContext::note_fault(const vnpu_fault& fault) {
     const std::lock_guard lock(mutex_);
-    if (!noted_fault_)
+    if (!noted_fault_) {
         noted_fault_ = fault;
+    }
 }
 
 std::optional<vnpu_fault> DrmContext::fault() {
@@ -254,10 +270,12 @@ std::optional<vnpu_fault> DrmContext::fault() {
     drm_vnpu_vm_state state{
         .vm_id = vm_, .fault_size = sizeof record, .fault = reinterpret_cast<uint64_t>(&record)};
     const int code = file_.try_ioctl(DRM_IOCTL_VNPU_VM_STATE, &state);
-    if (code == 0 && state.status != DRM_VNPU_VM_USABLE)
+    if (code == 0 && state.status != DRM_VNPU_VM_USABLE) {
         return record;
-    if (code == ENODEV)
+    }
+    if (code == ENODEV) {
         note_fault({.cause = VNPU_FAULT_DEVICE_LOST});
+    }
     const std::lock_guard lock(mutex_);
     return noted_fault_;
 }

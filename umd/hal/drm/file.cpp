@@ -46,8 +46,9 @@ void fail(int code, const std::string& action) {
 }
 
 File::File(const std::string& path) : fd_(open(path.c_str(), O_RDWR | O_CLOEXEC)) {
-    if (fd_)
+    if (fd_) {
         return;
+    }
     const int code = errno;
     if (code == EACCES || code == EPERM) {
         throw Error(ErrorKind::permission_denied,

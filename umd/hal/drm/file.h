@@ -26,8 +26,9 @@ public:
     int try_ioctl(unsigned long request, void* argument) noexcept;
 
     void ioctl(unsigned long request, void* argument, const char* action) {
-        if (const int code = try_ioctl(request, argument))
+        if (const int code = try_ioctl(request, argument)) {
             fail(code, action);
+        }
     }
 
     template <typename Answer>

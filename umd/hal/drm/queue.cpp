@@ -13,8 +13,9 @@ namespace vnpu::hal::drm {
 namespace {
 
 uint32_t driver_priority(Priority priority) {
-    if (priority == Priority::normal)
+    if (priority == Priority::normal) {
         return DRM_VNPU_PRIORITY_NORMAL;
+    }
     return priority == Priority::low ? DRM_VNPU_PRIORITY_LOW : DRM_VNPU_PRIORITY_HIGH;
 }
 
@@ -34,12 +35,15 @@ public:
         drm_vnpu_queue_create request{.vm_id = context_->vm(),
                                       .priority = driver_priority(priority)};
         const int code = file_.try_ioctl(DRM_IOCTL_VNPU_QUEUE_CREATE, &request);
-        if (code == EACCES)
+        if (code == EACCES) {
             throw Error(ErrorKind::permission_denied, "a high-priority stream needs CAP_SYS_NICE");
-        if (code == ENOMEM)
+        }
+        if (code == ENOMEM) {
             throw Error(ErrorKind::out_of_device_memory, "no memory is left for another stream");
-        if (code != 0)
+        }
+        if (code != 0) {
             fail(code, "create a stream");
+        }
         id_ = request.queue_id;
 
         void* page = mmap(nullptr, VNPU_PAGE_SIZE, PROT_READ, MAP_SHARED, file_.fd(),
@@ -80,10 +84,12 @@ public:
                                 .waits = array_of(syncs),
                                 .signals = array_of({&signal, 1})};
         const int code = file_.try_ioctl(DRM_IOCTL_VNPU_SUBMIT, &request);
-        if (code == ERANGE)
+        if (code == ERANGE) {
             context_->check_time_limit(time_limit_ns_);
-        if (code != 0)
+        }
+        if (code != 0) {
             fail(code, "submit a job");
+        }
         submitted_ = request.job;
     }
 
@@ -97,8 +103,9 @@ public:
             .job = point,
             .deadline_ns = std::chrono::nanoseconds(deadline.time_since_epoch()).count()};
         const int code = file_.try_ioctl(DRM_IOCTL_VNPU_QUEUE_WAIT, &request);
-        if (code == ETIME)
+        if (code == ETIME) {
             return false;
+        }
         if (const uint64_t done = completed(); done < point) {
             context_->note_fault({.cause = VNPU_FAULT_DEVICE_LOST});
             uint64_t none = 0;
@@ -109,8 +116,9 @@ public:
 
     uint64_t first_failed() override {
         const uint64_t job = __atomic_load_n(&status_->first_failed, __ATOMIC_ACQUIRE);
-        if (job == 0)
+        if (job == 0) {
             return first_lost_;
+        }
         context_->note_fault(status_->fault);
         return job;
     }

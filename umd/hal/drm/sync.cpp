@@ -13,8 +13,9 @@ namespace {
 
 posix::UniqueFd duplicate(int fd) {
     posix::UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
-    if (!copy)
+    if (!copy) {
         fail(errno, "take a sync_file");
+    }
     return copy;
 }
 
@@ -22,8 +23,9 @@ class SyncFile final : public Timeline {
 public:
     explicit SyncFile(int fd) : fd_(duplicate(fd)) {
         sync_file_info info{};
-        if (drmIoctl(fd_.get(), SYNC_IOC_FILE_INFO, &info) != 0)
+        if (drmIoctl(fd_.get(), SYNC_IOC_FILE_INFO, &info) != 0) {
             throw Error(ErrorKind::invalid_argument, "the descriptor is not a sync_file");
+        }
     }
 
     uint64_t completed() override { return status() != 0; }
@@ -37,8 +39,9 @@ public:
                 std::max(std::chrono::nanoseconds(deadline - Clock::now()).count(), int64_t{0});
             const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
             const int ready = ppoll(&request, 1, &timeout, nullptr);
-            if (ready >= 0)
+            if (ready >= 0) {
                 return ready != 0;
+            }
         }
     }
 
@@ -89,8 +92,9 @@ posix::UniqueFd Syncobj::export_point(uint64_t point) const {
 
     // A timeline's link hides the error of the fence inside it. Merging unwraps the link.
     sync_merge_data merge{.name = "vnpu", .fd2 = chain.get()};
-    if (drmIoctl(chain.get(), SYNC_IOC_MERGE, &merge) != 0)
+    if (drmIoctl(chain.get(), SYNC_IOC_MERGE, &merge) != 0) {
         fail(errno, "export a sync_file");
+    }
     return posix::UniqueFd(merge.fence);
 }
 

@@ -20,8 +20,9 @@ std::vector<std::string> matching_names(const std::string& pattern) {
     glob_t found{};
     std::vector<std::string> names;
     if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-        for (size_t i = 0; i < found.gl_pathc; ++i)
+        for (size_t i = 0; i < found.gl_pathc; ++i) {
             names.emplace_back(std::strrchr(found.gl_pathv[i], '/') + 1);
+        }
     }
     globfree(&found);
     return names;

@@ -17,8 +17,9 @@ using hal::ErrorKind;
 
 // As vnpu.ko does with its default parameters.
 uint64_t firmware_time_limit(uint64_t requested_ns) {
-    if (requested_ns == 0)
+    if (requested_ns == 0) {
         return VNPU_FW_HANG_LIMIT | uint64_t{VNPU_DEFAULT_HANG_LIMIT_MS} * 1'000'000;
+    }
     return std::min<uint64_t>(requested_ns, ~VNPU_FW_HANG_LIMIT);
 }
 
@@ -66,8 +67,9 @@ private:
     static std::byte* allocate(uint64_t size) {
         void* data =
             mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (data == MAP_FAILED)
+        if (data == MAP_FAILED) {
             throw Error(ErrorKind::out_of_host_memory, "out of host memory");
+        }
         return static_cast<std::byte*>(data);
     }
 };
@@ -99,10 +101,12 @@ public:
     std::unique_ptr<hal::Buffer> create_buffer(hal::Placement placement, uint64_t size,
                                                bool shareable) override {
         count_call();
-        if (shareable)
+        if (shareable) {
             refuse_sharing();
-        if (placement == hal::Placement::system)
+        }
+        if (placement == hal::Placement::system) {
             return std::make_unique<SystemBuffer>(size);
+        }
         return needing_vram("the buffer",
                             [&] { return std::make_unique<DeviceBuffer>(machine_, size); });
     }
@@ -111,8 +115,9 @@ public:
         count_call();
         auto* data = reinterpret_cast<std::byte*>(pointer);
         std::vector<unsigned char> resident(size / VNPU_PAGE_SIZE);
-        if (mincore(data, size, resident.data()) != 0)
+        if (mincore(data, size, resident.data()) != 0) {
             throw Error(ErrorKind::invalid_argument, "cannot pin memory that is not mapped");
+        }
         return std::make_unique<SimBuffer>(data, size);
     }
 
@@ -157,8 +162,9 @@ public:
 
     void note_fault(const vnpu_fault& fault) {
         const std::lock_guard lock(mutex_);
-        if (!fault_)
+        if (!fault_) {
             fault_ = fault;
+        }
     }
 
     Machine& machine() const { return machine_; }
@@ -173,8 +179,9 @@ private:
 };
 
 uint32_t firmware_priority(hal::Priority priority) {
-    if (priority == hal::Priority::normal)
+    if (priority == hal::Priority::normal) {
         return VNPU_FW_PRIORITY_NORMAL;
+    }
     return priority == hal::Priority::low ? VNPU_FW_PRIORITY_LOW : VNPU_FW_PRIORITY_HIGH;
 }
 
@@ -186,8 +193,9 @@ public:
           time_limit_ns_(firmware_time_limit(time_limit_ns)) {}
 
     void submit(uint64_t address, uint64_t size, std::span<const hal::Fence> waits, bool) override {
-        if (!waits.empty())
+        if (!waits.empty()) {
             refuse_sharing();
+        }
         context_->count_call();
         queue_.submit(address, size, time_limit_ns_);
     }
@@ -202,8 +210,9 @@ public:
     uint64_t first_failed() override {
         const vnpu_queue_status& status = queue_.status();
         const uint64_t job = __atomic_load_n(&status.first_failed, __ATOMIC_ACQUIRE);
-        if (job != 0)
+        if (job != 0) {
             context_->note_fault(status.fault);
+        }
         return job;
     }
 

@@ -32,8 +32,9 @@ struct Options {
 
 void apply_option(Options& options, std::string_view option) {
     const size_t equals = option.find('=');
-    if (equals == std::string_view::npos)
+    if (equals == std::string_view::npos) {
         refuse_option(option);
+    }
     const std::string_view key = option.substr(0, equals), value = option.substr(equals + 1);
     if (key == "simd") {
         options.board.simd = value;
@@ -43,21 +44,23 @@ void apply_option(Options& options, std::string_view option) {
     uint32_t number = 0;
     const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
     const std::string_view unit = value.substr(end - value.data());
-    if (error != std::errc{} || (!unit.empty() && key != "vram"))
+    if (error != std::errc{} || (!unit.empty() && key != "vram")) {
         refuse_option(option);
+    }
 
-    if (key == "gen")
+    if (key == "gen") {
         options.board.generation = number;
-    else if (key == "tiles")
+    } else if (key == "tiles") {
         options.board.tiles = number;
-    else if (key == "threads")
+    } else if (key == "threads") {
         options.board.threads = number;
-    else if (key == "vram" && (unit == "M" || unit == "G"))
+    } else if (key == "vram" && (unit == "M" || unit == "G")) {
         options.board.vram_size = uint64_t{number} << (unit == "M" ? 20 : 30);
-    else if (key == "devices" && number >= 1 && number <= max_devices)
+    } else if (key == "devices" && number >= 1 && number <= max_devices) {
         options.devices = number;
-    else
+    } else {
         refuse_option(option);
+    }
 }
 
 Options read_options() {
@@ -111,8 +114,9 @@ class SimBackend final : public hal::Backend {
 public:
     std::vector<std::string> enumerate() override {
         std::vector<std::string> addresses;
-        for (uint64_t i = 0; i < options_.devices; ++i)
+        for (uint64_t i = 0; i < options_.devices; ++i) {
             addresses.push_back(fmt::format("0000:{:02x}:00.0", i + 1));
+        }
         return addresses;
     }
 

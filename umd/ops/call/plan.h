@@ -9,8 +9,8 @@
 
 #include <vnpu/ops/tensor.h>
 
-#include "ops/kernels/programs.h"
 #include "ops/call/view.h"
+#include "ops/kernels/programs.h"
 
 namespace vnpu::ops {
 

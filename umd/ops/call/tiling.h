@@ -3,8 +3,8 @@
 #pragma once
 
 #include "ops/call/cuts.h"
-#include "ops/kernels/programs.h"
 #include "ops/call/plan.h"
+#include "ops/kernels/programs.h"
 
 namespace vnpu::ops {
 

@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "ops/call/arguments.h"
-#include "ops/vector/elementwise.h"
-#include "ops/products/packing.h"
 #include "ops/call/run.h"
 #include "ops/call/tiling.h"
+#include "ops/products/packing.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

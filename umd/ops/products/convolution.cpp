@@ -4,12 +4,12 @@
 #include <algorithm>
 
 #include "ops/call/arguments.h"
-#include "ops/vector/elementwise.h"
-#include "ops/products/epilogue.h"
-#include "ops/products/filter.h"
 #include "ops/call/run.h"
 #include "ops/call/tiling.h"
+#include "ops/products/epilogue.h"
+#include "ops/products/filter.h"
 #include "ops/products/winograd.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

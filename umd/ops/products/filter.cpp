@@ -5,8 +5,8 @@
 
 #include "ops/call/arguments.h"
 #include "ops/call/cuts.h"
-#include "ops/vector/elementwise.h"
 #include "ops/products/winograd.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

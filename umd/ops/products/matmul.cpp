@@ -6,11 +6,11 @@
 #include <vnpu/ops/matmul.h>
 
 #include "ops/call/arguments.h"
-#include "ops/vector/elementwise.h"
-#include "ops/products/epilogue.h"
-#include "ops/products/packing.h"
 #include "ops/call/run.h"
 #include "ops/call/tiling.h"
+#include "ops/products/epilogue.h"
+#include "ops/products/packing.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "ops/vector/elementwise.h"
-#include "ops/products/matmul.h"
 #include "ops/call/tiling.h"
+#include "ops/products/matmul.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

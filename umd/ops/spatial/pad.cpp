@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "ops/call/arguments.h"
-#include "ops/vector/elementwise.h"
 #include "ops/call/run.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

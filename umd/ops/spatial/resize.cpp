@@ -8,9 +8,9 @@
 #include <vnpu/ops/resample.h>
 
 #include "ops/call/arguments.h"
+#include "ops/call/run.h"
 #include "ops/vector/elementwise.h"
 #include "ops/vector/indexing.h"
-#include "ops/call/run.h"
 
 namespace vnpu::ops {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "ops/vector/elementwise.h"
 #include "ops/call/errors.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

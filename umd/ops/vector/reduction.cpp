@@ -5,11 +5,11 @@
 #include <bit>
 
 #include "ops/call/arguments.h"
+#include "ops/call/run.h"
+#include "ops/kernels/programs.h"
 #include "ops/vector/elementwise.h"
 #include "ops/vector/indexing.h"
-#include "ops/kernels/programs.h"
 #include "ops/vector/rows.h"
-#include "ops/call/run.h"
 
 namespace vnpu::ops {
 namespace {

@@ -3,9 +3,9 @@
 #include <vnpu/ops/attention.h>
 
 #include "ops/call/arguments.h"
-#include "ops/vector/elementwise.h"
 #include "ops/call/run.h"
 #include "ops/call/tiling.h"
+#include "ops/vector/elementwise.h"
 
 namespace vnpu::ops {
 namespace {

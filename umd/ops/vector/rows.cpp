@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/call/tiling.h"
+#include "ops/spatial/pool.h"
 #include "ops/vector/elementwise.h"
 #include "ops/vector/indexing.h"
-#include "ops/spatial/pool.h"
-#include "ops/call/tiling.h"
 
 namespace vnpu::ops {
 namespace {

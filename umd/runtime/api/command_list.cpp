@@ -2,8 +2,8 @@
 #include "vnpu/runtime/command_list.h"
 
 #include "runtime/api/entry.h"
-#include "runtime/stream/command_list.h"
 #include "runtime/context.h"
+#include "runtime/stream/command_list.h"
 
 using namespace vnpu::runtime;
 

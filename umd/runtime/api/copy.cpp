@@ -4,8 +4,8 @@
 
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
-#include "runtime/threads.h"
 #include "runtime/memory/transfer.h"
+#include "runtime/threads.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;
@@ -32,8 +32,9 @@ vnpu_status vnpu_memory_copy_strided_async(vnpu_stream stream, const vnpu_stride
     return api_call([&] {
         const auto target = handles::get<Stream>(stream);
         const vnpu_strided_copy request = read_sized(&required(copy, "copy"), "copy");
-        if (request.reserved != 0)
+        if (request.reserved != 0) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "the copy's reserved field is not zero");
+        }
         runtime::copy(*target, request);
     });
 }
@@ -53,8 +54,9 @@ vnpu_status vnpu_memory_fill_async(vnpu_stream stream, void* destination, const 
         }
         std::memcpy(&fill.pattern, required_bytes(pattern, pattern_size, "pattern").data(),
                     pattern_size);
-        for (size_t bits = pattern_size * 8; bits < 64; bits *= 2)
+        for (size_t bits = pattern_size * 8; bits < 64; bits *= 2) {
             fill.pattern |= fill.pattern << bits;
+        }
         if (size == 0) {
             target->append({});
             return;

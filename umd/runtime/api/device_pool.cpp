@@ -12,12 +12,14 @@ vnpu_status vnpu_device_pool_create(const vnpu_device* devices, uint32_t count,
     return api_call([&] {
         required(pool, "pool");
         std::vector<std::shared_ptr<Device>> members;
-        for (uint32_t i = 0; i < count; ++i)
+        for (uint32_t i = 0; i < count; ++i) {
             members.push_back(handles::get<Device>((&required(devices, "devices"))[i]));
+        }
         const auto created = std::make_shared<DevicePool>();
         try {
-            for (const std::shared_ptr<Device>& device : count ? members : Device::all())
+            for (const std::shared_ptr<Device>& device : count ? members : Device::all()) {
                 created->add(*device);
+            }
             *pool = handles::add(created, nullptr);
         } catch (...) {
             created->destroy();

@@ -29,14 +29,16 @@ vnpu_status report_current_error() noexcept {
 }
 
 std::span<const std::byte> required_bytes(const void* data, size_t size, const char* name) {
-    if (!data && size != 0)
+    if (!data && size != 0) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "`{}` is null", name);
+    }
     return {static_cast<const std::byte*>(data), size};
 }
 
 void check_flags(uint32_t flags, uint32_t known) {
-    if (flags & ~known)
+    if (flags & ~known) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "this call does not take flags {:#x}", flags & ~known);
+    }
 }
 
 void detail::read_sized(void* ours, size_t size, size_t alignment, const void* theirs,

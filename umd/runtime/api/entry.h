@@ -39,8 +39,9 @@ vnpu_status api_call(const Body& body, const char* name = __builtin_FUNCTION()) 
 // Outputs are checked before anything is made, so that nothing leaks.
 template <typename T>
 T& required(T* pointer, const char* name) {
-    if (!pointer)
+    if (!pointer) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "`{}` is null", name);
+    }
     return *pointer;
 }
 
@@ -57,8 +58,9 @@ void write_sized(const void* ours, size_t size, size_t alignment, void* theirs, 
 template <typename T>
 T read_sized(const T* theirs, const char* name) {
     T ours{};
-    if (theirs)
+    if (theirs) {
         detail::read_sized(&ours, sizeof ours, alignof(T), theirs, name);
+    }
     return ours;
 }
 

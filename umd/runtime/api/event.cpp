@@ -55,8 +55,9 @@ vnpu_status vnpu_event_get_elapsed(vnpu_event start, vnpu_event end, int64_t* el
     return api_call([&] {
         const auto first = handles::get<Event>(start);
         const auto second = handles::get<Event>(end);
-        if (&first->context().device() != &second->context().device())
+        if (&first->context().device() != &second->context().device()) {
             fail(VNPU_ERROR_INVALID_HANDLE, "the events are of different devices");
+        }
         required(elapsed_ns, "elapsed_ns") =
             static_cast<int64_t>(second->timestamp() - first->timestamp());
     });
@@ -75,8 +76,9 @@ vnpu_status vnpu_event_export(vnpu_event event, int* fd) {
         const auto source = handles::get<Event>(event);
         required(fd, "fd");
         const Marker marker = source->marker();
-        if (!marker.issued())
+        if (!marker.issued()) {
             refuse_wait_in_callback();
+        }
         const std::optional<hal::Fence> pending = marker.fence();
         posix::UniqueFd file = pending ? pending->timeline->export_fence(pending->point)
                                        : source->context().hal()->export_completed_fence();

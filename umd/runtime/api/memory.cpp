@@ -41,15 +41,17 @@ vnpu_status vnpu_memory_alloc(vnpu_context context, vnpu_memory_kind kind, size_
 vnpu_status vnpu_memory_free(vnpu_context context, void* pointer) {
     return api_call([&] {
         const auto owner = handles::get<Context>(context);
-        if (!pointer)
+        if (!pointer) {
             return;
+        }
         const Region region = owner->memory().at(address_of(pointer));
         check_freeable(region);
         owner->drain();
-        if (region.origin == Origin::pool)
+        if (region.origin == Origin::pool) {
             owner->pool().release(region.base, {});
-        else
+        } else {
             owner->memory().remove(region.base);
+        }
     });
 }
 
@@ -64,8 +66,9 @@ vnpu_status vnpu_memory_alloc_async(vnpu_stream stream, size_t size, void** poin
 vnpu_status vnpu_memory_free_async(vnpu_stream stream, void* pointer) {
     return api_call([&] {
         const auto target = handles::get<Stream>(stream);
-        if (pointer)
+        if (pointer) {
             target->release(address_of(pointer));
+        }
     });
 }
 
@@ -119,8 +122,9 @@ vnpu_status vnpu_memory_import(vnpu_context context, int fd, uint32_t flags, voi
         required(pointer, "pointer");
         const Region region = owner->memory().at(owner->memory().import(fd, flags));
         *pointer = pointer_to(region.base);
-        if (size)
+        if (size) {
             *size = region.size;
+        }
     });
 }
 
@@ -129,8 +133,9 @@ vnpu_status vnpu_memory_get_info(vnpu_context context, const void* pointer,
     return api_call([&] {
         const auto region =
             handles::get<Context>(context)->memory().containing(address_of(pointer));
-        if (!region)
+        if (!region) {
             fail(VNPU_ERROR_NOT_FOUND, "{} is not memory of this context", pointer);
+        }
         write_sized({.kind = region->kind,
                      .base = pointer_to(region->base),
                      .size = region->size,

@@ -3,10 +3,10 @@
 
 #include <system_error>
 
-#include "support/posix/files.h"
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
 #include "runtime/kernel/launch.h"
+#include "support/posix/files.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;
@@ -39,9 +39,10 @@ std::vector<jit::Constant> constants_of(const vnpu_module_desc& desc) {
 
 jit::Source source_of(const vnpu_module_desc& desc) {
     jit::Source source = {desc.source_name ? desc.source_name : "", desc.source};
-    for (uint32_t i = 0; i < desc.option_count; ++i)
+    for (uint32_t i = 0; i < desc.option_count; ++i) {
         source.options.emplace_back(
             &required((&required(desc.options, "options"))[i], "options[]"));
+    }
     return source;
 }
 
@@ -51,8 +52,9 @@ vnpu_module create_module(const std::shared_ptr<Context>& context, const vnpu_mo
     const auto load = [&](jit::Code code) {
         return Module::load(context, std::move(code), Module::Lifetime::until_unloaded);
     };
-    if (desc.source)
+    if (desc.source) {
         return load(jit::code_from_source(source_of(desc), generation, std::move(constants)));
+    }
     if (!desc.path) {
         const auto image = required_bytes(desc.image, desc.image_size, "image");
         return load(jit::code_from_fatbin(image, generation, std::move(constants)));
@@ -67,8 +69,9 @@ vnpu_module create_module(const std::shared_ptr<Context>& context, const vnpu_mo
 }
 
 vnpu_module_origin origin_of(const Module& module) {
-    if (module.origin() == jit::Origin::prebuilt)
+    if (module.origin() == jit::Origin::prebuilt) {
         return VNPU_MODULE_ORIGIN_PREBUILT;
+    }
     return module.origin() == jit::Origin::cached ? VNPU_MODULE_ORIGIN_CACHED
                                                   : VNPU_MODULE_ORIGIN_COMPILED;
 }
@@ -81,12 +84,15 @@ vnpu_status vnpu_module_create(vnpu_context context, const vnpu_module_desc* des
         const auto owner = handles::get<Context>(context);
         const vnpu_module_desc ours = read_sized(&required(desc, "desc"), "desc");
         required(module, "module");
-        if (ours.reserved != 0)
+        if (ours.reserved != 0) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "`desc` has a reserved field that is not zero");
-        if ((ours.image != nullptr) + (ours.path != nullptr) + (ours.source != nullptr) != 1)
+        }
+        if ((ours.image != nullptr) + (ours.path != nullptr) + (ours.source != nullptr) != 1) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "set exactly one of `image`, `path` and `source`");
-        if (!ours.source && ours.option_count != 0)
+        }
+        if (!ours.source && ours.option_count != 0) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "`options` are for a source, not a fat binary");
+        }
         *module = create_module(owner, ours);
     });
 }
@@ -160,11 +166,13 @@ vnpu_status vnpu_module_get_global(vnpu_module module, const char* name, void** 
     return api_call([&] {
         const auto source = handles::get<Module>(module);
         const fatbin::Global* global = source->image().find_global(&required(name, "name"));
-        if (!global)
+        if (!global) {
             fail(VNPU_ERROR_NOT_FOUND, "the module has no variable \"{}\"", name);
+        }
         required(pointer, "pointer") = pointer_to(source->base() + global->offset);
-        if (size)
+        if (size) {
             *size = global->size;
+        }
     });
 }
 

@@ -68,16 +68,19 @@ vnpu_status vnpu_stream_synchronize(vnpu_stream stream) {
 vnpu_status vnpu_stream_barrier(const vnpu_stream* streams, uint32_t count) {
     return api_call([&] {
         std::vector<std::shared_ptr<QueueStream>> members;
-        for (uint32_t i = 0; i < count; ++i)
+        for (uint32_t i = 0; i < count; ++i) {
             members.push_back(
                 QueueStream::get((&required(streams, "streams"))[i], "join a barrier"));
+        }
         std::vector<Marker> markers;
         markers.reserve(count);
-        for (const std::shared_ptr<QueueStream>& member : members)
-            markers.push_back(member->mark());
         for (const std::shared_ptr<QueueStream>& member : members) {
-            for (const Marker& marker : markers)
+            markers.push_back(member->mark());
+        }
+        for (const std::shared_ptr<QueueStream>& member : members) {
+            for (const Marker& marker : markers) {
                 member->wait_for(marker);
+            }
         }
     });
 }
@@ -95,8 +98,9 @@ vnpu_status vnpu_stream_add_check(vnpu_stream stream, const vnpu_stream_check* c
         const auto target = QueueStream::get(stream, "take a check");
         const vnpu_stream_check given = read_sized(&required(check, "check"), "check");
         required(given.verdict, "verdict");
-        if (given.reserved != 0)
+        if (given.reserved != 0) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "the check's reserved field is not zero");
+        }
         target->jobs().add_check(given);
     });
 }
@@ -119,8 +123,9 @@ vnpu_status vnpu_stream_write_timestamp(vnpu_stream stream, uint64_t* destinatio
         const auto target = handles::get<Stream>(stream);
         const uint64_t address = target->context().memory().device_address(
             destination, sizeof *destination, true, "destination");
-        if (address % sizeof *destination != 0)
+        if (address % sizeof *destination != 0) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "a timestamp must be aligned to 8 bytes");
+        }
         const vnpu_command_timestamp command{
             header_of<vnpu_command_timestamp>(VNPU_COMMAND_TIMESTAMP), address};
         target->append({bytes_of(command)});

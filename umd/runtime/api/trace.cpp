@@ -13,13 +13,16 @@ vnpu_status vnpu_trace_subscribe(const vnpu_trace_desc* desc,
     return untraced_call([&] {
         vnpu_trace_desc ours = read_sized(&required(desc, "desc"), "desc");
         required(subscription, "subscription");
-        if (!ours.callback)
+        if (!ours.callback) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "`callback` is null");
-        if (ours.kinds & ~all_kinds)
+        }
+        if (ours.kinds & ~all_kinds) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "{:#x} is no kind of record",
                  ours.kinds & ~all_kinds);
-        if (ours.kinds == 0)
+        }
+        if (ours.kinds == 0) {
             ours.kinds = all_kinds;
+        }
 
         const auto created = std::make_shared<Subscription>(Subscription{ours});
         const vnpu_trace_subscription handle = handles::add(created, nullptr);
@@ -50,8 +53,9 @@ bool vnpu_trace_is_active() {
 
 vnpu_status vnpu_trace_begin(vnpu_trace_kind kind, const char* name, uint64_t* id) {
     return vnpu::guard([&] {
-        if (kind != VNPU_TRACE_CALL && kind != VNPU_TRACE_RANGE)
+        if (kind != VNPU_TRACE_CALL && kind != VNPU_TRACE_RANGE) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "only a call or a range can be begun");
+        }
         required(id, "id");
         *id = Scope::begin(kind, &required(name, "name"));
     });

@@ -64,10 +64,12 @@ bool is_users(const fatbin::SourceLine& source) {
 }
 
 std::string relative_to(uint64_t address, const std::string& name, uint64_t base, uint64_t size) {
-    if (address < base)
+    if (address < base) {
         return fmt::format(", {} bytes before {} ({} bytes)", base - address, name, size);
-    if (address - base >= size)
+    }
+    if (address - base >= size) {
         return fmt::format(", {} bytes past {} ({} bytes)", address - base - size, name, size);
+    }
     return fmt::format(", {} bytes into {} ({} bytes)", address - base, name, size);
 }
 
@@ -86,14 +88,16 @@ FaultReport::FaultReport(const vnpu_fault& fault, std::span<const std::shared_pt
     }
     if (module_ && fault.unit == VNPU_UNIT_TILE) {
         read_assertion();
-        if (condition_.empty())
+        if (condition_.empty()) {
             find_source();
+        }
     }
 }
 
 std::string FaultReport::trap_message() const {
-    if (!module_ || fault_.cause != VNPU_FAULT_TRAP || fault_.detail < VNPU_TRAP_ASSERT)
+    if (!module_ || fault_.cause != VNPU_FAULT_TRAP || fault_.detail < VNPU_TRAP_ASSERT) {
         return {};
+    }
     return std::string(module_->image().string_at(fault_.address - module_->base()));
 }
 
@@ -102,8 +106,9 @@ void FaultReport::read_assertion() {
     const std::string message = fault_.detail == VNPU_TRAP_ASSERT ? trap_message() : "";
     const size_t end = message.find(": ");
     const size_t colon = std::string_view(message).substr(0, end).rfind(':');
-    if (end == std::string::npos || colon == std::string::npos)
+    if (end == std::string::npos || colon == std::string::npos) {
         return;
+    }
     source_.path = message.substr(0, colon);
     std::from_chars(&message[colon + 1], &message[end], source_.line);
     condition_ = message.substr(end + 2);
@@ -113,12 +118,14 @@ void FaultReport::read_assertion() {
 void FaultReport::find_source() {
     std::vector<fatbin::SourceLine> lines;
     for (const uint64_t address : {fault_.pc, fault_.return_address - sizeof(uint32_t)}) {
-        if (std::ranges::none_of(lines, is_users))
+        if (std::ranges::none_of(lines, is_users)) {
             std::ranges::move(fatbin::source_lines(module_->elf(), address - module_->base()),
                               std::back_inserter(lines));
+        }
     }
-    if (lines.empty())
+    if (lines.empty()) {
         return;
+    }
     const auto users = std::ranges::find_if(lines, is_users);
     source_ = users != lines.end() ? *users : lines.front();
     source_.path.erase(0, source_.path.rfind('/') + 1);
@@ -137,28 +144,33 @@ vnpu_fault_info FaultReport::info() const {
         .line = source_.line,
     };
     store_text(info.file, source_.path);
-    if (kernel_)
+    if (kernel_) {
         store_text(info.kernel, kernel_->info->name);
+    }
     return info;
 }
 
 Error FaultReport::error() const {
     const char* cause = vnpu_fault_cause_text(fault_.cause);
     const vnpu_fault_kind kind = kind_of(fault_.cause);
-    if (kind == VNPU_FAULT_KIND_DEVICE_LOST)
+    if (kind == VNPU_FAULT_KIND_DEVICE_LOST) {
         return {VNPU_ERROR_DEVICE_LOST, fmt::format("{}; the context has ended", cause)};
-    if (!condition_.empty())
+    }
+    if (!condition_.empty()) {
         return {VNPU_ERROR_FAULT, fmt::format("assertion failed{}: {}", place(), condition_)};
+    }
     return {kind == VNPU_FAULT_KIND_TIME_LIMIT ? VNPU_ERROR_TIME_LIMIT : VNPU_ERROR_FAULT,
             cause + place() + particulars()};
 }
 
 std::string FaultReport::place() const {
-    if (fault_.unit == VNPU_UNIT_COPY)
+    if (fault_.unit == VNPU_UNIT_COPY) {
         return " in a copy or fill";
+    }
     // No thread has a place while a dispatch is between blocks.
-    if (fault_.unit != VNPU_UNIT_TILE || (fault_.pc == 0 && fault_.access != VNPU_ACCESS_EXECUTE))
+    if (fault_.unit != VNPU_UNIT_TILE || (fault_.pc == 0 && fault_.access != VNPU_ACCESS_EXECUTE)) {
         return kernel_ ? fmt::format(" in kernel \"{}\"", kernel_->info->name) : "";
+    }
     std::string kernel = fmt::format("a kernel (pc {:#x})", fault_.pc);
     if (kernel_) {
         kernel =
@@ -187,8 +199,9 @@ std::string FaultReport::particulars() const {
         return fmt::format(": thread ({},{},{}) has exited", fault_.detail & 0xffff,
                            fault_.detail >> 16 & 0xffff, fault_.detail >> 32);
     case VNPU_FAULT_TRAP:
-        if (const std::string message = trap_message(); !message.empty())
+        if (const std::string message = trap_message(); !message.empty()) {
             return ": " + message;
+        }
         [[fallthrough]];
     case VNPU_FAULT_BAD_COMMAND:
         return fmt::format(": code {}", fault_.detail);
@@ -211,22 +224,25 @@ std::string FaultReport::particulars() const {
 
 std::string FaultReport::neighbourhood() const {
     const uint64_t address = fault_.address;
-    if (address - VNPU_TILE_SHARED_BASE < max_distance * 16)
+    if (address - VNPU_TILE_SHARED_BASE < max_distance * 16) {
         return fmt::format(", offset {} in shared memory", address - VNPU_TILE_SHARED_BASE);
+    }
 
     if (module_) {
         for (const fatbin::Global& global : module_->image().globals()) {
             const uint64_t base = module_->base() + global.offset;
-            if (address - base < global.size)
+            if (address - base < global.size) {
                 return relative_to(address, fmt::format("variable \"{}\"", global.name), base,
                                    global.size);
+            }
         }
     }
 
     const std::optional<Region> region = memory_.nearest(address);
     if (!region || address + max_distance < region->base ||
-        address >= region->base + region->size + max_distance)
+        address >= region->base + region->size + max_distance) {
         return address < VNPU_PAGE_SIZE ? ", by a null pointer" : ", which is near no buffer";
+    }
 
     const std::string name = region->label.empty()
                                  ? fmt::format("the buffer at {:#x}", region->base)

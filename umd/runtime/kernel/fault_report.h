@@ -8,8 +8,8 @@
 
 #include "compiler/fatbin/line_table.h"
 #include "runtime/error.h"
-#include "runtime/memory/memory.h"
 #include "runtime/kernel/module.h"
+#include "runtime/memory/memory.h"
 #include "vnpu/runtime/context.h"
 
 namespace vnpu::runtime {

@@ -25,8 +25,9 @@ constexpr uint64_t max_size = 1 << 30;
 
 uint64_t buffer_size() {
     const char* setting = std::getenv(size_variable);
-    if (!setting || *setting == '\0')
+    if (!setting || *setting == '\0') {
         return default_size;
+    }
     const std::string_view text = setting;
     uint64_t size = 0;
     if (std::from_chars(text.begin(), text.end(), size).ptr != text.end() || size < min_size ||
@@ -50,16 +51,18 @@ public:
                 continue;
             }
             const Conversion conversion(next + 1);
-            if (!convert(conversion))
+            if (!convert(conversion)) {
                 text_.append(next, conversion.end);
+            }
             next = conversion.end;
         }
     }
 
 private:
     uint64_t take_word() {
-        if (rest_.empty())
+        if (rest_.empty()) {
             return 0;
+        }
         return std::exchange(rest_, rest_.subspan(1)).front();
     }
 
@@ -72,8 +75,9 @@ private:
     }
 
     int take_number(int written, int if_absent) {
-        if (written != Conversion::from_argument)
+        if (written != Conversion::from_argument) {
             return written == Conversion::absent ? if_absent : written;
+        }
         return std::clamp(static_cast<int>(take_word()), -Conversion::max_number,
                           Conversion::max_number);
     }
@@ -87,8 +91,9 @@ private:
                                        "*.*" + length + conversion.letter;
             char* piece = nullptr;
             const int size = asprintf(&piece, format.c_str(), width, digits, value);
-            if (size < 0)
+            if (size < 0) {
                 throw std::bad_alloc();
+            }
             const std::unique_ptr<char, decltype(&std::free)> owner(piece, std::free);
             text_.append(piece, size);
         };
@@ -102,21 +107,22 @@ private:
         const auto is_one_of = [&](std::string_view letters) {
             return letters.find(conversion.letter) != std::string_view::npos;
         };
-        if (is_one_of("di"))
+        if (is_one_of("di")) {
             append(precision, "ll", static_cast<long long>(word << unused_bits) >> unused_bits);
-        else if (is_one_of("ouxX"))
+        } else if (is_one_of("ouxX")) {
             append(precision, "ll",
                    static_cast<unsigned long long>(word << unused_bits >> unused_bits));
-        else if (is_one_of("aAeEfFgG"))
+        } else if (is_one_of("aAeEfFgG")) {
             append(precision, "", std::bit_cast<double>(word));
-        else if (is_one_of("c"))
+        } else if (is_one_of("c")) {
             append(-1, "", static_cast<int>(word));
-        else if (is_one_of("p"))
+        } else if (is_one_of("p")) {
             append(-1, "", pointer_to(word));
-        else if (is_one_of("%"))
+        } else if (is_one_of("%")) {
             text_ += '%';
-        else
+        } else {
             return false;
+        }
         return true;
     }
 
@@ -142,8 +148,9 @@ uint64_t KernelOutput::buffer_address() {
 
 void KernelOutput::flush() {
     print::BufferHeader* const header = header_;
-    if (!header)
+    if (!header) {
         return;
+    }
     const std::lock_guard lock(mutex_);
     if (const std::string text = take_text(); !text.empty()) {
         std::fwrite(text.data(), 1, text.size(), stdout);
@@ -167,10 +174,12 @@ std::atomic_ref<uint64_t> KernelOutput::word_at(uint64_t position) const {
 uint64_t KernelOutput::find_record(uint64_t position, uint64_t end) const {
     for (;;) {
         uint64_t found = position;
-        while (found < end && word_at(found) == 0)
+        while (found < end && word_at(found) == 0) {
             ++found;
-        if (found == end)
+        }
+        if (found == end) {
             return end;
+        }
         end = found;
     }
 }
@@ -186,14 +195,16 @@ std::string KernelOutput::take_text() {
         const uint64_t size = std::clamp<uint64_t>(first >> 8, 1, end - start);
         if (first == record_header(size, RecordState::complete)) {
             record.clear();
-            for (uint64_t position = start + 1; position < start + size; ++position)
+            for (uint64_t position = start + 1; position < start + size; ++position) {
                 record.push_back(word_at(position));
+            }
             Formatter(record, text).run();
             word_at(start) = record_header(size, RecordState::printed);
         }
         if (start == consumed_ && first != record_header(size, RecordState::writing)) {
-            while (consumed_ < start + size)
+            while (consumed_ < start + size) {
                 word_at(consumed_++).store(0, std::memory_order_relaxed);
+            }
         }
         start = find_record(start + size, end);
     }

@@ -69,10 +69,12 @@ void set_local_memory(vnpu_command_dispatch& dispatch, const fatbin::Kernel& ker
 }
 
 uint64_t indirect_address(Context& context, const vnpu_launch_config& config) {
-    if (config.grid.x | config.grid.y | config.grid.z)
+    if (config.grid.x | config.grid.y | config.grid.z) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "a launch has a grid or an indirect grid, not both");
-    if (address_of(config.indirect_grid) % alignof(vnpu_dim3) != 0)
+    }
+    if (address_of(config.indirect_grid) % alignof(vnpu_dim3) != 0) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "an indirect grid must be aligned to 4 bytes");
+    }
     return context.memory().device_address(config.indirect_grid, sizeof(vnpu_dim3), false,
                                            "indirect grid");
 }

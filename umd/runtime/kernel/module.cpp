@@ -4,19 +4,20 @@
 #include <algorithm>
 #include <cstring>
 
-#include "support/posix/files.h"
 #include "runtime/address.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
 #include "runtime/memory/reclaim.h"
+#include "support/posix/files.h"
 #include "vnpu/hw/commands.h"
 
 namespace vnpu::runtime {
 namespace {
 
 hal::Access access_to(const fatbin::Segment& segment) {
-    if (segment.writable)
+    if (segment.writable) {
         return hal::Access::read_write;
+    }
     return segment.executable ? hal::Access::read_execute : hal::Access::read;
 }
 
@@ -51,19 +52,22 @@ vnpu_module Module::load(const std::shared_ptr<Context>& context, jit::Code code
     module->origin_ = code.origin;
     module->compiler_log_ = std::move(code.log);
     context->note_module(module);
-    for (Kernel& kernel : module->kernels_)
+    for (Kernel& kernel : module->kernels_) {
         kernel.handle = handles::add(std::shared_ptr<Kernel>(module, &kernel), context.get());
+    }
     return handles::add(module, context.get());
 }
 
 void Module::unload(Handle handle) {
     const std::shared_ptr<Module> module = handles::get<Module>(handle);
-    if (module->lifetime_ == Lifetime::context)
+    if (module->lifetime_ == Lifetime::context) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "a static module lives as long as its context");
+    }
     module->context_->drain();
     handles::take<Module>(handle);
-    for (const Kernel& kernel : module->kernels_)
+    for (const Kernel& kernel : module->kernels_) {
         handles::remove(kernel.handle);
+    }
 }
 
 Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf, Lifetime lifetime)
@@ -82,11 +86,13 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf,
     std::byte* mapping = allocation_->buffer().map();
     std::memcpy(mapping, contents.data(), contents.size());
     connect_printf(mapping);
-    for (const fatbin::Segment& segment : image_.segments())
+    for (const fatbin::Segment& segment : image_.segments()) {
         allocation_->bind(base_ + segment.offset, segment.offset, segment.size, access_to(segment));
+    }
     const uint64_t code_object = upload_code_object(mapping, elf);
-    for (const fatbin::Kernel& kernel : image_.kernels())
+    for (const fatbin::Kernel& kernel : image_.kernels()) {
         kernels_.push_back({context_.get(), &kernel, base_ + kernel.entry, code_object, nullptr});
+    }
 
     // So that copies reach its variables. None is added until nothing more can fail.
     std::vector<Region> regions;
@@ -98,8 +104,9 @@ Module::Module(std::shared_ptr<Context> context, std::span<const std::byte> elf,
                            .writable_base = bind_for_copies(segment),
                            .label = segment.executable ? "module code" : "module data"});
     }
-    for (Region& region : regions)
+    for (Region& region : regions) {
         context_->memory().add(std::move(region));
+    }
 }
 
 void Module::connect_printf(std::byte* mapping) {
@@ -111,13 +118,15 @@ void Module::connect_printf(std::byte* mapping) {
 }
 
 uint64_t Module::bind_for_copies(const fatbin::Segment& segment) {
-    if (segment.writable)
+    if (segment.writable) {
         return base_ + segment.offset;
+    }
     const auto is_inside = [&](const fatbin::Global& global) {
         return global.offset - segment.offset < segment.size;
     };
-    if (segment.executable || std::ranges::none_of(image_.globals(), is_inside))
+    if (segment.executable || std::ranges::none_of(image_.globals(), is_inside)) {
         return 0;
+    }
     // Constant memory has a second view, whose address kernels are not given.
     const uint64_t view = allocation_->reserve_address();
     allocation_->bind(view, segment.offset, segment.size, hal::Access::read_write);
@@ -134,16 +143,19 @@ uint64_t Module::upload_code_object(std::byte* mapping, std::span<const std::byt
 }
 
 Module::~Module() {
-    for (const fatbin::Segment& segment : image_.segments())
+    for (const fatbin::Segment& segment : image_.segments()) {
         context_->memory().remove(base_ + segment.offset);
+    }
 }
 
 const Kernel& Module::kernel(std::string_view name) const {
-    if (const fatbin::Kernel* found = image_.find_kernel(name))
+    if (const fatbin::Kernel* found = image_.find_kernel(name)) {
         return kernels_[found - image_.kernels().data()];
+    }
     std::string names;
-    for (const Kernel& other : kernels_)
+    for (const Kernel& other : kernels_) {
         names += (names.empty() ? "" : ", ") + other.info->name;
+    }
     fail(VNPU_ERROR_NOT_FOUND, "the module has no kernel \"{}\"; it has {}", name,
          names.empty() ? "none" : names);
 }

@@ -23,8 +23,9 @@ public:
 
     void apply(const PushConstants& later) {
         for (size_t i = 0; i < later.size_; ++i) {
-            if (later.written_[i])
+            if (later.written_[i]) {
                 set(i, {&later.bytes_[i], 1});
+            }
         }
     }
 

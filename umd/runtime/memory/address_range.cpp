@@ -23,8 +23,9 @@ public:
         const std::lock_guard lock(mutex_);
         auto best = holes_by_size_.lower_bound({size, 0});
         if (best != holes_by_size_.end() &&
-            round_up(best->second, alignment) + size > best->second + best->first)
+            round_up(best->second, alignment) + size > best->second + best->first) {
             best = holes_by_size_.lower_bound({size + alignment, 0});
+        }
         const uint64_t start =
             best != holes_by_size_.end() ? best->second : reserve_area(size + alignment);
 
@@ -38,8 +39,9 @@ public:
     void release(uint64_t start, uint64_t size) {
         const std::lock_guard lock(mutex_);
         uint64_t end = start + size;
-        if (holes_.contains(end))
+        if (holes_.contains(end)) {
             end = remove_hole(end);
+        }
         if (const auto next = holes_.lower_bound(start);
             next != holes_.begin() && std::prev(next)->second == start) {
             start = std::prev(next)->first;

@@ -11,8 +11,9 @@ Allocation::Allocation(const std::shared_ptr<hal::Context>& context, hal::Placem
                  context->create_buffer(placement, round_up(size, VNPU_PAGE_SIZE), shareable)) {}
 
 Allocation::~Allocation() {
-    for (const Binding& binding : bindings_)
+    for (const Binding& binding : bindings_) {
         context_->unbind(binding.address, binding.size);
+    }
 }
 
 uint64_t Allocation::reserve_address() {

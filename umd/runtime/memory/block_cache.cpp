@@ -32,8 +32,9 @@ std::shared_ptr<Block> BlockCache::acquire(uint64_t size) {
     size = std::bit_ceil(std::max(size, min_block_size));
     const std::lock_guard lock(mutex_);
     std::vector<Entry>& entries = idle_[std::countr_zero(size)];
-    if (entries.empty())
+    if (entries.empty()) {
         refill(entries, size);
+    }
     const auto loan = std::make_shared<Loan>(shared_from_this(), entries.back());
     entries.pop_back();
     idle_size_ -= size;
@@ -56,8 +57,9 @@ void BlockCache::give_back(Entry entry) {
 
 void BlockCache::trim() {
     const std::lock_guard lock(mutex_);
-    for (std::vector<Entry>& entries : idle_)
+    for (std::vector<Entry>& entries : idle_) {
         entries.clear();
+    }
     idle_size_ = 0;
 }
 
@@ -69,14 +71,16 @@ void BlockCache::refill(std::vector<Entry>& entries, uint64_t block_size) {
     try {
         slab = std::make_shared<Allocation>(context_, placement_, slab_size);
     } catch (const hal::Error& error) {
-        if (error.kind() != hal::ErrorKind::out_of_device_memory)
+        if (error.kind() != hal::ErrorKind::out_of_device_memory) {
             throw;
+        }
         slab = std::make_shared<Allocation>(context_, hal::Placement::system, slab_size);
     }
     slab->buffer().set_label(label_);
     auto* data = static_cast<std::byte*>(pointer_to(slab->bind_for_cpu_and_device(access_)));
-    for (uint64_t offset = 0; offset < slab_size; offset += block_size)
+    for (uint64_t offset = 0; offset < slab_size; offset += block_size) {
         entries.push_back({{data + offset, block_size}, slab});
+    }
     idle_size_ += slab_size;
 }
 

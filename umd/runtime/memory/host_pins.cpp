@@ -6,15 +6,17 @@
 namespace vnpu::runtime {
 
 void HostPins::add(uint64_t address, uint64_t size, uint32_t flags) {
-    if (address == 0 || size == 0 || (address | size | (address + size)) >> VNPU_ADDRESS_BITS)
+    if (address == 0 || size == 0 || (address | size | (address + size)) >> VNPU_ADDRESS_BITS) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "cannot register {} bytes at {:#x}", size, address);
+    }
     const uint64_t end = address + size;
     const bool writable = !(flags & VNPU_MEMORY_READ_ONLY);
     const hal::Access access = writable ? hal::Access::read_write : hal::Access::read;
 
     // Such a page is about to be pinned again, which running work must not see.
-    if (writable && (is_shared_read_only(address) || is_shared_read_only(end - 1)))
+    if (writable && (is_shared_read_only(address) || is_shared_read_only(end - 1))) {
         context_.drain();
+    }
 
     const std::lock_guard lock(mutex_);
     if (context_.memory().overlaps(address, size) || is_device_only_address(address)) {
@@ -26,10 +28,12 @@ void HostPins::add(uint64_t address, uint64_t size, uint32_t flags) {
     const uint64_t whole_start = round_up(address, VNPU_PAGE_SIZE);
     const uint64_t whole_end = round_down(end, VNPU_PAGE_SIZE);
     Registration registration;
-    if (address != whole_start)
+    if (address != whole_start) {
         registration.first_page = share_page(whole_start - VNPU_PAGE_SIZE, access);
-    if (end != whole_end)
+    }
+    if (end != whole_end) {
         registration.last_page = share_page(whole_end, access);
+    }
     if (whole_start < whole_end) {
         registration.whole_pages = pin_pages(whole_start, whole_end - whole_start, access);
         registration.whole_pages->bind(whole_start, 0, whole_end - whole_start, access);
@@ -46,8 +50,9 @@ void HostPins::add(uint64_t address, uint64_t size, uint32_t flags) {
 
 void HostPins::remove(uint64_t address) {
     const std::lock_guard lock(mutex_);
-    if (!registrations_.contains(address))
+    if (!registrations_.contains(address)) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "{:#x} is not the start of registered memory", address);
+    }
     context_.memory().remove(address);
     registrations_.erase(address);
     std::erase_if(shared_pages_, [](const auto& page) { return page.second.expired(); });
@@ -61,10 +66,12 @@ std::unique_ptr<Allocation> HostPins::pin_pages(uint64_t address, uint64_t size,
 
 std::shared_ptr<HostPins::Pin> HostPins::share_page(uint64_t page, hal::Access access) {
     std::shared_ptr<Pin> pin = shared_pages_[page].lock();
-    if (pin && (pin->access == access || access == hal::Access::read))
+    if (pin && (pin->access == access || access == hal::Access::read)) {
         return pin;
-    if (!pin)
+    }
+    if (!pin) {
         shared_pages_[page] = pin = std::make_shared<Pin>();
+    }
     // Pin first: if the page is not writable, its neighbour keeps what it had.
     *pin = {pin_pages(page, VNPU_PAGE_SIZE, access), access};
     pin->allocation->bind(page, 0, VNPU_PAGE_SIZE, access);

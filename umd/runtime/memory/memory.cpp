@@ -30,8 +30,9 @@ struct Memory::Charge {
 };
 
 void check_allocation_size(uint64_t size) {
-    if (size >> (VNPU_ADDRESS_BITS - 1))
+    if (size >> (VNPU_ADDRESS_BITS - 1)) {
         fail(VNPU_ERROR_OUT_OF_DEVICE_MEMORY, "{} bytes do not fit the address space", size);
+    }
 }
 
 Memory::Memory(std::shared_ptr<hal::Context> context, uint64_t limit)
@@ -105,14 +106,16 @@ void Memory::remove(uint64_t base) {
     decltype(regions_)::node_type removed;  // outlives the lock
     const std::lock_guard lock(mutex_);
     removed = regions_.extract(base);
-    if (!removed)
+    if (!removed) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "{:#x} is already freed", base);
+    }
 }
 
 Region* Memory::find_locked(uint64_t address) {
     const auto next = regions_.upper_bound(address);
-    if (next == regions_.begin())
+    if (next == regions_.begin()) {
         return nullptr;
+    }
     Region& region = std::prev(next)->second;
     return address - region.base < region.size ? &region : nullptr;
 }
@@ -132,32 +135,38 @@ bool Memory::overlaps(uint64_t address, uint64_t size) {
 void Memory::set_label(uint64_t address, const char* label) {
     const std::lock_guard lock(mutex_);
     Region* region = find_locked(address);
-    if (!region)
+    if (!region) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "{:#x} is not memory of this context", address);
+    }
     region->label = label;
-    if (region->allocation)
+    if (region->allocation) {
         region->allocation->buffer().set_label(label);
+    }
 }
 
 std::optional<Region> Memory::nearest(uint64_t address) {
     const std::lock_guard lock(mutex_);
-    if (regions_.empty())
+    if (regions_.empty()) {
         return std::nullopt;
+    }
     const auto next = regions_.upper_bound(address);
-    if (next == regions_.begin())
+    if (next == regions_.begin()) {
         return next->second;
+    }
     const Region& previous = std::prev(next)->second;
     const uint64_t end = previous.base + previous.size;
-    if (next == regions_.end() || address < end || address - end < next->first - address)
+    if (next == regions_.end() || address < end || address - end < next->first - address) {
         return previous;
+    }
     return next->second;
 }
 
 std::optional<uint64_t> Memory::translate(const void* pointer, uint64_t size, bool write,
                                           const char* what) {
     const uint64_t address = address_of(pointer);
-    if (!pointer)
+    if (!pointer) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "the {} is null", what);
+    }
 
     const std::lock_guard lock(mutex_);
     const Region* region = find_locked(address);
@@ -167,8 +176,9 @@ std::optional<uint64_t> Memory::translate(const void* pointer, uint64_t size, bo
                  "the {} ({}) is device memory that is freed, or belongs to another context", what,
                  pointer);
         }
-        if ((address | size) >> VNPU_ADDRESS_BITS)
+        if ((address | size) >> VNPU_ADDRESS_BITS) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "the {} leaves the address space", what);
+        }
         return std::nullopt;
     }
     const uint64_t offset = address - region->base;
@@ -177,8 +187,9 @@ std::optional<uint64_t> Memory::translate(const void* pointer, uint64_t size, bo
              "the {} is {} bytes at offset {}, but its allocation has only {} bytes", what, size,
              offset, region->size);
     }
-    if (write && region->writable_base == 0)
+    if (write && region->writable_base == 0) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "the {} is read-only", what);
+    }
     return write ? region->writable_base + offset : address;
 }
 

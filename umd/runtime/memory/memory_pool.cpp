@@ -58,8 +58,9 @@ void MemoryPool::trim() {
     const std::lock_guard lock(mutex_);
     std::erase_if(chunks_, [&](const auto& chunk) {
         const uint64_t size = chunk.second->buffer().size();
-        if (!holes_.is_idle(chunk.first, size))
+        if (!holes_.is_idle(chunk.first, size)) {
             return false;
+        }
         holes_.take(chunk.first, size);
         size_ -= size;
         return true;

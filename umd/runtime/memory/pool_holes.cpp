@@ -15,15 +15,18 @@ std::optional<uint64_t> PoolHoles::find(uint64_t size, const Timeline* timeline)
     std::optional<Index::value_type> best;
     const auto consider = [&](const Index& by_size) {
         const auto fit = by_size.lower_bound({size, 0});
-        if (fit != by_size.end() && (!best || *fit < *best))
+        if (fit != by_size.end() && (!best || *fit < *best)) {
             best = *fit;
+        }
     };
     for (const Timeline* usable : {timeline, static_cast<const Timeline*>(nullptr)}) {
-        if (const auto owner = owners_.find(usable); owner != owners_.end())
+        if (const auto owner = owners_.find(usable); owner != owners_.end()) {
             consider(owner->second.by_size);
+        }
     }
-    if (!best)
+    if (!best) {
         consider(idle_ends_);
+    }
     return best ? std::optional(best->second) : std::nullopt;
 }
 
@@ -39,10 +42,12 @@ void PoolHoles::take(uint64_t start, uint64_t size) {
     const auto keep = [&](uint64_t from, uint64_t to) {
         Hole rest{from, to, hole.last_use, std::max(hole.busy_start, from),
                   std::min(hole.busy_end, to)};
-        if (rest.busy_start >= rest.busy_end)
+        if (rest.busy_start >= rest.busy_end) {
             rest.last_use = {};
-        if (from < to)
+        }
+        if (from < to) {
             insert(std::move(rest));
+        }
     };
     keep(hole.start, start);
     keep(start + size, hole.end);
@@ -52,8 +57,9 @@ void PoolHoles::take(uint64_t start, uint64_t size) {
 std::optional<PoolHoles::Hole> PoolHoles::join(const Hole& first, const Hole& second) {
     const Marker &before = first.last_use, &after = second.last_use;
     if (first.end != second.start ||
-        (before.timeline && after.timeline && before.timeline != after.timeline))
+        (before.timeline && after.timeline && before.timeline != after.timeline)) {
         return std::nullopt;
+    }
     return Hole{
         first.start,
         second.end,
@@ -87,41 +93,49 @@ PoolHoles::Hole PoolHoles::extract(uint64_t start) {
 
 void PoolHoles::update_indices(const Hole& hole, bool present) {
     const auto update = [&](Index& index, uint64_t key, uint64_t address) {
-        if (present)
+        if (present) {
             index.emplace(key, address);
-        else
+        } else {
             index.erase({key, address});
+        }
     };
     const Timeline* timeline = hole.last_use.timeline.get();
     Owner& owner = owners_[timeline];
     update(owner.by_size, hole.end - hole.start, hole.start);
-    if (!timeline)
+    if (!timeline) {
         return;
+    }
     update(owner.by_point, hole.last_use.point, hole.start);
-    if (hole.start < hole.busy_start)
+    if (hole.start < hole.busy_start) {
         update(idle_ends_, hole.busy_start - hole.start, hole.start);
-    if (hole.busy_end < hole.end)
+    }
+    if (hole.busy_end < hole.end) {
         update(idle_ends_, hole.end - hole.busy_end, hole.busy_end);
-    if (owner.by_size.empty())
+    }
+    if (owner.by_size.empty()) {
         owners_.erase(timeline);
+    }
 }
 
 void PoolHoles::retire_reached() {
     std::vector<uint64_t> reached;
     for (const auto& [timeline, owner] : owners_) {
         for (const auto& [point, start] : owner.by_point) {
-            if (!holes_.at(start).last_use.reached())
+            if (!holes_.at(start).last_use.reached()) {
                 break;
+            }
             reached.push_back(start);
         }
     }
     // All leave first, so that none is taken into another that is about to leave.
     std::vector<Hole> idle;
     idle.reserve(reached.size());
-    for (const uint64_t start : reached)
+    for (const uint64_t start : reached) {
         idle.push_back({start, extract(start).end});
-    for (Hole& hole : idle)
+    }
+    for (Hole& hole : idle) {
         insert(std::move(hole));
+    }
 }
 
 }  // namespace vnpu::runtime

@@ -31,8 +31,9 @@ Caches& caches() {
 std::set<const Context*> contexts_with_held_jobs() {
     std::set<const Context*> contexts;
     for (const std::shared_ptr<Stream>& stream : handles::all<Stream>()) {
-        if (!stream->is_recording() && !static_cast<QueueStream&>(*stream).last_job().issued())
+        if (!stream->is_recording() && !static_cast<QueueStream&>(*stream).last_job().issued()) {
             contexts.insert(&stream->context());
+        }
     }
     return contexts;
 }
@@ -50,14 +51,16 @@ void remove_cache(vnpu_memory_cache_trim trim, void* user_data) {
     const auto is_it = [&](const Cache& cache) {
         return cache.trim == trim && cache.user_data == user_data;
     };
-    if (std::erase_if(caches().all, is_it) == 0)
+    if (std::erase_if(caches().all, is_it) == 0) {
         fail(VNPU_ERROR_NOT_FOUND, "no cache was added with this function and this data");
+    }
 }
 
 bool trim_process_after(const Error& error, Context& context) {
     const bool device_is_full = error.status() == VNPU_ERROR_OUT_OF_DEVICE_MEMORY;
-    if (!device_is_full && error.status() != VNPU_ERROR_LIMIT_EXCEEDED)
+    if (!device_is_full && error.status() != VNPU_ERROR_LIMIT_EXCEEDED) {
         return false;
+    }
     const auto competes = [&](const Context& other) {
         return device_is_full ? &other.device() == &context.device() : &other == &context;
     };
@@ -68,13 +71,15 @@ bool trim_process_after(const Error& error, Context& context) {
         const std::lock_guard lock(caches().mutex);
         for (const Cache& cache : caches().all) {
             const std::shared_ptr<Context> owner = cache.context.lock();
-            if (owner && competes(*owner) && !held.contains(owner.get()))
+            if (owner && competes(*owner) && !held.contains(owner.get())) {
                 cache.trim(cache.user_data);
+            }
         }
     }
     for (const std::shared_ptr<Context>& other : handles::all<Context>()) {
-        if (competes(*other))
+        if (competes(*other)) {
             other->trim();
+        }
     }
     return true;
 }

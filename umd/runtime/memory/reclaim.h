@@ -26,8 +26,9 @@ auto allocate_or_reclaim(Context& context, const Allocate& allocate) {
     try {
         context.allocate_or_reclaim(attempt);
     } catch (const std::runtime_error&) {
-        if (!trim_process_after(current_error(), context))
+        if (!trim_process_after(current_error(), context)) {
             throw;
+        }
         attempt();
     }
     return result;

@@ -27,8 +27,9 @@ uint64_t extent(const vnpu_command_copy& copy, const uint64_t (&pitch)[2], const
     using Wide = unsigned __int128;
     const Wide plane = Wide{pitch[0]} * (copy.rows - 1) + copy.width;
     const Wide all = Wide{pitch[1]} * (copy.slices - 1) + plane;
-    if (all >> VNPU_ADDRESS_BITS)
+    if (all >> VNPU_ADDRESS_BITS) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "the {} leaves the address space", what);
+    }
     return static_cast<uint64_t>(all);
 }
 
@@ -38,8 +39,9 @@ void check_rows_apart(const vnpu_command_copy& copy) {
         uint64_t pitch;
         uint32_t count;
     } inner{copy.destination_pitch[0], copy.rows}, outer{copy.destination_pitch[1], copy.slices};
-    if (inner.pitch > outer.pitch)
+    if (inner.pitch > outer.pitch) {
         std::swap(inner, outer);
+    }
     if ((inner.count > 1 && inner.pitch < copy.width) ||
         (outer.count > 1 && outer.pitch < inner.pitch * (inner.count - 1) + copy.width)) {
         fail(VNPU_ERROR_INVALID_ARGUMENT,
@@ -116,13 +118,15 @@ void download(QueueStream& stream, const vnpu_command_copy& copy) {
         pending.pop_front();
     };
     for_each_piece(copy, [&](const vnpu_command_copy& piece) {
-        if (pending.size() == downloads_in_flight)
+        if (pending.size() == downloads_in_flight) {
             finish_oldest();
+        }
         const StagedPiece staged(stream.context(), piece);
         pending.emplace_back(staged, stream.append({bytes_of(staged.into_block)}, {staged.block}));
     });
-    while (!pending.empty())
+    while (!pending.empty()) {
         finish_oldest();
+    }
 }
 
 // Lets the copy engine reach the ordinary side of a flat copy directly, and waits for it. Leaves in
@@ -188,8 +192,9 @@ void copy(Stream& stream, const vnpu_strided_copy& request) {
     const bool flat = command.rows == 1 && command.slices == 1;
     if (destination && source) {
         const uint64_t to = address_of(request.destination);
-        if (flat && std::max(to, *source) - std::min(to, *source) < command.width)
+        if (flat && std::max(to, *source) - std::min(to, *source) < command.width) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "the source and the destination overlap");
+        }
         stream.append({bytes_of(command)});
         return;
     }
@@ -208,8 +213,9 @@ void copy(Stream& stream, const vnpu_strided_copy& request) {
     const Marker earlier_work = queue.last_job();
     // An upload must not wait for a callback, which may be waiting for the caller.
     if ((destination || source) && flat && command.width >= min_pinned_copy && !in_callback() &&
-        (source || queue.mark().issued()))
+        (source || queue.mark().issued())) {
         copy_in_place(queue, command, destination.has_value());
+    }
     if (!destination && !source) {
         queue.mark().synchronize();
         copy_on_cpu(command);
@@ -217,8 +223,9 @@ void copy(Stream& stream, const vnpu_strided_copy& request) {
         (destination ? upload : download)(queue, command);
     }
     // Only now may a check fail the call: the device has done with the caller's memory.
-    if (!destination)
+    if (!destination) {
         earlier_work.synchronize();
+    }
 }
 
 void write(Stream& stream, void* destination, std::span<const std::byte> data) {

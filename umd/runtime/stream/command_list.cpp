@@ -13,18 +13,20 @@ namespace {
 void apply_if_constants(std::span<const std::byte> command, PushConstants& constants) {
     vnpu_command_set_constants head;  // no recorded command is shorter
     std::memcpy(&head, command.data(), sizeof head);
-    if (head.header.type == VNPU_COMMAND_SET_CONSTANTS)
+    if (head.header.type == VNPU_COMMAND_SET_CONSTANTS) {
         constants.set(head.offset, command.subspan(sizeof head, head.length));
+    }
 }
 
 std::shared_ptr<const trace::Steps> steps_of(const Recording& recording) {
     auto steps = std::make_shared<trace::Steps>();
     for (const Recording::Entry& entry : recording.entries) {
         const auto command = std::span(recording.bytes).subspan(entry.offset, entry.size);
-        if (entry.callee)
+        if (entry.callee) {
             steps->add(*entry.callee->steps, entry.label);
-        else
+        } else {
             steps->add(command, entry.kernel.get(), entry.label);
+        }
     }
     return steps;
 }
@@ -32,8 +34,9 @@ std::shared_ptr<const trace::Steps> steps_of(const Recording& recording) {
 }  // namespace
 
 void CommandList::check_ended() const {
-    if (recorder_)
+    if (recorder_) {
         fail(VNPU_ERROR_INVALID_STATE, "the command list is being recorded; end it first");
+    }
 }
 
 vnpu_stream CommandList::start_recorder(uint32_t first, uint32_t count) {
@@ -65,8 +68,9 @@ vnpu_stream CommandList::begin_replace(uint32_t first, uint32_t count) {
 
 void CommandList::end() {
     const std::lock_guard lock(mutex_);
-    if (!recorder_)
+    if (!recorder_) {
         fail(VNPU_ERROR_INVALID_STATE, "the command list is not being recorded");
+    }
     handles::remove(recorder_handle_);
     recording_.replace(first_replaced_, replaced_count_, std::exchange(recorder_, {})->finish());
 }
@@ -85,14 +89,16 @@ uint32_t CommandList::position() {
 std::shared_ptr<const Program> CommandList::program(bool with_steps) {
     const std::lock_guard lock(mutex_);
     check_ended();
-    if (program_ && (program_->steps || !with_steps))
+    if (program_ && (program_->steps || !with_steps)) {
         return program_;
+    }
 
     const std::span<const std::byte> bytes = recording_.bytes;
     auto program = std::make_shared<Program>();
     program->size = bytes.size();
-    if (with_steps)
+    if (with_steps) {
         program->steps = steps_of(recording_);
+    }
     if (!bytes.empty()) {
         program->block = context_->command_blocks().acquire(bytes.size());
         std::memcpy(program->block->data, bytes.data(), bytes.size());
@@ -108,8 +114,9 @@ std::shared_ptr<const Program> CommandList::program(bool with_steps) {
             relocate(command, program->block->data + entry.offset);
             apply_if_constants(command, program->constants);
         }
-        if (entry.scratch)
+        if (entry.scratch) {
             program->memory.insert(entry.scratch);
+        }
     }
     return program_ = std::move(program);
 }
@@ -120,8 +127,9 @@ const Recording::Entry& CommandList::launch_at(uint32_t command) const {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "there is no command {}: the list has {}", command,
              recording_.entries.size());
     }
-    if (!recording_.entries[command].kernel)
+    if (!recording_.entries[command].kernel) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "command {} is not a launch", command);
+    }
     return recording_.entries[command];
 }
 
@@ -146,8 +154,9 @@ void CommandList::update_grid(uint32_t command, vnpu_dim3 grid) {
     std::byte* stored = &recording_.bytes[launch_at(command).offset];
     vnpu_command_dispatch dispatch;
     std::memcpy(&dispatch, stored, sizeof dispatch);
-    if (dispatch.indirect)
+    if (dispatch.indirect) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "command {} reads its grid from memory", command);
+    }
     set_grid(dispatch, grid);
     std::memcpy(stored, &dispatch, sizeof dispatch);
     program_.reset();

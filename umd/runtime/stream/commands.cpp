@@ -30,11 +30,13 @@ InlineCopy encode_inline_copy(uint64_t destination, size_t size) {
 
 void relocate(std::span<const std::byte> original, std::byte* placed) {
     vnpu_command_copy copy;
-    if (original.size() < sizeof(InlineCopy))
+    if (original.size() < sizeof(InlineCopy)) {
         return;
+    }
     std::memcpy(&copy, original.data(), sizeof copy);
-    if (copy.header.type != VNPU_COMMAND_COPY || copy.source != 0)
+    if (copy.header.type != VNPU_COMMAND_COPY || copy.source != 0) {
         return;
+    }
     const uint64_t source = address_of(placed) + sizeof(InlineCopy);
     std::memcpy(placed + offsetof(vnpu_command_copy, source), &source, sizeof source);
 }

@@ -23,21 +23,25 @@ public:
     Marker marker() { return latest().marker; }
 
     void record(QueueStream& stream) {
-        if (&stream.context() != context_.get())
+        if (&stream.context() != context_.get()) {
             fail(VNPU_ERROR_INVALID_HANDLE, "the event and the stream are of different contexts");
+        }
         Recorded recorded = timed_ ? take_timestamp(stream) : Recorded{stream.mark()};
         const std::lock_guard lock(mutex_);
         std::swap(latest_, recorded);
     }
 
     uint64_t timestamp() {
-        if (!timed_)
+        if (!timed_) {
             fail(VNPU_ERROR_INVALID_STATE, "the event was created without VNPU_EVENT_TIMING");
+        }
         const Recorded recorded = latest();
-        if (!recorded.marker.synchronize(0))
+        if (!recorded.marker.synchronize(0)) {
             fail(VNPU_NOT_READY, "the event is not complete");
-        if (!recorded.timestamp)
+        }
+        if (!recorded.timestamp) {
             fail(VNPU_ERROR_INVALID_STATE, "the event was never recorded");
+        }
         uint64_t time = 0;
         std::memcpy(&time, recorded.timestamp->data, sizeof time);
         return time;
@@ -62,8 +66,9 @@ private:
                 header_of<vnpu_command_timestamp>(VNPU_COMMAND_TIMESTAMP), slot->address()};
             return {stream.append({bytes_of(command)}, {slot}), slot};
         } catch (const std::runtime_error&) {
-            if (!stream.jobs().faulted())
+            if (!stream.jobs().faulted()) {
                 throw;
+            }
             return {stream.mark()};
         }
     }

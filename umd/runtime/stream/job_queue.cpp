@@ -41,8 +41,9 @@ void JobQueue::enqueue(const Job& job, Retained retained) {
 
     std::unique_lock lock(mutex_);
     // A callback is how its caller learns of a failure, so none is turned away.
-    if (!job.callback && refusal_)
+    if (!job.callback && refusal_) {
         throw Error(refusal_->value);
+    }
     if (!job.callback && queue_->first_failed() != 0) {
         lock.unlock();
         throw context_->failure();
@@ -55,14 +56,16 @@ void JobQueue::enqueue(const Job& job, Retained retained) {
         lock.lock();
         submitted_ = issued_ = point;
     } else {
-        if (!issuer_.joinable())
+        if (!issuer_.joinable()) {
             issuer_ = start_thread([this] { issue_held_jobs(); });
+        }
         held_.push_back(job);
         changed_.notify_all();
     }
     queued_ = point;
-    for (const Marker& wait : job.waits)
+    for (const Marker& wait : job.waits) {
         dependencies_.push_back({point, wait});
+    }
     if (retained.object) {
         staging_size_ += retained.staging_size;
         retained_.push_back({point, std::move(retained)});
@@ -84,8 +87,9 @@ void JobQueue::wait_for_room() {
         const uint64_t issued = issued_;
         const uint64_t held = queued_ - issued;
         if (held == 0 ||
-            (held < share * max_held_jobs && staging_size_ < share * max_held_staging_size))
+            (held < share * max_held_jobs && staging_size_ < share * max_held_staging_size)) {
             return;
+        }
         if (in_callback() || RunningCallback::longest() > max_standstill) {
             fail(VNPU_ERROR_LIMIT_EXCEEDED,
                  "the stream is full: it holds {} jobs and {} bytes of their data behind a "
@@ -113,8 +117,9 @@ void JobQueue::throttle() {
         std::unique_lock lock(mutex_);
         const uint64_t completed = completed_;
         if (completed == issued_ ||
-            (queued_ - completed < max_backlog && staging_size_ < max_staging_size))
+            (queued_ - completed < max_backlog && staging_size_ < max_staging_size)) {
             return;
+        }
         // Half a backlog at a time, or every further job would cost a sleep.
         const uint64_t count = staging_size_ < max_staging_size ? max_backlog / 2 : 1;
         const uint64_t point = std::min<uint64_t>(completed + count, issued_);
@@ -126,16 +131,18 @@ void JobQueue::throttle() {
 void JobQueue::submit(const Job& job) {
     std::vector<hal::Fence> fences;
     for (const Marker& wait : job.waits) {
-        if (!has_fences_)
+        if (!has_fences_) {
             wait.wait();
-        else if (std::optional<hal::Fence> pending = wait.fence())
+        } else if (std::optional<hal::Fence> pending = wait.fence()) {
             fences.push_back(std::move(*pending));
+        }
     }
     try {
         queue_->submit(job.address, job.size, fences, job.timed);
     } catch (const hal::Error&) {
-        if (context_->fault())
+        if (context_->fault()) {
             throw context_->failure();
+        }
         throw;
     }
     context_->count_submission();
@@ -145,8 +152,9 @@ void JobQueue::issue_held_jobs() {
     std::unique_lock lock(mutex_);
     for (;;) {
         changed_.wait(lock, [&] { return closing_ || !held_.empty(); });
-        if (held_.empty())
+        if (held_.empty()) {
             return;
+        }
         const uint64_t point = issued_ + 1;
         std::optional<Error> error = refusal_ ? std::optional(refusal_->value) : std::nullopt;
         {
@@ -154,26 +162,30 @@ void JobQueue::issue_held_jobs() {
             held_.pop_front();
             lock.unlock();
 
-            if (job.callback)
+            if (job.callback) {
                 run_callback(job, point);
+            }
             try {
-                if (!error)
+                if (!error) {
                     submit(job);
+                }
             } catch (...) {
                 error = current_error();
             }
             // A point is reached only after what it waits for, even if its job never runs.
             if (error) {
-                for (const Marker& wait : job.waits)
+                for (const Marker& wait : job.waits) {
                     wait.wait();
+                }
             }
         }
 
         lock.lock();
-        if (!error)
+        if (!error) {
             submitted_ = point;
-        else if (!refusal_)
+        } else if (!refusal_) {
             refusal_ = {point, *error};
+        }
         issued_ = point;
         changed_.notify_all();
     }
@@ -184,13 +196,16 @@ void JobQueue::run_callback(const Job& job, uint64_t point) {
     std::optional<Error> error = failure(point - 1);
     for (const Marker& dependency : job.waits) {
         dependency.wait();
-        if (!error)
+        if (!error) {
             error = dependency.failure();
+        }
     }
-    if (!error && faulted())
+    if (!error && faulted()) {
         error = context_->failure();
-    if (!error)
+    }
+    if (!error) {
         error = conclude(point - 1);
+    }
     flush_output();
     const RunningCallback running;
     job.callback(error ? vnpu_set_last_error(error->status(), error->what()) : VNPU_SUCCESS,
@@ -204,14 +219,16 @@ void JobQueue::close() {
         closing_ = true;
         changed_.notify_all();
     }
-    if (issuer_.joinable())
+    if (issuer_.joinable()) {
         issuer_.join();
+    }
     collect();
     flush_output();
 
     std::optional<AtPoint<Error>> fault;
-    if (const uint64_t first = queue_->first_failed())
+    if (const uint64_t first = queue_->first_failed()) {
         fault = {first, context_->failure()};
+    }
 
     std::shared_ptr<Context> context;
     std::shared_ptr<hal::Queue> queue;
@@ -268,18 +285,21 @@ void JobQueue::inherit_failures(uint64_t point) {
             dependency.value.wait(Clock::time_point{}) ? dependency.value.failure() : std::nullopt;
         lock.lock();
 
-        if (error && !inherited_)
+        if (error && !inherited_) {
             inherited_ = {dependency.point, *error};
+        }
         // Another thread may have dealt with it meanwhile.
         if (!dependencies_.empty() && dependencies_.front().point == dependency.point &&
-            dependencies_.front().value.timeline == dependency.value.timeline)
+            dependencies_.front().value.timeline == dependency.value.timeline) {
             dependencies_.pop_front();
+        }
     }
 }
 
 bool JobQueue::reached(uint64_t point) {
-    if (completed_ >= point)
+    if (completed_ >= point) {
         return true;
+    }
     const std::lock_guard lock(mutex_);
     return refresh_locked() >= point;
 }
@@ -289,21 +309,25 @@ bool JobQueue::poll(hal::Queue& queue, uint64_t point, Clock::time_point deadlin
     const Clock::time_point end =
         std::min(deadline, Clock::now() + (brief ? brief_poll : poll_between_checks));
     while (queue.completed() < point) {
-        if (Clock::now() >= end)
+        if (Clock::now() >= end) {
             return false;
+        }
         std::this_thread::yield();  // the driver's submitting thread may need this CPU
     }
     return true;
 }
 
 bool JobQueue::wait(uint64_t point, Clock::time_point deadline) {
-    if (completed_ >= point)
+    if (completed_ >= point) {
         return true;
+    }
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_until(lock, deadline, [&] { return issued_ >= point; }))
+    if (!changed_.wait_until(lock, deadline, [&] { return issued_ >= point; })) {
         return false;
-    if (refresh_locked() >= point)
+    }
+    if (refresh_locked() >= point) {
         return true;
+    }
     const std::shared_ptr<hal::Queue> queue = queue_;
     const uint64_t job = std::min(point, submitted_);
     lock.unlock();
@@ -311,12 +335,14 @@ bool JobQueue::wait(uint64_t point, Clock::time_point deadline) {
     if (wait_mode_ == VNPU_WAIT_POLL) {
         // Only the driver knows of a lost device, so ask it now and then.
         while (!poll(*queue, job, deadline) && !queue->wait(job, Clock::time_point{})) {
-            if (Clock::now() >= deadline)
+            if (Clock::now() >= deadline) {
                 return false;
+            }
         }
     } else if (wait_mode_ == VNPU_WAIT_SLEEP || !poll(*queue, job, deadline)) {
-        if (!queue->wait(job, deadline))
+        if (!queue->wait(job, deadline)) {
             return false;
+        }
     }
     return reached(point);
 }
@@ -327,17 +353,20 @@ std::optional<Error> JobQueue::failure(uint64_t point) {
     // A failure that came from elsewhere is the likely cause of any later one here.
     const uint64_t first = queue_ ? queue_->first_failed() : fault_ ? fault_->point : 0;
     const bool own = first != 0 && first <= point;
-    if (inherited_ && inherited_->point <= (own ? first : point))
+    if (inherited_ && inherited_->point <= (own ? first : point)) {
         return inherited_->value;
+    }
     if (own && queue_) {
         const std::shared_ptr<Context> context = context_;
         lock.unlock();
         return context->failure();
     }
-    if (own)
+    if (own) {
         return fault_->value;
-    if (refusal_ && refusal_->point <= point)
+    }
+    if (refusal_ && refusal_->point <= point) {
         return refusal_->value;
+    }
     return std::nullopt;
 }
 
@@ -345,8 +374,9 @@ void JobQueue::flush_output() {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<Context> context = context_;
     lock.unlock();
-    if (context)
+    if (context) {
         context->kernel_output().flush();
+    }
 }
 
 bool JobQueue::issued(uint64_t point) {
@@ -356,8 +386,9 @@ bool JobQueue::issued(uint64_t point) {
 std::optional<hal::Fence> JobQueue::fence(uint64_t point) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return issued_ >= point; });
-    if (refresh_locked() >= point)
+    if (refresh_locked() >= point) {
         return std::nullopt;
+    }
     return hal::Fence{queue_, std::min(point, submitted_)};
 }
 

@@ -13,8 +13,9 @@ public:
     explicit Scratch(std::shared_ptr<Context> context) : context_(std::move(context)) {}
 
     ~Scratch() override {
-        for (const auto& [address, piece] : pieces_)
+        for (const auto& [address, piece] : pieces_) {
             context_->pool().release(address, {});
+        }
     }
 
     uint64_t allocate(uint64_t size) {
@@ -32,8 +33,9 @@ public:
 
     bool release(uint64_t address) {
         const auto piece = pieces_.find(address);
-        if (piece == pieces_.end() || !std::exchange(piece->second.in_use, false))
+        if (piece == pieces_.end() || !std::exchange(piece->second.in_use, false)) {
             return false;
+        }
         unused_.emplace(piece->second.size, address);
         return true;
     }
@@ -78,8 +80,9 @@ void Recording::replace(size_t first, size_t count, Recording replacement) {
 
 std::unique_lock<std::mutex> Recorder::lock_unfinished() {
     std::unique_lock lock(mutex_);
-    if (finished_)
+    if (finished_) {
         fail(VNPU_ERROR_INVALID_HANDLE, "the recording has ended");
+    }
     return lock;
 }
 
@@ -118,8 +121,9 @@ void Recorder::replay(std::shared_ptr<const Program> program) {
 
 uint64_t Recorder::allocate(uint64_t size) {
     const auto lock = lock_unfinished();
-    if (!scratch_)
+    if (!scratch_) {
         scratch_ = std::make_shared<Scratch>(context().shared_from_this());
+    }
     return scratch_->allocate(size);
 }
 

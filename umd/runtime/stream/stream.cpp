@@ -29,8 +29,9 @@ hal::Priority hal_priority(vnpu_stream_priority priority) {
 
 std::shared_ptr<QueueStream> QueueStream::get(Handle handle, const char* verb) {
     std::shared_ptr<Stream> stream = handles::get<Stream>(handle);
-    if (stream->is_recording())
+    if (stream->is_recording()) {
         fail(VNPU_ERROR_INVALID_STATE, "a recording stream cannot {}", verb);
+    }
     return std::static_pointer_cast<QueueStream>(std::move(stream));
 }
 
@@ -41,8 +42,9 @@ QueueStream::QueueStream(const std::shared_ptr<Context>& context, vnpu_stream_pr
 
 std::unique_lock<std::mutex> QueueStream::lock_open() {
     std::unique_lock lock(mutex_);
-    if (closed_)
+    if (closed_) {
         fail(VNPU_ERROR_INVALID_HANDLE, "the stream was destroyed");
+    }
     return lock;
 }
 
@@ -56,10 +58,12 @@ Marker QueueStream::enqueue_locked(Job job, Retained retained) {
 
 Marker QueueStream::append_locked(const Command& command, Retained retained,
                                   const Program* callee) {
-    if (command.size() == 0)
+    if (command.size() == 0) {
         return last_job();
-    if (trace::wants_jobs() && (!callee || callee->steps)) [[unlikely]]
+    }
+    if (trace::wants_jobs() && (!callee || callee->steps)) [[unlikely]] {
         return append_traced(command, std::move(retained), callee);
+    }
     return append_job({}, command, std::move(retained));
 }
 
@@ -87,8 +91,9 @@ Marker QueueStream::append_job(const Command& trace, const Command& command, Ret
         header.length ? Command{bytes_of(header), constants_.used()} : Command{};
     const uint64_t size = trace.head.size() + preamble.size() + command.size();
     if (!block_ || size > block_->size - block_used_) {
-        if (block_)
+        if (block_) {
             jobs_->retain_until_idle({std::move(block_), block_used_});
+        }
         jobs_->collect();
         block_ = context().command_blocks().acquire(std::max(size, command_block_size));
         block_used_ = 0;
@@ -125,16 +130,19 @@ void QueueStream::replay(std::shared_ptr<const Program> program) {
         wait_for(memory->last_replay);
     }
     const auto lock = lock_open();
-    if (program->size == 0)
+    if (program->size == 0) {
         return;
+    }
     const vnpu_command_call call = program->call();
-    if (constants_.used().empty() && !trace::wants_jobs())
+    if (constants_.used().empty() && !trace::wants_jobs()) {
         enqueue_locked({.address = call.address, .size = call.size}, {program});
-    else
+    } else {
         append_locked({bytes_of(call)}, {program}, program.get());
+    }
     constants_.apply(program->constants);
-    for (const std::shared_ptr<ListMemory>& memory : program->memory)
+    for (const std::shared_ptr<ListMemory>& memory : program->memory) {
         memory->last_replay = last_job();
+    }
 }
 
 uint64_t QueueStream::allocate(uint64_t size) {
@@ -151,8 +159,9 @@ void QueueStream::release(uint64_t address) {
 }
 
 void QueueStream::wait_for(const Marker& marker) {
-    if (marker.timeline == jobs_ || (marker.reached() && !marker.failure()))
+    if (marker.timeline == jobs_ || (marker.reached() && !marker.failure())) {
         return;
+    }
     const auto lock = lock_open();
     for (Marker& wait : waits_) {
         if (wait.timeline == marker.timeline) {
@@ -174,16 +183,19 @@ Marker QueueStream::mark() {
     if (has_waits_) {
         const std::lock_guard lock(mutex_);
         try {
-            if (!waits_.empty())
+            if (!waits_.empty()) {
                 enqueue_locked({}, {});
+            }
         } catch (const Error&) {
-            if (!jobs_->faulted())
+            if (!jobs_->faulted()) {
                 throw;
+            }
         }
     }
     Marker last = last_job();
-    if (jobs_->faulted() && last.reached() && !last.failure())
+    if (jobs_->faulted() && last.reached() && !last.failure()) {
         return failed_marker(context().failure());
+    }
     return last;
 }
 

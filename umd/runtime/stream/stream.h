@@ -6,10 +6,10 @@
 #include <set>
 #include <vector>
 
+#include "runtime/kernel/push_constants.h"
 #include "runtime/memory/block_cache.h"
 #include "runtime/stream/commands.h"
 #include "runtime/stream/job_queue.h"
-#include "runtime/kernel/push_constants.h"
 #include "runtime/trace/steps.h"
 
 namespace vnpu::runtime {

@@ -4,8 +4,9 @@
 namespace vnpu::runtime {
 
 StreamChecks::Check::~Check() {
-    if (functions.release)
+    if (functions.release) {
         functions.release(functions.user_data);
+    }
 }
 
 void StreamChecks::add(uint64_t point, const vnpu_stream_check& check) {
@@ -22,8 +23,9 @@ std::optional<Error> StreamChecks::take_failure(uint64_t point) {
             ++check;
             continue;
         }
-        if (status != VNPU_SUCCESS && !failure)
+        if (status != VNPU_SUCCESS && !failure) {
             failure = Error(status, vnpu_get_last_error());
+        }
         check = checks_.erase(check);
     }
     return failure;
@@ -32,8 +34,9 @@ std::optional<Error> StreamChecks::take_failure(uint64_t point) {
 void StreamChecks::drop_passed(uint64_t point) {
     const std::lock_guard lock(mutex_);
     while (!checks_.empty() && checks_.front().point <= point &&
-           checks_.front().verdict() == VNPU_SUCCESS)
+           checks_.front().verdict() == VNPU_SUCCESS) {
         checks_.pop_front();
+    }
 }
 
 }  // namespace vnpu::runtime

@@ -23,8 +23,9 @@ public:
     std::optional<hal::Fence> fence(uint64_t point) override { return hal::Fence{fence_, point}; }
 
     std::optional<Error> failure(uint64_t) override {
-        if (fence_->first_failed() == 0)
+        if (fence_->first_failed() == 0) {
             return std::nullopt;
+        }
         return Error(VNPU_ERROR_FAULT,
                      "the work behind an imported event failed; its owner can tell why");
     }
@@ -48,44 +49,53 @@ private:
 };
 
 Clock::time_point deadline_after(uint64_t timeout_ns) {
-    if (timeout_ns > INT64_MAX / 2)
+    if (timeout_ns > INT64_MAX / 2) {
         return forever;
+    }
     return Clock::now() + std::chrono::nanoseconds(timeout_ns);
 }
 
 posix::UniqueFd own_descriptor(int fd) {
-    if (fd < 0)
+    if (fd < 0) {
         fail(VNPU_ERROR_LIMIT_EXCEEDED, "cannot make a descriptor: {}", std::strerror(errno));
+    }
     return posix::UniqueFd(fd);
 }
 
 }  // namespace
 
 bool Marker::finish(uint64_t timeout_ns) const {
-    if (timeout_ns != 0)
+    if (timeout_ns != 0) {
         refuse_wait_in_callback();
+    }
     const bool done = wait(deadline_after(timeout_ns));
-    if (timeline)
+    if (timeline) {
         timeline->flush_output();
-    if (!done)
+    }
+    if (!done) {
         return false;
-    if (const std::optional<Error> error = failure())
+    }
+    if (const std::optional<Error> error = failure()) {
         throw Error(*error);
+    }
     return true;
 }
 
 bool Marker::synchronize(uint64_t timeout_ns) const {
-    if (!finish(timeout_ns))
+    if (!finish(timeout_ns)) {
         return false;
-    if (const std::optional<Error> error = timeline ? timeline->conclude(point) : std::nullopt)
+    }
+    if (const std::optional<Error> error = timeline ? timeline->conclude(point) : std::nullopt) {
         throw Error(*error);
+    }
     return true;
 }
 
 posix::UniqueFd Marker::poll_fd(bool has_fences) const {
     if (has_fences && issued()) {
-        if (const std::optional<hal::Fence> pending = fence())
+        if (const std::optional<hal::Fence> pending = fence()) {
             return pending->timeline->export_fence(pending->point);
+        }
     }
     const bool done = reached();
     posix::UniqueFd result = own_descriptor(eventfd(done, EFD_CLOEXEC));

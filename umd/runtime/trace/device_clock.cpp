@@ -32,8 +32,9 @@ uint64_t monotonic_ns() {
 
 void DeviceClock::refresh(uint64_t max_age_ns) {
     const std::lock_guard lock(mutex_);
-    if (!samples_.empty() && monotonic_ns() < samples_.back().host_ns + max_age_ns)
+    if (!samples_.empty() && monotonic_ns() < samples_.back().host_ns + max_age_ns) {
         return;
+    }
     try {
         const hal::Times sample = read_both(device_);
         // A device that was replaced has a new clock.
@@ -45,14 +46,16 @@ void DeviceClock::refresh(uint64_t max_age_ns) {
     } catch (const hal::Error&) {
         return;  // the device is lost, which its jobs will say
     }
-    if (samples_.size() > max_samples)
+    if (samples_.size() > max_samples) {
         samples_.pop_front();
+    }
 }
 
 uint64_t DeviceClock::to_host(uint64_t device_ns) {
     const std::lock_guard lock(mutex_);
-    if (samples_.empty())
+    if (samples_.empty()) {
         return device_ns;
+    }
     if (device_ns - latest_.start.device_ns >= latest_.device_length) {
         const auto after =
             std::ranges::upper_bound(samples_, device_ns, {}, &hal::Times::device_ns);

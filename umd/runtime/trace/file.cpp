@@ -20,8 +20,9 @@ class FileWriter {
 public:
     explicit FileWriter(const char* folder) : path_(fmt::format("{}/{}-XXXXXX", folder, getpid())) {
         file_ = posix::UniqueFd(mkostemp(path_.data(), O_CLOEXEC));
-        if (!file_)
+        if (!file_) {
             fail(VNPU_ERROR_IO, "cannot create a file in {}: {}", folder, std::strerror(errno));
+        }
         FileHeader header{.entry_size = sizeof(FileEntry),
                           .process = static_cast<uint32_t>(getpid())};
         std::snprintf(header.command, sizeof header.command, "%s", program_invocation_short_name);
@@ -40,8 +41,9 @@ private:
     static void consume(const vnpu_trace_record* const* records, size_t count, void* self) {
         auto& writer = *static_cast<FileWriter*>(self);
         writer.bytes_.clear();
-        for (const vnpu_trace_record* record : std::span(records, count))
+        for (const vnpu_trace_record* record : std::span(records, count)) {
             writer.append_entry(*record);
+        }
         writer.write_out();
     }
 
@@ -51,8 +53,9 @@ private:
     }
 
     void append_entry(const vnpu_trace_record& record) {
-        if (record.device && (!device_ || device_->handle() != record.device))
+        if (record.device && (!device_ || device_->handle() != record.device)) {
             device_ = handles::get<Device>(record.device);
+        }
         const std::string_view name = record.name, label = record.label;
         const std::string_view device =
             record.device ? device_->info().pci_address : std::string_view();
@@ -94,8 +97,9 @@ void finish_file() {
 
 void start_file_if_asked() noexcept {
     const char* folder = secure_getenv(folder_variable);
-    if (!folder || !*folder)
+    if (!folder || !*folder) {
         return;
+    }
     try {
         writer = new FileWriter(folder);
         std::atexit(finish_file);

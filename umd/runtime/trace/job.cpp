@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/stream/commands.h"
 #include "runtime/context.h"
+#include "runtime/stream/commands.h"
 #include "runtime/trace/tracer.h"
 
 namespace vnpu::runtime::trace {
@@ -70,13 +70,15 @@ void TracedJob::decode(std::vector<vnpu_trace_record>& records) const {
     records.push_back(queued);
 
     vnpu_trace_record job = child_of(queued, VNPU_TRACE_JOB, header.start_time, header.end_time);
-    if (header.start_time == 0)  // its context had failed already
+    if (header.start_time == 0) {  // its context had failed already
         job.start_ns = job.end_ns = queued.end_ns;
+    }
     job.name = "job";
     job.lost = header.lost;
     // A job that ran to its end may still follow, or wait for, one that failed.
-    if (const std::optional<Error> failure = end_.failure())
+    if (const std::optional<Error> failure = end_.failure()) {
         job.status = failure->status();
+    }
     const size_t job_index = records.size();
     records.push_back(job);
 
@@ -86,14 +88,17 @@ void TracedJob::decode(std::vector<vnpu_trace_record>& records) const {
     for (size_t index = 0; rest.size() >= sizeof(vnpu_command_trace_record); ++index) {
         const auto command = load<vnpu_command_trace_record>(rest.data());
         if (command.size > rest.size() ||
-            command.size < sizeof command + command.tiles * sizeof(vnpu_tile_trace))
+            command.size < sizeof command + command.tiles * sizeof(vnpu_tile_trace)) {
             break;
-        if (index < steps.size())
+        }
+        if (index < steps.size()) {
             decode_step(steps[index], job, command, rest.data() + sizeof command, records);
-        else
+        } else {
             ++job.lost;
-        if (header.end_time == 0)
+        }
+        if (header.end_time == 0) {
             job.end_ns = std::max(job.end_ns, clock_.to_host(command.end_time));
+        }
         rest = rest.subspan(command.size);
     }
     records[job_index] = job;
@@ -107,8 +112,9 @@ void TracedJob::decode_step(const Step& step, const vnpu_trace_record& job,
                                        command.start_time, command.end_time);
     const char* const copy_name = command.type == VNPU_COMMAND_FILL ? "fill" : "copy";
     whole.name = is_kernel ? step.kernel.c_str() : copy_name;
-    if (const Label& label = step.label ? step.label : label_)
+    if (const Label& label = step.label ? step.label : label_) {
         whole.label = label->c_str();
+    }
     whole.active_ns = command.engine_ns;
     whole.preemptions = command.runs - 1;
     (is_kernel ? whole.blocks : whole.bytes) = command.progress;
@@ -117,8 +123,9 @@ void TracedJob::decode_step(const Step& step, const vnpu_trace_record& job,
 
     for (uint32_t index = 0; index < command.tiles; ++index) {
         const auto share = load<vnpu_tile_trace>(tiles + index * sizeof(vnpu_tile_trace));
-        if (share.blocks == 0)
+        if (share.blocks == 0) {
             continue;
+        }
         vnpu_trace_record& tile = records.emplace_back(
             child_of(whole, VNPU_TRACE_TILE, share.start_time, share.end_time));
         tile.tile = index;

@@ -22,8 +22,9 @@ uint32_t thread_id() {
 }  // namespace
 
 bool is_active() {
-    if (!may_be_active() || Tracer::is_delivering())
+    if (!may_be_active() || Tracer::is_delivering()) {
         return false;
+    }
     if (wanted & not_started) {
         static std::once_flag once;
         std::call_once(once, [] {
@@ -35,8 +36,9 @@ bool is_active() {
 }
 
 void Scope::open_call(const char* name) noexcept {
-    if (is_active())
+    if (is_active()) {
         open(VNPU_TRACE_CALL, name);
+    }
 }
 
 void Scope::open(uint32_t kind, const char* name) noexcept {
@@ -50,11 +52,13 @@ void Scope::open(uint32_t kind, const char* name) noexcept {
 void Scope::record(vnpu_status status) noexcept {
     const uint64_t end_ns = monotonic_ns();
     // Ranges that the caller's own code opened during this call, and left open.
-    while (innermost != this)
+    while (innermost != this) {
         delete std::exchange(innermost, innermost->outer_);
+    }
     innermost = outer_;
-    if (!may_be_active())
+    if (!may_be_active()) {
         return;
+    }
     Tracer::get().add({.struct_size = sizeof(vnpu_trace_record),
                        .kind = static_cast<vnpu_trace_kind>(kind_),
                        .id = id_,
@@ -69,8 +73,9 @@ void Scope::record(vnpu_status status) noexcept {
 }
 
 uint64_t Scope::begin(uint32_t kind, const char* name) {
-    if (!is_active())
+    if (!is_active()) {
         return 0;
+    }
     Label text = std::make_shared<const std::string>(name);
     auto* scope = new Scope;
     scope->text_ = std::move(text);
@@ -79,8 +84,9 @@ uint64_t Scope::begin(uint32_t kind, const char* name) {
 }
 
 void Scope::end(uint64_t id, vnpu_status status) {
-    if (!innermost || innermost->id_ != id || !innermost->text_)
+    if (!innermost || innermost->id_ != id || !innermost->text_) {
         fail(VNPU_ERROR_INVALID_STATE, "{} is not the innermost range of this thread", id);
+    }
     const std::unique_ptr<Scope> scope(innermost);
     scope->record(status);
 }
@@ -91,8 +97,9 @@ uint64_t Scope::innermost_id() {
 
 Label Scope::innermost_range() {
     for (const Scope* scope = innermost; scope; scope = scope->outer_) {
-        if (scope->kind_ == VNPU_TRACE_RANGE)
+        if (scope->kind_ == VNPU_TRACE_RANGE) {
             return scope->text_;
+        }
     }
     return nullptr;
 }

@@ -29,15 +29,17 @@ class Scope {
 public:
     // An API call. `name` is static.
     explicit Scope(const char* name) {
-        if (may_be_active()) [[unlikely]]
+        if (may_be_active()) [[unlikely]] {
             open_call(name);
+        }
     }
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
 
     vnpu_status close(vnpu_status status) {
-        if (id_ != 0) [[unlikely]]
+        if (id_ != 0) [[unlikely]] {
             record(status);
+        }
         return status;
     }
 

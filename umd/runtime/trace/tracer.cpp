@@ -21,10 +21,12 @@ thread_local bool delivering = false;
 std::atomic<bool> forked = false;
 
 void check_usable() {
-    if (delivering)
+    if (delivering) {
         fail(VNPU_ERROR_INVALID_STATE, "a trace callback cannot subscribe, unsubscribe or flush");
-    if (forked)
+    }
+    if (forked) {
         fail(VNPU_ERROR_INVALID_STATE, "this process was forked after its parent began to trace");
+    }
 }
 
 void stop_in_child() {
@@ -52,8 +54,9 @@ void Tracer::subscribe(std::shared_ptr<Subscription> subscription) {
     check_usable();
     const std::lock_guard lock(subscribers_mutex_);
     if (!has_thread_) {
-        if (pthread_atfork(nullptr, nullptr, stop_in_child) != 0)
+        if (pthread_atfork(nullptr, nullptr, stop_in_child) != 0) {
             throw std::bad_alloc();
+        }
         start_thread([this] { run(); }).detach();
         has_thread_ = true;
     }
@@ -70,16 +73,18 @@ void Tracer::unsubscribe(const std::shared_ptr<Subscription>& subscription) {
 
 void Tracer::publish_wanted() {
     uint32_t kinds = 0;
-    for (const std::shared_ptr<Subscription>& subscriber : subscribers_)
+    for (const std::shared_ptr<Subscription>& subscriber : subscribers_) {
         kinds |= subscriber->desc.kinds;
+    }
     wanted &= kinds | not_started;
     wanted |= kinds;
 }
 
 void Tracer::flush() {
     check_usable();
-    if (const std::lock_guard lock(subscribers_mutex_); !has_thread_)
+    if (const std::lock_guard lock(subscribers_mutex_); !has_thread_) {
         return;
+    }
     std::unique_lock lock(mutex_);
     wait_for_delivery(lock);
 }
@@ -93,23 +98,27 @@ void Tracer::wait_for_delivery(std::unique_lock<std::mutex>& lock) {
 void Tracer::add(const vnpu_trace_record& record, Label text) noexcept {
     std::unique_lock lock(mutex_);
     try {
-        if (text)
+        if (text) {
             pending_.texts.push_back(std::move(text));
+        }
         pending_.records.push_back(record);
     } catch (const std::bad_alloc&) {
         return;  // the call itself is done, and must not fail for its record
     }
-    if (std::exchange(idle_, false))
+    if (std::exchange(idle_, false)) {
         work_arrived_.notify_one();
-    if (pending_.records.size() >= max_pending_records)
+    }
+    if (pending_.records.size() >= max_pending_records) {
         wait_for_delivery(lock);
+    }
 }
 
 void Tracer::add(std::list<TracedJob>& jobs) noexcept {
     const std::lock_guard lock(mutex_);
     pending_.jobs.splice(pending_.jobs.end(), jobs);
-    if (std::exchange(idle_, false))
+    if (std::exchange(idle_, false)) {
         work_arrived_.notify_one();
+    }
 }
 
 DeviceClock& Tracer::clock_of(hal::Device& device) {
@@ -150,13 +159,15 @@ void Tracer::run() {
 void Tracer::deliver(Pending& batch) {
     std::list<TracedJob> complete;
     for (auto next = batch.jobs.begin(); next != batch.jobs.end();) {
-        if (const auto job = next++; job->is_complete())
+        if (const auto job = next++; job->is_complete()) {
             complete.splice(complete.end(), batch.jobs, job);
+        }
     }
     DeviceClock* refreshed = nullptr;
     for (const TracedJob& job : complete) {
-        if (std::exchange(refreshed, &job.clock()) != &job.clock())
+        if (std::exchange(refreshed, &job.clock()) != &job.clock()) {
             refreshed->refresh(max_clock_age_ns);
+        }
         job.decode(batch.records);
     }
 
@@ -166,11 +177,13 @@ void Tracer::deliver(Pending& batch) {
         const vnpu_trace_desc& desc = subscriber->desc;
         chosen.clear();
         for (const vnpu_trace_record& record : batch.records) {
-            if (desc.kinds & record.kind)
+            if (desc.kinds & record.kind) {
                 chosen.push_back(&record);
+            }
         }
-        if (!chosen.empty())
+        if (!chosen.empty()) {
             desc.callback(chosen.data(), chosen.size(), desc.user_data);
+        }
     }
 }
 

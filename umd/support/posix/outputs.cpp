@@ -17,19 +17,22 @@ namespace fs = std::filesystem;
 
 void check_replaceable(const fs::path& output, const Paths& sources) {
     struct stat status {};
-    if (stat(output.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+    if (stat(output.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
         return;
+    }
     const std::string refusal = "cannot write " + output.string();
     for (const fs::path& source : sources) {
         std::error_code absent;
-        if (fs::equivalent(source, output, absent))
+        if (fs::equivalent(source, output, absent)) {
             throw std::runtime_error(refusal + ": " + source.string() +
                                      " is both a source and an output");
+        }
     }
     // A rename would not ask, and root is never refused.
     if ((status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0 ||
-        (eaccess(output.c_str(), W_OK) != 0 && errno == EACCES))
+        (eaccess(output.c_str(), W_OK) != 0 && errno == EACCES)) {
         throw std::runtime_error(refusal + ": it is read-only");
+    }
 }
 
 OutputSet::OutputSet(Paths outputs, Paths leftovers, Paths sources)
@@ -39,8 +42,9 @@ OutputSet::OutputSet(Paths outputs, Paths leftovers, Paths sources)
 
 void OutputSet::check() const {
     for (const Paths* paths : {&outputs_, &leftovers_}) {
-        for (const fs::path& path : *paths)
+        for (const fs::path& path : *paths) {
             check_replaceable(path, sources_);
+        }
     }
 }
 
@@ -59,31 +63,37 @@ void OutputSet::write_each(const std::function<void(size_t, const fs::path&)>& w
             write(index, draft);
         } catch (const std::runtime_error& error) {
             std::string message = error.what();
-            if (const size_t at = message.find(draft); at != std::string::npos)
+            if (const size_t at = message.find(draft); at != std::string::npos) {
                 message.replace(at, draft.size(), output);
+            }
             throw std::runtime_error(message);
         }
     }
-    for (AtomicFile& draft : drafts)
+    for (AtomicFile& draft : drafts) {
         draft.commit();
+    }
     // Last first, so that the next run finds those that a kill leaves.
     for (auto leftover = leftovers_.rbegin(); leftover != leftovers_.rend(); ++leftover) {
-        if (unlink(leftover->c_str()) != 0 && errno != ENOENT)
+        if (unlink(leftover->c_str()) != 0 && errno != ENOENT) {
             throw std::system_error(errno, std::generic_category(),
                                     "cannot remove " + leftover->string());
+        }
     }
 }
 
 void finish_standard_output() {
     constexpr const char* failure = "cannot write to the standard output";
-    if (std::fflush(stdout) != 0)
+    if (std::fflush(stdout) != 0) {
         throw std::system_error(errno, std::generic_category(), failure);
-    if (std::ferror(stdout) != 0)
+    }
+    if (std::ferror(stdout) != 0) {
         throw std::runtime_error(failure);
+    }
     // A network file system reports a full disk when the file is closed.
     const int copy = dup(STDOUT_FILENO);
-    if (copy >= 0 && close(copy) != 0)
+    if (copy >= 0 && close(copy) != 0) {
         throw std::system_error(errno, std::generic_category(), failure);
+    }
 }
 
 }  // namespace vnpu::posix

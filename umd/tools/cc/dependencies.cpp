@@ -9,10 +9,11 @@ namespace {
 std::string quoted_for_make(const std::string& path) {
     std::string quoted;
     for (const char letter : path) {
-        if (letter == ' ' || letter == '#' || letter == ':')
+        if (letter == ' ' || letter == '#' || letter == ':') {
             quoted += '\\';
-        else if (letter == '$')
+        } else if (letter == '$') {
             quoted += '$';
+        }
         quoted += letter;
     }
     return quoted;
@@ -21,8 +22,9 @@ std::string quoted_for_make(const std::string& path) {
 }  // namespace
 
 void Dependencies::add(const std::string& file) {
-    if (std::find(files_.begin(), files_.end(), file) == files_.end())
+    if (std::find(files_.begin(), files_.end(), file) == files_.end()) {
         files_.push_back(file);
+    }
 }
 
 std::string Dependencies::make_rule(const Options& options) const {
@@ -33,8 +35,9 @@ std::string Dependencies::make_rule(const Options& options) const {
         rule += " \\\n  " + quoted_for_make(file);
         const auto is_file = [&](const Input& input) { return input.path == file; };
         if (options.dependencies.phony_targets &&
-            std::none_of(options.inputs.begin(), options.inputs.end(), is_file))
+            std::none_of(options.inputs.begin(), options.inputs.end(), is_file)) {
             phony_rules += "\n" + quoted_for_make(file) + ":\n";
+        }
     }
     return rule + "\n" + phony_rules;
 }

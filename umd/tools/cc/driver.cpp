@@ -24,8 +24,9 @@ using Files = std::vector<std::string>;
 std::string sdk_include_flag() {
     const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
     const fs::path headers = prefix / "include" / "vnpu";
-    if (!fs::exists(headers / "kernel"))
+    if (!fs::exists(headers / "kernel")) {
         throw std::runtime_error(fmt::format("the kernel headers are not in {}", headers.string()));
+    }
     const fs::path directory = fs::canonical(headers).parent_path();
     // In /usr/include, the host's C library must not hide the compiler's freestanding headers.
     return (fs::exists(directory / "stdint.h") ? "-idirafter" : "-I") + directory.string();
@@ -42,8 +43,9 @@ class DeferredSignals {
 public:
     void start() {
         for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
-            if (std::signal(number, defer) == SIG_IGN)
+            if (std::signal(number, defer) == SIG_IGN) {
                 std::signal(number, SIG_IGN);
+            }
         }
     }
 
@@ -58,20 +60,23 @@ public:
 class Driver {
 public:
     explicit Driver(const Options& options) : options_(options), sources_(files_named_by(options)) {
-        for (const Input& input : options.inputs)
+        for (const Input& input : options.inputs) {
             paths_.push_back(prepare(input));
+        }
     }
 
     void build() {
         signals_.start();  // only now, so that waiting for standard input can be interrupted
         const std::string product = make_product();
         check_outputs();
-        if (!options_.dependencies.file.empty())
+        if (!options_.dependencies.file.empty()) {
             posix::write_file(options_.dependencies.file, dependencies_.make_rule(options_));
-        if (options_.output != "-")
+        }
+        if (options_.output != "-") {
             posix::write_file(options_.output, product);
-        else if (std::fwrite(product.data(), 1, product.size(), stdout) != product.size())
+        } else if (std::fwrite(product.data(), 1, product.size(), stdout) != product.size()) {
             throw std::system_error(errno, std::generic_category(), "cannot write the output");
+        }
     }
 
 private:
@@ -99,12 +104,14 @@ private:
 
     void check_outputs() const {
         const std::string& rule = options_.dependencies.file;
-        if (options_.output == "-")
+        if (options_.output == "-") {
             return posix::check_replaceable(rule, sources_);
+        }
         if (!rule.empty() && !fs::is_other(rule) &&
             fs::weakly_canonical(fs::absolute(rule)) ==
-                fs::weakly_canonical(fs::absolute(options_.output)))
+                fs::weakly_canonical(fs::absolute(options_.output))) {
             throw std::runtime_error(rule + " is both the output and the dependency file");
+        }
         posix::check_replaceable(rule, sources_);
         posix::check_replaceable(options_.output, sources_);
     }
@@ -132,19 +139,22 @@ private:
             const bool is_specialisable = !check(elf).constants().empty();
             add_section(SectionKind::elf, generation, std::move(elf));
             // Specialising must not lose what the sources do for this generation alone.
-            if (is_specialisable)
+            if (is_specialisable) {
                 add_ir(generation);
+            }
             has_neutral_ir |= is_specialisable && generation == fatbin::any_generation;
         }
-        if (options_.ir && !has_neutral_ir)
+        if (options_.ir && !has_neutral_ir) {
             add_ir(fatbin::any_generation);
+        }
         return std::string(posix::text_of(fatbin::serialize(sections_)));
     }
 
     void add_ir(uint32_t generation) {
         Command flags = {"-c", jit::emit_ir_flag};
-        if (!sections_.empty())
+        if (!sections_.empty()) {
             flags.emplace_back("-w");  // the warnings have been shown
+        }
         const Files inputs = compile_all(generation, flags);
         const fatbin::Image image = check(link(inputs, options_.linker_flags));
         if (!options_.linker_flags.empty() && !jit_would_make(image, inputs)) {
@@ -152,8 +162,9 @@ private:
                 "the -Wl and -Xlinker flags change the code, but the JIT would link the IR without "
                 "them: drop them, or use neither --ir, --ir-only nor specialisation constants");
         }
-        for (const std::string& input : inputs)
+        for (const std::string& input : inputs) {
             add_section(SectionKind::ir, generation, posix::read_file(input));
+        }
     }
 
     // The JIT gives lld no flags from a file, since they could make it write or run anything.
@@ -172,8 +183,9 @@ private:
     // Whatever the runtime would refuse is reported now.
     static fatbin::Image check(const std::string& elf) {
         fatbin::Image image = fatbin::Image::from_elf(posix::bytes_of(elf));
-        if (image.kernels().empty())
+        if (image.kernels().empty()) {
             throw std::runtime_error("the sources define no kernel: declare one with VNPU_KERNEL");
+        }
         return image;
     }
 
@@ -183,8 +195,9 @@ private:
         Command command = {"ar", "qcSD", library};
         for (const std::string& member :
              compile_all(fatbin::any_generation, {"-c", jit::emit_ir_flag})) {
-            if (posix::read_file(member).starts_with("!<arch>"))
+            if (posix::read_file(member).starts_with("!<arch>")) {
                 throw std::runtime_error(fmt::format("a library cannot hold another: {}", member));
+            }
             command.push_back(member);
         }
         run(command);
@@ -194,8 +207,9 @@ private:
     Files compile_all(uint32_t generation, const Command& flags) {
         Files objects = paths_;
         for (size_t i = 0; i < objects.size(); ++i) {
-            if (options_.inputs[i].language)
+            if (options_.inputs[i].language) {
                 objects[i] = compile(i, generation, flags);
+            }
         }
         return objects;
     }
@@ -211,12 +225,14 @@ private:
         for (const std::string& flag : options_.compiler_flags) {
             // One command line serves sources in several languages.
             const bool is_for_cpp = flag.find("++") != std::string::npos;
-            if (!flag.starts_with("-std=") || is_for_cpp == (language == jit::Language::cpp))
+            if (!flag.starts_with("-std=") || is_for_cpp == (language == jit::Language::cpp)) {
                 command.push_back(flag);
+            }
         }
         // A piped source has no folder of its own to include from.
-        if (paths_[index].starts_with(scratch_.file("")))
+        if (paths_[index].starts_with(scratch_.file(""))) {
             command.emplace_back("-iquote.");
+        }
         command.insert(command.end(),
                        {sdk_include_flag(), "-ffile-prefix-map=" + scratch_.file("") + "=", "-MF",
                         rule, "-MT", "output", paths_[index]});
@@ -228,13 +244,15 @@ private:
         run(compilation);
         bool needs_closer_look = !options_.dependencies.system_headers;
         for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
-            if (!file.starts_with(scratch_.file("")))
+            if (!file.starts_with(scratch_.file(""))) {
                 dependencies_.add(file);
+            }
             sources_.emplace_back(file);
             needs_closer_look = needs_closer_look || may_assemble_files(file);
         }
-        if (needs_closer_look)
+        if (needs_closer_look) {
             add_unlisted_sources(command, rule);
+        }
         return output;
     }
 
@@ -243,10 +261,12 @@ private:
         const std::string text = scratch_.file("preprocessed");
         command.insert(command.end(), {"-E", "-w", "-MD", "-o", text});
         run(command);
-        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule)))
+        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
             sources_.emplace_back(file);
-        for (const fs::path& file : files_assembled_into(posix::read_file(text), options_))
+        }
+        for (const fs::path& file : files_assembled_into(posix::read_file(text), options_)) {
             sources_.push_back(file);
+        }
     }
 
     std::string link(const Files& inputs, const Command& flags) {
@@ -256,18 +276,21 @@ private:
         command.push_back("--dependency-file=" + rule);
         command.insert(command.end(), flags.begin(), flags.end());
         run(command);
-        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule)))
+        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
             sources_.emplace_back(file);
+        }
         return posix::read_file(output);
     }
 
     void run(const Command& command) const {
         if (options_.verbose) {
-            for (const std::string& word : command)
+            for (const std::string& word : command) {
                 fmt::print(stderr, "{}{}", word, &word == &command.back() ? '\n' : ' ');
+            }
         }
-        if (!jit::run(command) || pending_signal != 0)
+        if (!jit::run(command) || pending_signal != 0) {
             throw ToolFailed{};
+        }
     }
 
     const Options& options_;

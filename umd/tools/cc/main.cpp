@@ -10,8 +10,9 @@
 int main(int argc, char** argv) {
     using namespace vnpu::cc;
     try {
-        if (const std::optional<Options> options = parse_options({argv + 1, argv + argc}))
+        if (const std::optional<Options> options = parse_options({argv + 1, argv + argc})) {
             build(*options);
+        }
         vnpu::posix::finish_standard_output();
         return EXIT_SUCCESS;
     } catch (const ToolFailed&) {

@@ -61,20 +61,23 @@ template <typename... Arguments>
 std::vector<std::string> split_at_commas(const std::string& text) {
     std::vector<std::string> parts(1);
     for (const char letter : text) {
-        if (letter == ',')
+        if (letter == ',') {
             parts.emplace_back();
-        else
+        } else {
             parts.back() += letter;
+        }
     }
     return parts;
 }
 
 std::optional<Language> language_of(const fs::path& path) {
     const fs::path suffix = path.extension();
-    if (suffix == ".o" || suffix == ".a" || suffix == ".bc")
+    if (suffix == ".o" || suffix == ".a" || suffix == ".bc") {
         return std::nullopt;
-    if (suffix == ".S" || suffix == ".s")
+    }
+    if (suffix == ".S" || suffix == ".s") {
         return Language::assembly;
+    }
     return suffix == ".c" ? Language::c : Language::cpp;
 }
 
@@ -116,66 +119,74 @@ private:
     // Matches "-Xvalue", "--name=value", or the flag with the value in the next word.
     bool with_value(const std::string& flag) {
         const std::string joined = flag.starts_with("--") ? flag + "=" : flag;
-        if (word_ == flag)
+        if (word_ == flag) {
             value_ = words_.empty() ? "" : take();
-        else if (word_.starts_with(joined))
+        } else if (word_.starts_with(joined)) {
             value_ = word_.substr(joined.size());
-        else
+        } else {
             return false;
-        if (value_.empty())
+        }
+        if (value_.empty()) {
             refuse("{} needs a value (see --help)", flag);
+        }
         return true;
     }
 
     void add_file(const std::string& path) {
         std::error_code error;
-        if (path != "-" && fs::is_directory(path, error))
+        if (path != "-" && fs::is_directory(path, error)) {
             refuse("{} is a folder", path);
-        if (error)
+        }
+        if (error) {
             refuse("cannot read {}: {}", path, error.message());
+        }
         options_.inputs.push_back({path, forced_language_ ? forced_language_ : language_of(path)});
     }
 
     void set_product(Product product) {
-        if (options_.product != Product::fat_binary && options_.product != product)
+        if (options_.product != Product::fat_binary && options_.product != product) {
             refuse("give only one of -c, -S, -E and --lib");
+        }
         options_.product = product;
     }
 
     bool product_option() {
-        if (word_ == "-c")
+        if (word_ == "-c") {
             set_product(Product::object);
-        else if (word_ == "-S")
+        } else if (word_ == "-S") {
             set_product(Product::assembly);
-        else if (word_ == "-E")
+        } else if (word_ == "-E") {
             set_product(Product::preprocessed);
-        else if (word_ == "--lib")
+        } else if (word_ == "--lib") {
             set_product(Product::library);
-        else if (word_ == "--ir")
+        } else if (word_ == "--ir") {
             options_.ir = true;
-        else if (word_ == "--ir-only")
+        } else if (word_ == "--ir-only") {
             options_.ir = ir_only_ = true;
-        else if (with_value("--gen"))
+        } else if (with_value("--gen")) {
             add_generations();
-        else if (with_value("-o"))
+        } else if (with_value("-o")) {
             options_.output = value_;
-        else
+        } else {
             return false;
+        }
         return true;
     }
 
     void add_generations() {
         for (const std::string& number : split_at_commas(value_)) {
-            if (number != "1" && number != "2")
+            if (number != "1" && number != "2") {
                 refuse("--gen takes 1, 2 or 1,2, not \"{}\"", value_);
+            }
             options_.generations.push_back(std::stoul(number));
         }
     }
 
     bool linker_option() {
         if (with_value("-Wl,")) {
-            for (const std::string& flag : split_at_commas(value_))
+            for (const std::string& flag : split_at_commas(value_)) {
                 options_.linker_flags.push_back(flag);
+            }
         } else if (with_value("-Xlinker")) {
             options_.linker_flags.push_back(value_);
         } else if (with_value("-L")) {
@@ -206,14 +217,15 @@ private:
     }
 
     bool program_option() {
-        if (word_ == "-v" || word_ == "--verbose")
+        if (word_ == "-v" || word_ == "--verbose") {
             options_.verbose = true;
-        else if (with_value("--clang"))
+        } else if (with_value("--clang")) {
             options_.toolchain.compiler = value_;
-        else if (with_value("--lld"))
+        } else if (with_value("--lld")) {
             options_.toolchain.linker = value_;
-        else
+        } else {
             return false;
+        }
         return true;
     }
 
@@ -227,28 +239,30 @@ private:
         }
         constexpr std::string_view passed[] = {"-O", "-g", "-W", "-f", "-R", "-std=", "-pedantic"};
         const auto starts_word = [&](std::string_view flag) { return word_.starts_with(flag); };
-        if (word_ == "-w" || std::any_of(std::begin(passed), std::end(passed), starts_word))
+        if (word_ == "-w" || std::any_of(std::begin(passed), std::end(passed), starts_word)) {
             flags.push_back(word_);
-        else if (with_value("-Xcompiler"))
+        } else if (with_value("-Xcompiler")) {
             flags.push_back(value_);
-        else if (with_value("-x"))
+        } else if (with_value("-x")) {
             force_language();
-        else
+        } else {
             return false;
+        }
         return true;
     }
 
     void force_language() {
-        if (value_ == "c++")
+        if (value_ == "c++") {
             forced_language_ = Language::cpp;
-        else if (value_ == "c")
+        } else if (value_ == "c") {
             forced_language_ = Language::c;
-        else if (value_ == "assembler" || value_ == "assembler-with-cpp")
+        } else if (value_ == "assembler" || value_ == "assembler-with-cpp") {
             forced_language_ = Language::assembly;
-        else if (value_ == "none")
+        } else if (value_ == "none") {
             forced_language_.reset();
-        else
+        } else {
             refuse("-x takes c++, c, assembler or none, not \"{}\"", value_);
+        }
     }
 
     // lld does not mind where among its inputs a library stands.
@@ -258,8 +272,9 @@ private:
             const auto folder =
                 std::find_if(library_folders_.begin(), library_folders_.end(),
                              [&](const fs::path& path) { return fs::exists(path / file); });
-            if (folder == library_folders_.end())
+            if (folder == library_folders_.end()) {
                 refuse("cannot find {} for -l{}: name its folder with -L", file, name);
+            }
             options_.inputs.push_back({*folder / file, std::nullopt});
         }
     }
@@ -270,31 +285,40 @@ private:
         std::sort(generations.begin(), generations.end());
         generations.erase(std::unique(generations.begin(), generations.end()), generations.end());
 
-        if (options_.inputs.empty())
+        if (options_.inputs.empty()) {
             refuse("no input files (see --help)");
-        if (ir_only_ && !generations.empty())
+        }
+        if (ir_only_ && !generations.empty()) {
             refuse("--ir-only makes no code for --gen to choose: use --ir to get both");
-        if (product == Product::fat_binary)
+        }
+        if (product == Product::fat_binary) {
             return;
+        }
         if (product != Product::library &&
-            (options_.inputs.size() > 1 || !options_.inputs[0].language))
+            (options_.inputs.size() > 1 || !options_.inputs[0].language)) {
             refuse("-c, -S and -E take one source");
+        }
         if (product == Product::library || product == Product::object) {
-            if (!generations.empty())
+            if (!generations.empty()) {
                 refuse("objects and libraries are for any generation: give --gen when linking");
+            }
         } else if (generations.size() > 1) {
             refuse("-S and -E take one generation");
         }
     }
 
     void choose_defaults() {
-        if (options_.generations.empty() && !(ir_only_ && options_.product == Product::fat_binary))
+        if (options_.generations.empty() &&
+            !(ir_only_ && options_.product == Product::fat_binary)) {
             options_.generations.push_back(fatbin::any_generation);
-        if (options_.output.empty())
+        }
+        if (options_.output.empty()) {
             options_.output = default_output();
+        }
         if (wants_dependencies_ && options_.dependencies.file.empty()) {
-            if (options_.output == "-")
+            if (options_.output == "-") {
                 refuse("name the dependency file with -MF");
+            }
             options_.dependencies.file = fs::path(options_.output).replace_extension(".d");
         }
     }

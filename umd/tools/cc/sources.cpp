@@ -15,15 +15,18 @@ constexpr std::string_view directives[] = {".incbin", ".include"};
 posix::Paths files_named_by(const Options& options) {
     posix::Paths files = {options.toolchain.compiler, options.toolchain.linker};
     for (const Input& input : options.inputs) {
-        if (input.path == "-")
+        if (input.path == "-") {
             files.emplace_back("/dev/stdin");
+        }
     }
     for (const auto* flags : {&options.compiler_flags, &options.linker_flags}) {
         for (const std::string& flag : *flags) {
-            if (flag.starts_with('@'))
+            if (flag.starts_with('@')) {
                 files.emplace_back(flag.substr(1));
-            else if (const size_t sign = flag.find('='); flag.starts_with('-') && sign != flag.npos)
+            } else if (const size_t sign = flag.find('=');
+                       flag.starts_with('-') && sign != flag.npos) {
                 files.emplace_back(flag.substr(sign + 1));
+            }
         }
     }
     return files;
@@ -40,8 +43,9 @@ posix::Paths files_assembled_into(std::string_view text, const Options& options)
     posix::Paths folders = {"."};
     const std::vector<std::string>& flags = options.compiler_flags;
     for (size_t index = 1; index < flags.size(); ++index) {
-        if (flags[index - 1] == "-I")
+        if (flags[index - 1] == "-I") {
             folders.emplace_back(flags[index]);
+        }
     }
     const std::regex quoting(R"((\s*\\?")+\s*)");
     posix::Paths files;
@@ -52,8 +56,9 @@ posix::Paths files_assembled_into(std::string_view text, const Options& options)
             std::string name(text.substr(at, text.find_first_of(",;)\n", at) - at));
             name = name.substr(0, name.find("\\n"));
             name = std::regex_replace(name, quoting, "");
-            for (const fs::path& folder : folders)
+            for (const fs::path& folder : folders) {
                 files.push_back(folder / name);
+            }
         }
     }
     return files;

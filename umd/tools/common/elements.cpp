@@ -14,8 +14,9 @@ double decode_half(uint16_t bits) {
     const int exponent = bits >> 10 & 31;
     const int fraction = bits & 1023;
     const double sign = bits >> 15 ? -1 : 1;
-    if (exponent == 31)
+    if (exponent == 31) {
         return fraction ? NAN : sign * INFINITY;
+    }
     return sign * std::ldexp(exponent ? 1024 + fraction : 2 * fraction, exponent - 25);
 }
 
@@ -88,10 +89,11 @@ std::string describe(const vnpu_value_info& value) {
     std::string text = std::string(vnpu_data_type_name(value.type)) + "[";
     for (uint32_t axis = 0; axis < value.rank; ++axis) {
         text += axis > 0 ? "," : "";
-        if (value.shape[axis] != VNPU_DYNAMIC_DIM)
+        if (value.shape[axis] != VNPU_DYNAMIC_DIM) {
             text += std::to_string(value.shape[axis]);
-        else
+        } else {
             text += *value.dim_names[axis] ? value.dim_names[axis] : "?";
+        }
     }
     return text + "]";
 }

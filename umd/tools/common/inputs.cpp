@@ -11,15 +11,18 @@ std::pair<uint32_t, std::string> split_input(const Model& model, const std::stri
     const std::vector<vnpu_value_info> inputs = model.inputs();
     for (uint32_t index = 0; index < inputs.size(); ++index) {
         const std::string prefix = std::string(inputs[index].name) + "=";
-        if (argument.starts_with(prefix))
+        if (argument.starts_with(prefix)) {
             return {index, argument.substr(prefix.size())};
+        }
     }
     const size_t sign = argument.find('=');
-    if (sign != std::string::npos)
+    if (sign != std::string::npos) {
         return {model.find_input(argument.substr(0, sign)), argument.substr(sign + 1)};
-    if (inputs.size() != 1)
+    }
+    if (inputs.size() != 1) {
         refuse("\"{}\" must be NAME=FILE, because the model has {} inputs", argument,
                inputs.size());
+    }
     return {0, argument};
 }
 
@@ -38,9 +41,10 @@ std::pair<uint32_t, HostTensor> load_input(const Model& model, const std::string
     const auto [index, path] = split_input(model, argument);
     const vnpu_value_info input = model.inputs()[index];
     HostTensor tensor = HostTensor::load(path);
-    if (!fits(input, tensor))
+    if (!fits(input, tensor)) {
         refuse("input \"{}\" is {}, but {} holds {}", input.name, describe(input), path,
                describe(tensor));
+    }
     return {index, std::move(tensor)};
 }
 

@@ -20,11 +20,13 @@ Model calibrate(const Model& model, const std::vector<std::string>& arguments, u
     }
     std::vector<vnpu_tensor> samples(count * inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index) {
-        if (files[index].size() != count && !(files[index].empty() && inputs[index].has_default))
+        if (files[index].size() != count && !(files[index].empty() && inputs[index].has_default)) {
             refuse("input \"{}\" has {} calibration files, but another has {}", inputs[index].name,
                    files[index].size(), count);
-        for (size_t sample = 0; sample < files[index].size(); ++sample)
+        }
+        for (size_t sample = 0; sample < files[index].size(); ++sample) {
             samples[sample * inputs.size() + index] = files[index][sample];
+        }
     }
     return model.quantize(Context(Device::at(device)), samples);
 }
@@ -45,20 +47,24 @@ void ModelOptions::add_to(CLI::App& app) {
 
 Model ModelOptions::load(const std::string& path) const {
     vnpu_model_options options{.flags = no_passes ? VNPU_MODEL_NO_PASSES : 0};
-    if (precision == "fp16" || precision == "bf16")
+    if (precision == "fp16" || precision == "bf16") {
         options.precision = precision == "fp16" ? VNPU_TYPE_F16 : VNPU_TYPE_BF16;
-    if ((precision == "int8") == calibration.empty())
+    }
+    if ((precision == "int8") == calibration.empty()) {
         refuse("--precision int8 and --calibrate NAME=FILE go together");
+    }
     Model model(path, options);
     return calibration.empty() ? std::move(model) : calibrate(model, calibration, device);
 }
 
 posix::Paths ModelOptions::files_read(const Model& model, const std::string& path) const {
     posix::Paths files = {path};
-    for (const std::string& file : model.files())
+    for (const std::string& file : model.files()) {
         files.emplace_back(file);
-    for (const std::string& argument : calibration)
+    }
+    for (const std::string& argument : calibration) {
         files.emplace_back(input_path(model, argument));
+    }
     return files;
 }
 

@@ -12,12 +12,13 @@ namespace vnpu::tools {
 
 // For getopt_long's 'h', 'v' for --version, and an option that it has already complained of.
 [[noreturn]] inline void answer_common_option(int letter, const char* program, const char* usage) {
-    if (letter == 'h')
+    if (letter == 'h') {
         fmt::print("{}", usage);
-    else if (letter == 'v')
+    } else if (letter == 'v') {
         fmt::print("{} {}\n", program, VNPU_VERSION_TEXT);
-    else
+    } else {
         throw std::runtime_error("see --help");
+    }
     posix::finish_standard_output();
     std::exit(0);
 }

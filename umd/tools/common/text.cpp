@@ -19,8 +19,9 @@ size_t count_characters(std::string_view text) {
 
 std::string json_string(std::string_view text) {
     std::string result;
-    for (const char byte : quote(text))
+    for (const char byte : quote(text)) {
         result += byte == '<' ? std::string_view("\\u003c") : std::string_view(&byte, 1);
+    }
     return result;
 }
 
@@ -89,14 +90,16 @@ std::string Table::plain() const {
 
 std::string Table::boxed() const {
     std::string rule = "+";
-    for (const size_t width : widths_)
+    for (const size_t width : widths_) {
         rule += std::string(width + 2, '-') + '+';
+    }
     rule += '\n';
     std::string text = rule;
     for (size_t row = 0; row < rows_.size(); ++row) {
         text += "| " + line(row, " | ") + " |\n";
-        if (row == 0 || row + 1 == rows_.size())
+        if (row == 0 || row + 1 == rows_.size()) {
             text += rule;
+        }
     }
     return text;
 }

@@ -38,16 +38,20 @@ int run(int argc, char** argv) {
         print_operator_table();
         return 0;
     }
-    if (path.empty() || (output.empty() && !explain))
+    if (path.empty() || (output.empty() && !explain)) {
         throw std::runtime_error("give a model and -o FILE.vnpu; see --help");
-    if (std::error_code absent; std::filesystem::equivalent(path, output, absent))
+    }
+    if (std::error_code absent; std::filesystem::equivalent(path, output, absent)) {
         throw std::runtime_error(output + " is the model itself; choose another name");
+    }
     const vnpu::Model model = options.load(path);
     vnpu::posix::check_replaceable(output, options.files_read(model, path));
-    if (explain)
+    if (explain) {
         fmt::print("{}", vnpu::tools::printable_lines(model.explain()));
-    if (!output.empty())
+    }
+    if (!output.empty()) {
         model.save(output);
+    }
     return 0;
 }
 

@@ -41,8 +41,9 @@ std::optional<std::string> name_in(std::span<const Operation> operations, unsign
     for (const Operation& operation : operations) {
         if (operation.number == number) {
             std::string name = operation.name;
-            for (char& letter : name)
+            for (char& letter : name) {
                 letter = static_cast<char>(std::tolower(letter));
+            }
             return name;
         }
     }
@@ -60,8 +61,9 @@ std::optional<std::string> csr_name(unsigned number) {
                                     {VNPU_CSR_SHARED_SIZE, "shared_size"},
                                     {VNPU_CSR_WORK_LIMIT, "work_limit"}};
     for (unsigned axis = 0; axis < 3; ++axis) {
-        if (const auto name = name_in(with_axes, number - axis))
+        if (const auto name = name_in(with_axes, number - axis)) {
             return *name + '.' + "xyz"[axis];
+        }
     }
     return name_in(others, number);
 }
@@ -70,20 +72,24 @@ std::optional<std::string> csr_name(unsigned number) {
 std::optional<std::string> decode(const Instruction& in) {
     constexpr unsigned system_opcode = 0x73, csr_read_and_set = 2;
     if (in.opcode == system_opcode && in.funct3 == csr_read_and_set && in.rs1 == 0) {
-        if (const auto name = csr_name(in.csr))
+        if (const auto name = csr_name(in.csr)) {
             return fmt::format("csrr\t{}, {}", registers[in.rd], *name);
+        }
     }
-    if (in.funct3 != 0 || in.rd != 0)
+    if (in.funct3 != 0 || in.rd != 0) {
         return std::nullopt;
+    }
     if (in.opcode == VNPU_OPCODE_TENSOR && in.rs2 == 0) {
         const char* suffix = (in.funct7 & VNPU_TENSOR_TRY) != 0 ? ".try" : "";
-        if (const auto name = name_in(tensor_operations, in.funct7 & ~VNPU_TENSOR_TRY))
+        if (const auto name = name_in(tensor_operations, in.funct7 & ~VNPU_TENSOR_TRY)) {
             return fmt::format("tensor.{}{}\t({})", *name, suffix, registers[in.rs1]);
+        }
     }
     if (const auto name = name_in(control_operations, in.funct7);
         name && in.opcode == VNPU_OPCODE_CONTROL) {
-        if (in.funct7 == VNPU_CONTROL_TRAP || in.rs1 != 0 || in.rs2 != 0)
+        if (in.funct7 == VNPU_CONTROL_TRAP || in.rs1 != 0 || in.rs2 != 0) {
             return fmt::format("vnpu.{}\t{}, {}", *name, registers[in.rs1], registers[in.rs2]);
+        }
         return "vnpu." + *name;
     }
     return std::nullopt;
@@ -96,14 +102,16 @@ std::string rewrite(std::string_view line, std::span<const std::byte> code) {
     const auto [end, error] = std::from_chars(rest.begin(), rest.end(), address, 16);
     const size_t tab = line.find('\t');
     if (error != std::errc() || end == rest.end() || *end != ':' || tab == std::string_view::npos ||
-        address > code.size() - sizeof(uint32_t))
+        address > code.size() - sizeof(uint32_t)) {
         return tools::printable_lines(line);
+    }
     const auto word = fatbin::read<uint32_t>(code, address, "an instruction");
     const std::string text =
         decode(Instruction(word)).value_or(tools::printable_lines(line.substr(tab + 1)));
     const size_t gap = text.find('\t');
-    if (gap == std::string::npos)
+    if (gap == std::string::npos) {
         return fmt::format("{:8x}:  {:08x}  {}", address, word, text);
+    }
     return fmt::format("{:8x}:  {:08x}  {:<9} {}", address, word, text.substr(0, gap),
                        text.substr(gap + 1));
 }
@@ -117,8 +125,9 @@ std::vector<std::string> lines_from(const char* variable, jit::Command command,
     const posix::TemporaryDirectory scratch;
     command.push_back(scratch.write("section", input));
     try {
-        if (!jit::run(command, scratch.file("text")))
+        if (!jit::run(command, scratch.file("text"))) {
             throw std::runtime_error(name + " cannot read the section");
+        }
     } catch (const jit::MissingProgram& error) {
         throw std::runtime_error(
             fmt::format("disassembling needs {}: install LLVM, or name it in {} ({})", name,
@@ -129,10 +138,12 @@ std::vector<std::string> lines_from(const char* variable, jit::Command command,
     for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
         end = std::min(text.find('\n', start), text.size());
         std::string line = text.substr(start, end - start);
-        if (line.ends_with('\r'))
+        if (line.ends_with('\r')) {
             line.pop_back();
-        if (line.find(command.back()) == std::string::npos && !(lines.empty() && line.empty()))
+        }
+        if (line.find(command.back()) == std::string::npos && !(lines.empty() && line.empty())) {
             lines.push_back(std::move(line));
+        }
     }
     return lines;
 }
@@ -143,20 +154,24 @@ std::string disassemble(std::string_view elf, Annotations annotations) {
     const std::vector<std::byte> code = fatbin::Image::from_elf(posix::bytes_of(elf)).relocated(0);
     jit::Command command = {"llvm-objdump", "--disassemble", "--no-show-raw-insn", "--demangle",
                             fmt::format("--mattr={}", jit::config::tile_features)};
-    if (annotations.lines)
+    if (annotations.lines) {
         command.emplace_back("--line-numbers");
-    if (annotations.source)
+    }
+    if (annotations.source) {
         command.emplace_back("--source");
+    }
     std::string text;
-    for (const std::string& line : lines_from("VNPU_LLVM_OBJDUMP", command, elf))
+    for (const std::string& line : lines_from("VNPU_LLVM_OBJDUMP", command, elf)) {
         text += rewrite(line, code) + '\n';
+    }
     return text;
 }
 
 std::string disassemble_bitcode(std::string_view bitcode) {
     std::string text;
-    for (const std::string& line : lines_from("VNPU_LLVM_DIS", {"llvm-dis", "-o", "-"}, bitcode))
+    for (const std::string& line : lines_from("VNPU_LLVM_DIS", {"llvm-dis", "-o", "-"}, bitcode)) {
         text += tools::printable_lines(line) + '\n';
+    }
     return text;
 }
 

@@ -13,8 +13,9 @@ namespace fs = std::filesystem;
 std::string Extraction::claim_prefix(const fs::path& file) {
     std::string prefix = folder_ / file.stem();
     const fs::path& owner = file_by_prefix_.emplace(prefix, file).first->second;
-    if (owner != file)
+    if (owner != file) {
         throw std::runtime_error("its parts would replace those of " + owner.string());
+    }
     fs::create_directories(folder_);
     return prefix;
 }
@@ -27,13 +28,15 @@ posix::Paths Extraction::write_sections(const fs::path& file,
         const size_t count = outputs.size() + leftovers.size();
         for (const std::string_view suffix : file_suffixes) {
             const fs::path path = fmt::format("{}.{}{}", prefix, index, suffix);
-            if (index < sections.size() && suffix == file_suffix(sections[index]))
+            if (index < sections.size() && suffix == file_suffix(sections[index])) {
                 outputs.push_back(path);
-            else if (fs::is_regular_file(path))
+            } else if (fs::is_regular_file(path)) {
                 leftovers.push_back(path);
+            }
         }
-        if (outputs.size() + leftovers.size() == count)
+        if (outputs.size() + leftovers.size() == count) {
             break;
+        }
     }
     posix::OutputSet(outputs, leftovers, sources_).write_each([&](size_t index, const auto& path) {
         posix::write_file(path, posix::text_of(sections[index].data));

@@ -23,8 +23,9 @@ Kind kind_of(const fatbin::Section& section) {
     case SectionKind::elf:
         return {"code", ".elf"};
     case SectionKind::ir:
-        if (data.starts_with("!<arch>"))
+        if (data.starts_with("!<arch>")) {
             return {"IR (library)", ".a"};
+        }
         return data.starts_with("BC") ? Kind{"IR (LLVM bitcode)", ".bc"}
                                       : Kind{"IR (object)", ".o"};
     case SectionKind::log:
@@ -67,8 +68,9 @@ std::string describe(const fatbin::Image& image) {
             fmt::format("  segment   {:#010x}  r{}{}, {} bytes\n", segment.offset,
                         segment.writable ? 'w' : '-', segment.executable ? 'x' : '-', segment.size);
     }
-    for (const fatbin::Kernel& kernel : image.kernels())
+    for (const fatbin::Kernel& kernel : image.kernels()) {
         text += describe(kernel);
+    }
     for (const fatbin::Global& global : image.globals()) {
         if (!global.name.starts_with(VNPU_SPECIALIZATION_PREFIX) &&
             !global.name.starts_with("_ZN4vnpu6kernel")) {

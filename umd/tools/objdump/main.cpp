@@ -27,8 +27,9 @@ struct Options {
 
 void show_code(std::string_view elf, const Options& options) {
     fmt::print("{}", describe(fatbin::Image::from_elf(posix::bytes_of(elf))));
-    if (options.disassemble || options.annotations.lines || options.annotations.source)
+    if (options.disassemble || options.annotations.lines || options.annotations.source) {
         fmt::print("\n{}", disassemble(elf, options.annotations));
+    }
 }
 
 void show_sections(const std::string& path, std::string_view file, const Options& options,
@@ -41,12 +42,14 @@ void show_sections(const std::string& path, std::string_view file, const Options
         const fatbin::Section& section = sections[i];
         const std::string_view data = posix::text_of(section.data);
         fmt::print("\nSection {}: {}\n", i, describe(section));
-        if (!parts.empty())
+        if (!parts.empty()) {
             fmt::print("  written to {}\n", parts[i].string());
-        if (section.kind == fatbin::SectionKind::elf)
+        }
+        if (section.kind == fatbin::SectionKind::elf) {
             show_code(data, options);
-        else if (options.ir && std::string_view(file_suffix(section)) == ".bc")
+        } else if (options.ir && std::string_view(file_suffix(section)) == ".bc") {
             fmt::print("\n{}", disassemble_bitcode(data));
+        }
     }
 }
 
@@ -55,9 +58,10 @@ void show_for_device(const std::string& path, std::string_view file, const Optio
     const jit::Code code = jit::code_from_fatbin(posix::bytes_of(file), options.generation, {});
     fmt::print("{}: code for a gen {} device, {}\n", path, options.generation,
                code.origin == jit::Origin::prebuilt ? "prebuilt" : "compiled from IR");
-    if (!options.extract_to.empty())
+    if (!options.extract_to.empty()) {
         fmt::print("  written to {}\n",
                    extraction.write_code(path, options.generation, code.elf).string());
+    }
     show_code(code.elf, options);
 }
 
@@ -68,10 +72,11 @@ std::string file_to_read(const std::string& path) {
 bool show(const std::string& path, const Options& options, Extraction& extraction) {
     try {
         const std::string file = posix::read_file(file_to_read(path));
-        if (options.generation == fatbin::any_generation)
+        if (options.generation == fatbin::any_generation) {
             show_sections(path, file, options, extraction);
-        else
+        } else {
             show_for_device(path, file, options, extraction);
+        }
         return true;
     } catch (const std::system_error& error) {  // it names its file
         std::fflush(stdout);
@@ -112,8 +117,9 @@ int run(int argc, char** argv) {
     std::ranges::transform(options.files, std::back_inserter(sources), file_to_read);
     Extraction extraction(options.extract_to, sources);
     bool succeeded = true;
-    for (const std::string& path : options.files)
+    for (const std::string& path : options.files) {
         succeeded &= show(path, options, extraction);
+    }
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -20,8 +20,9 @@ int wait_passing_signals_on(pid_t child, const sigset_t& signals) {
         siginfo_t signal{};
         // What a terminal sends, it sends to the child as well.
         if (sigwaitinfo(&signals, &signal) > 0 && signal.si_signo != SIGCHLD &&
-            signal.si_code != SI_KERNEL)
+            signal.si_code != SI_KERNEL) {
             kill(child, signal.si_signo);
+        }
     }
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -31,8 +32,9 @@ int wait_passing_signals_on(pid_t child, const sigset_t& signals) {
 int run_traced(char* const* command, const char* folder) {
     sigset_t signals, original;
     sigemptyset(&signals);
-    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM})
+    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
         sigaddset(&signals, signal);
+    }
     std::signal(SIGCHLD, SIG_DFL);  // were it ignored, the status would be lost
     sigprocmask(SIG_BLOCK, &signals, &original);
 
@@ -51,9 +53,10 @@ int run_traced(char* const* command, const char* folder) {
     for (const timespec no_wait{}; sigtimedwait(&signals, nullptr, &no_wait) > 0;) {
     }
     sigprocmask(SIG_SETMASK, &original, nullptr);
-    if (error != 0)
+    if (error != 0) {
         throw CannotRun(error, std::generic_category(),
                         "cannot run " + tools::printable(command[0]));
+    }
     return status;
 }
 

@@ -11,13 +11,13 @@
 
 #include "common/options.h"
 #include "common/text.h"
-#include "support/posix/files.h"
-#include "support/posix/outputs.h"
 #include "prof/command.h"
 #include "prof/report.h"
 #include "prof/roofs.h"
 #include "prof/summary.h"
 #include "prof/trace_json.h"
+#include "support/posix/files.h"
+#include "support/posix/outputs.h"
 
 namespace vnpu::prof {
 namespace {
@@ -48,8 +48,9 @@ struct Options {
 size_t parse_top(std::string_view text) {
     size_t top = 0;
     const auto [end, error] = std::from_chars(text.begin(), text.end(), top);
-    if (error != std::errc{} || end != text.end())
+    if (error != std::errc{} || end != text.end()) {
         throw std::runtime_error(fmt::format("--top takes a whole number, not \"{}\"", text));
+    }
     return top;
 }
 
@@ -60,18 +61,20 @@ Options parse_options(int argc, char** argv) {
         {"version", no_argument, nullptr, 'v'},      {}};
     Options options;
     for (int letter = 0; (letter = getopt_long(argc, argv, "+o:h", known, nullptr)) != -1;) {
-        if (letter == 'o')
+        if (letter == 'o') {
             options.output = optarg;
-        else if (letter == 't')
+        } else if (letter == 't') {
             options.top = parse_top(optarg);
-        else if (letter == 'r')
+        } else if (letter == 'r') {
             options.roofs = false;
-        else
+        } else {
             tools::answer_common_option(letter, "vnpu-prof", usage);
+        }
     }
     options.command = {argv + optind, argv + argc};
-    if (options.command.empty())
+    if (options.command.empty()) {
         throw std::runtime_error("give a command to profile, after --; see --help");
+    }
     return options;
 }
 
@@ -82,10 +85,12 @@ posix::OutputSet prepare_output(const Options& options) {
     const fs::path& folder = options.output;
     std::error_code error;
     fs::create_directories(folder, error);
-    if (!error && access(folder.c_str(), W_OK | X_OK) != 0)
+    if (!error && access(folder.c_str(), W_OK | X_OK) != 0) {
         error = {errno, std::generic_category()};
-    if (error)
+    }
+    if (error) {
         throw std::system_error(error, "cannot write to the folder " + folder.string());
+    }
     // Any word of the command may name a file that it reads or writes.
     return {{folder / "summary.json", folder / "report.html", folder / "trace.json"},
             {},
@@ -96,14 +101,16 @@ posix::OutputSet prepare_output(const Options& options) {
 std::string roofs_json(Profile& profile) {
     const auto kernel = std::ranges::find_if(
         profile.events, [](const Event& event) { return event.record.operations != 0; });
-    if (kernel == profile.events.end())
+    if (kernel == profile.events.end()) {
         return "null";
+    }
     try {
         const Roofs roofs = measure_roofs(profile.devices[kernel->device].pci_address);
         std::vector<std::string> peaks;
         peaks.reserve(roofs.arithmetic.size());
-        for (const auto& [type, rate] : roofs.arithmetic)
+        for (const auto& [type, rate] : roofs.arithmetic) {
             peaks.push_back(fmt::format(R"("{}": {:.5g})", type, rate));
+        }
         return fmt::format(R"({{"bytes_per_ns": {:.5g}, "operations_per_ns": {{{}}}}})",
                            roofs.bytes_per_ns, fmt::join(peaks, ", "));
     } catch (const std::runtime_error& error) {
@@ -119,28 +126,32 @@ std::string json_array(const auto& texts) {
 }
 
 void write_results(Profile& profile, const Options& options, const posix::OutputSet& files) {
-    if (profile.events.empty())
+    if (profile.events.empty()) {
         profile.warnings.emplace_back(
             "the command made no call to libvnpu on this machine; to profile a program in a VM, "
             "run vnpu-prof there");
+    }
     const std::string roofs = options.roofs ? roofs_json(profile) : "null";
     const Summary summary = summarize(profile);
-    if (options.top != 0)
+    if (options.top != 0) {
         fmt::print(stderr, "{}\n", to_text(summary, options.top));
-    for (const std::string& warning : profile.warnings)
+    }
+    for (const std::string& warning : profile.warnings) {
         fmt::print(stderr, "vnpu-prof: {}\n", tools::printable(warning));
+    }
 
     const std::string summary_json = fmt::format(
         "{{\"version\": 1,\n\"command\": {},\n\"warnings\": {},\n\"roofs\": {},\n{}}}\n",
         json_array(options.command), json_array(profile.warnings), roofs, to_json_members(summary));
     const Timeline timeline(profile);
     files.write_each([&](size_t index, const fs::path& path) {
-        if (index == summary_file)
+        if (index == summary_file) {
             posix::write_file(path, summary_json);
-        else if (index == report_file)
+        } else if (index == report_file) {
             posix::write_file(path, to_html(summary_json, profile, timeline));
-        else
+        } else {
             posix::write_file(path, to_trace_json(profile, timeline));
+        }
     });
     fmt::print(stderr, "vnpu-prof: wrote report.html, trace.json and summary.json in {}\n",
                tools::printable(options.output.string()));

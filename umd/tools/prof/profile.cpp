@@ -41,8 +41,9 @@ public:
     }
 
     Profile finish() {
-        if (lost_ != 0)
+        if (lost_ != 0) {
             warn(fmt::format("{} kernels and copies of very long jobs have no record", lost_));
+        }
         sort_events();
         return std::move(profile_);
     }
@@ -52,8 +53,9 @@ private:
 
     uint32_t intern(const std::string& text) {
         const auto [entry, is_new] = indices_.try_emplace(text, profile_.strings.size());
-        if (is_new)
+        if (is_new) {
             profile_.strings.push_back(text);
+        }
         return entry->second;
     }
 
@@ -61,8 +63,9 @@ private:
         std::vector<Profile::Device>& devices = profile_.devices;
         const size_t index =
             std::ranges::find(devices, address, &Profile::Device::pci_address) - devices.begin();
-        if (index == devices.size())
+        if (index == devices.size()) {
             devices.push_back({address, tiles});
+        }
         return index;
     }
 
@@ -74,11 +77,13 @@ private:
         };
         std::string name, label, device;
         for (FileEntry entry{}; file.read(reinterpret_cast<char*>(&entry), sizeof entry);) {
-            if (entry.record.kind == 0)
+            if (entry.record.kind == 0) {
                 return true;
+            }
             if (!read_text(name, entry.name_size) || !read_text(label, entry.label_size) ||
-                !read_text(device, entry.device_size))
+                !read_text(device, entry.device_size)) {
                 break;
+            }
             lost_ += entry.record.lost;
             profile_.events.push_back(
                 {entry.record, intern(name), intern(label),
@@ -91,12 +96,14 @@ private:
     void link_parents(size_t first) {
         std::vector<Event>& events = profile_.events;
         std::unordered_map<uint64_t, uint32_t> by_id(events.size() - first);
-        for (size_t index = first; index < events.size(); ++index)
+        for (size_t index = first; index < events.size(); ++index) {
             by_id[events[index].record.id] = index;
+        }
         for (size_t index = first; index < events.size(); ++index) {
             if (const auto parent = by_id.find(events[index].record.parent_id);
-                parent != by_id.end())
+                parent != by_id.end()) {
                 events[index].parent = parent->second;
+            }
         }
     }
 
@@ -107,14 +114,16 @@ private:
         std::ranges::sort(order, {}, [&](uint32_t index) {
             return std::pair(events[index].record.start_ns, events[index].record.id);
         });
-        for (uint32_t index = 0; index < order.size(); ++index)
+        for (uint32_t index = 0; index < order.size(); ++index) {
             place[order[index]] = index;
+        }
         profile_.events = {};
         profile_.events.reserve(events.size());
         for (const uint32_t index : order) {
             Event& event = profile_.events.emplace_back(events[index]);
-            if (event.parent != none)
+            if (event.parent != none) {
                 event.parent = place[event.parent];
+            }
         }
     }
 
@@ -127,8 +136,10 @@ private:
 
 Profile load_profile(const std::filesystem::path& folder) {
     Loader loader;
-    for (const std::filesystem::directory_entry& file : std::filesystem::directory_iterator(folder))
+    for (const std::filesystem::directory_entry& file :
+         std::filesystem::directory_iterator(folder)) {
         loader.read(file.path());
+    }
     return loader.finish();
 }
 

@@ -26,8 +26,9 @@ double best_rate(const Stream& stream, uint64_t vnpu_trace_record::*counter,
                                           static_cast<double>(kernel.active_ns + 1));
             },
             VNPU_TRACE_KERNEL);
-        for (int attempt = 0; attempt < attempts; ++attempt)
+        for (int attempt = 0; attempt < attempts; ++attempt) {
             check(work());
+        }
         stream.synchronize();
     }
     return best;
@@ -57,8 +58,9 @@ Roofs measure_roofs(const std::string& pci_address) {
                           [&] { return vnpu_op_copy(stream, &to, &from, nullptr); })};
 
     for (const vnpu_data_type type : {VNPU_TYPE_F32, VNPU_TYPE_BF16, VNPU_TYPE_I8}) {
-        if (type == VNPU_TYPE_BF16 && !device.has_extension(VNPU_EXTENSION_BF16))
+        if (type == VNPU_TYPE_BF16 && !device.has_extension(VNPU_EXTENSION_BF16)) {
             continue;
+        }
         const vnpu_tensor in = matrix(source.data(), type, matrix_size);
         const vnpu_tensor out = matrix(target.data(), VNPU_TYPE_F32, matrix_size);
         const vnpu_matmul_desc product{

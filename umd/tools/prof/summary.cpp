@@ -28,26 +28,30 @@ void add(Row& row, const Profile& profile, const Event& event) {
     row.bytes += record.bytes;
     row.instructions += record.instructions;
     row.tile_busy_ns += record.tile_busy_ns;
-    if (record.kind == VNPU_TRACE_KERNEL)
+    if (record.kind == VNPU_TRACE_KERNEL) {
         row.tile_available_ns += record.active_ns * profile.devices[event.device].tiles;
+    }
 }
 
 std::vector<Row> sorted(const Rows& rows, const Profile& profile) {
     std::vector<Row> result;
     result.reserve(rows.size());
-    for (const auto& [name, row] : rows)
+    for (const auto& [name, row] : rows) {
         result.emplace_back(row).name = profile.strings[name];
+    }
     std::ranges::stable_sort(result, std::greater{}, &Row::time_ns);
     return result;
 }
 
 // Cuts between characters.
 std::string shortened(const std::string& name) {
-    if (name.size() <= longest_name)
+    if (name.size() <= longest_name) {
         return name;
+    }
     size_t end = longest_name - 3;
-    while (end > 0 && (name[end] & 0xc0) == 0x80)
+    while (end > 0 && (name[end] & 0xc0) == 0x80) {
         --end;
+    }
     return name.substr(0, end) + "...";
 }
 
@@ -55,8 +59,9 @@ enum class Columns : uint8_t { time, bytes, all };
 
 std::string table_text(const char* title, const std::vector<Row>& rows, Columns columns,
                        size_t top) {
-    if (rows.empty())
+    if (rows.empty()) {
         return "";
+    }
     const auto pick = [&](std::vector<std::string> cells, std::string name) {
         cells.resize(columns == Columns::time ? 4 : columns == Columns::bytes ? 6 : cells.size());
         cells.push_back(std::move(name));
@@ -68,8 +73,9 @@ std::string table_text(const char* title, const std::vector<Row>& rows, Columns 
     tools::Table table(alignment, std::move(headings));
 
     uint64_t total_ns = 0;
-    for (const Row& row : rows)
+    for (const Row& row : rows) {
         total_ns += row.time_ns;
+    }
     for (const Row& row : std::span(rows).first(std::min(top, rows.size()))) {
         table.add(pick(
             {fmt::format("{:.3f}", ratio(row.time_ns, 1'000'000)),
@@ -92,15 +98,17 @@ std::string rows_json(const std::vector<Row>& rows, Columns columns) {
         text += fmt::format(R"({}  {{"name": {}, "count": {}, "time_ns": {})",
                             text.empty() ? "\n" : ",\n", tools::json_string(row.name), row.count,
                             row.time_ns);
-        if (columns != Columns::time)
+        if (columns != Columns::time) {
             text += fmt::format(R"(, "bytes": {})", row.bytes);
+        }
         if (columns == Columns::all) {
             std::vector<std::string> kernels;
             std::ranges::transform(row.kernels, std::back_inserter(kernels), tools::json_string);
             text += fmt::format(R"(, "operations": {}, "instructions": {}, "tile_use": {:.4f})",
                                 row.operations, row.instructions, row.tile_use());
-            if (!kernels.empty())
+            if (!kernels.empty()) {
                 text += fmt::format(R"(, "kernels": [{}])", fmt::join(kernels, ", "));
+            }
         }
         text += '}';
     }
@@ -126,10 +134,12 @@ Summary summarize(const Profile& profile) {
         } else if (kind == VNPU_TRACE_CALL) {
             // The calls that a library makes for its caller are part of that caller's call.
             uint32_t outer = event.parent;
-            while (outer != none && profile.events[outer].record.kind != VNPU_TRACE_CALL)
+            while (outer != none && profile.events[outer].record.kind != VNPU_TRACE_CALL) {
                 outer = profile.events[outer].parent;
-            if (outer == none)
+            }
+            if (outer == none) {
                 add(calls[event.name], profile, event);
+            }
         }
     }
     return {sorted(kernels, profile), sorted(nodes, profile), sorted(copies, profile),

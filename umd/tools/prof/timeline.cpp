@@ -29,8 +29,9 @@ public:
 
     TrackKey of(const Event& event) {
         const vnpu_trace_record& record = event.record;
-        if (event.is_on_cpu())
+        if (event.is_on_cpu()) {
             return {event.process, false, record.thread, VNPU_TRACE_CALL};
+        }
         if (record.kind == VNPU_TRACE_QUEUED || record.kind == VNPU_TRACE_JOB) {
             auto& numbers = streams_[event.process];
             const uint64_t number =
@@ -65,15 +66,18 @@ std::string track_name(const TrackKey& key) {
 }  // namespace
 
 Timeline::Timeline(const Profile& profile) {
-    for (const Profile::Process& process : profile.processes)
+    for (const Profile::Process& process : profile.processes) {
         groups.push_back({process.command, process.id});
-    for (const Profile::Device& device : profile.devices)
+    }
+    for (const Profile::Device& device : profile.devices) {
         groups.push_back({"NPU " + device.pci_address, 0});
+    }
 
     TrackKeys keys(profile);
     std::map<TrackKey, uint32_t> indices;
-    for (const Event& event : profile.events)
+    for (const Event& event : profile.events) {
         indices.try_emplace(keys.of(event));
+    }
     for (auto& [key, index] : indices) {
         index = tracks.size();
         const auto thread = static_cast<uint32_t>(key.kind == VNPU_TRACE_CALL ? key.number : 0);
@@ -86,13 +90,15 @@ Timeline::Timeline(const Profile& profile) {
         Slice slice{indices[keys.of(event)], 0, event.record.start_ns};
         std::vector<uint64_t>& ends = lane_ends[slice.track];
         // Thousands of jobs can wait at once, so each is drawn while it is first in line.
-        if (event.record.kind == VNPU_TRACE_QUEUED)
+        if (event.record.kind == VNPU_TRACE_QUEUED) {
             slice.start_ns = std::max(slice.start_ns, ends[0]);
+        }
         const uint64_t end_ns = std::max(event.record.end_ns, slice.start_ns + 1);
         slice.duration_ns = end_ns - slice.start_ns;
 
-        while (slice.lane < ends.size() && ends[slice.lane] > slice.start_ns)
+        while (slice.lane < ends.size() && ends[slice.lane] > slice.start_ns) {
             ++slice.lane;
+        }
         ends.resize(std::max<size_t>(ends.size(), slice.lane + 1));
         ends[slice.lane] = end_ns;
         tracks[slice.track].lanes = ends.size();

@@ -22,13 +22,16 @@ public:
     std::string write() {
         text_ = R"({"displayTimeUnit":"ns","traceEvents":[)";
         name_tracks();
-        for (uint32_t index = 0; index < profile_.events.size(); ++index)
+        for (uint32_t index = 0; index < profile_.events.size(); ++index) {
             write_slice(index);
+        }
         // After all slices, as an arrow binds to the slice that is open at its time.
-        for (uint32_t index = 0; index < profile_.events.size(); ++index)
+        for (uint32_t index = 0; index < profile_.events.size(); ++index) {
             write_arrow_to(index);
-        if (text_.back() == ',')
+        }
+        if (text_.back() == ',') {
             text_.pop_back();
+        }
         return std::move(text_ += "\n]}\n");
     }
 
@@ -59,8 +62,9 @@ private:
                 const bool is_thread = track.thread_id != 0;
                 lanes.push_back(fmt::format(R"("pid":{},"tid":{})", processes[track.group],
                                             is_thread ? track.thread_id : made_up_id++));
-                if (lane == 0 || !is_thread)
+                if (lane == 0 || !is_thread) {
                     name("thread", lanes.back(), track.name, places_.size());
+                }
             }
         }
     }
@@ -104,8 +108,9 @@ private:
 
     void write_arrow_to(uint32_t index) {
         const Event& event = profile_.events[index];
-        if (event.is_on_cpu() || event.parent == none)
+        if (event.is_on_cpu() || event.parent == none) {
             return;
+        }
         open('s', timeline_.slices[event.parent]);
         print(FMT_COMPILE(R"("cat":"flow","name":"causes","id":{}}},)"), index);
         open('f', timeline_.slices[index]);

@@ -3,17 +3,19 @@
 #include <fmt/core.h>
 
 #include "common/text.h"
-#include "support/posix/outputs.h"
 #include "run/commands.h"
+#include "support/posix/outputs.h"
 
 namespace {
 
 int run(int argc, char** argv) {
     vnpu::tools::RunOptions options;
-    if (const std::optional<int> status = parse_options(argc, argv, options))
+    if (const std::optional<int> status = parse_options(argc, argv, options)) {
         return *status;
-    if (options.check)
+    }
+    if (options.check) {
         return check_cases(options) ? 0 : 1;
+    }
     run_model(options);
     return 0;
 }

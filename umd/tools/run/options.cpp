@@ -40,8 +40,9 @@ std::optional<int> parse_options(int argc, char** argv, RunOptions& options) {
     options.model.add_to(app);
     try {
         app.parse(argc, argv);
-        if (!options.check && options.paths.size() > 1)
+        if (!options.check && options.paths.size() > 1) {
             throw CLI::ExtrasError({options.paths.begin() + 1, options.paths.end()});
+        }
     } catch (const CLI::ParseError& error) {
         return app.exit(error);
     }

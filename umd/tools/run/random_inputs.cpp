@@ -15,16 +15,18 @@ constexpr double bytes_worth_checking = 8 << 20;
 // Floating-point, because extents from the command line can overflow any integer.
 double bytes_of(vnpu_data_type type, const std::vector<int64_t>& shape) {
     auto bytes = static_cast<double>(vnpu_data_type_size(type));
-    for (const int64_t extent : shape)
+    for (const int64_t extent : shape) {
         bytes *= static_cast<double>(extent);
+    }
     return bytes;
 }
 
 uint64_t available_host_memory() {
     std::ifstream lines("/proc/meminfo");
     for (std::string word; lines >> word;) {
-        if (uint64_t kibibytes = 0; word == "MemAvailable:" && lines >> kibibytes)
+        if (uint64_t kibibytes = 0; word == "MemAvailable:" && lines >> kibibytes) {
             return kibibytes << 10;
+        }
     }
     return UINT64_MAX;
 }
@@ -45,17 +47,20 @@ void add_random_inputs(Inputs& inputs, const Shapes& shapes, const Model& model,
                 "the device and the host",
                 declared[index].name, total, room);
         }
-        if (bytes < bytes_worth_checking)
+        if (bytes < bytes_worth_checking) {
             inputs.emplace(index, random_tensor(declared[index].type, shape, index));
-        else
+        } else {
             large.emplace(index, shape);
+        }
     }
-    if (large.empty())
+    if (large.empty()) {
         return;
+    }
 
     // Planning meets the model's limits and takes its memory, but reads no bound input.
-    for (const auto& [index, tensor] : inputs)
+    for (const auto& [index, tensor] : inputs) {
         executable.set_input(index, tensor);
+    }
     std::vector<Buffer<>> stand_ins;
     for (const auto& [index, shape] : large) {
         const vnpu_data_type type = declared[index].type;
@@ -66,8 +71,9 @@ void add_random_inputs(Inputs& inputs, const Shapes& shapes, const Model& model,
     executable.clear();
     stand_ins.clear();
 
-    for (const auto& [index, shape] : large)
+    for (const auto& [index, shape] : large) {
         inputs.emplace(index, random_tensor(declared[index].type, shape, index));
+    }
 }
 
 }  // namespace vnpu::tools

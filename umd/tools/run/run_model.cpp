@@ -28,25 +28,29 @@ std::map<std::string, int64_t> named_extents(const std::vector<vnpu_value_info>&
                                              const Inputs& given, const RunOptions& options) {
     std::map<std::string, int64_t> extents;
     for (const vnpu_value_info& input : declared) {
-        for (uint32_t axis = 0; axis < input.rank; ++axis)
+        for (uint32_t axis = 0; axis < input.rank; ++axis) {
             extents[input.dim_names[axis]] = 1;
+        }
     }
     for (const auto& [index, tensor] : given) {
         for (uint32_t axis = 0; axis < declared[index].rank; ++axis) {
-            if (*declared[index].dim_names[axis])
+            if (*declared[index].dim_names[axis]) {
                 extents[declared[index].dim_names[axis]] = tensor.shape()[axis];
+            }
         }
     }
     for (const std::string& argument : options.dims) {
         const size_t sign = argument.rfind('=');
         const auto entry = extents.find(argument.substr(0, sign));
-        if (sign == std::string::npos || entry == extents.end())
+        if (sign == std::string::npos || entry == extents.end()) {
             refuse("\"--dim {}\" must be NAME=N, with the name of a dimension of an input",
                    argument);
+        }
         const char* end = argument.data() + argument.size();
         const auto [stop, error] = std::from_chars(&argument[sign + 1], end, entry->second);
-        if (error != std::errc() || stop != end || entry->second < 0)
+        if (error != std::errc() || stop != end || entry->second < 0) {
             refuse("\"--dim {}\" does not end in an extent", argument);
+        }
     }
     return extents;
 }
@@ -56,8 +60,9 @@ Inputs load_inputs(const Model& model, const RunOptions& options) {
     Inputs inputs;
     for (const std::string& argument : options.inputs) {
         auto [index, tensor] = load_input(model, argument);
-        if (!inputs.emplace(index, std::move(tensor)).second)
+        if (!inputs.emplace(index, std::move(tensor)).second) {
             refuse("input \"{}\" is given twice", declared[index].name);
+        }
     }
     return inputs;
 }
@@ -68,15 +73,18 @@ Shapes shapes_of_missing(const Model& model, const Inputs& inputs, const RunOpti
     const std::map<std::string, int64_t> extents = named_extents(declared, inputs, options);
     for (uint32_t index = 0; index < declared.size(); ++index) {
         const vnpu_value_info& input = declared[index];
-        if (inputs.contains(index) || input.has_default)
+        if (inputs.contains(index) || input.has_default) {
             continue;
-        if (options.repeat == 0 && !options.explain)
+        }
+        if (options.repeat == 0 && !options.explain) {
             refuse("input \"{0}\", {1}, is missing; give it with -i {0}=FILE", input.name,
                    describe(input));
+        }
         std::vector<int64_t> shape(input.shape, input.shape + input.rank);
         for (uint32_t axis = 0; axis < input.rank; ++axis) {
-            if (shape[axis] == VNPU_DYNAMIC_DIM)
+            if (shape[axis] == VNPU_DYNAMIC_DIM) {
                 shape[axis] = extents.at(input.dim_names[axis]);
+            }
         }
         shapes.emplace(index, std::move(shape));
     }
@@ -122,9 +130,10 @@ void print_summary(const Results& results, const RunOptions& options) {
         const HostTensor& output = results.outputs[index];
         fmt::print("output {} \"{}\" {}:", index, printable(results.declared[index].name),
                    describe(output));
-        for (size_t element = 0; element < std::min(output.size(), shown); ++element)
+        for (size_t element = 0; element < std::min(output.size(), shown); ++element) {
             fmt::print(" {:.{}g}", element_at(output, element),
                        is_floating(output.type()) ? 6 : 20);
+        }
         fmt::print("{}\n", output.size() > shown ? " ..." : "");
     }
     if (options.repeat > 0) {
@@ -135,23 +144,27 @@ void print_summary(const Results& results, const RunOptions& options) {
 
 // Before the model runs, so that a long run is not wasted.
 posix::OutputSet plan_output_files(const Model& model, const RunOptions& options) {
-    if (options.output_folder.empty())
+    if (options.output_folder.empty()) {
         return {{}, {}, {}};
+    }
     const auto path = [&](size_t index) {
         return fmt::format("{}/output_{}.npy", options.output_folder, index);
     };
     const size_t count = model.outputs().size();
     posix::Paths outputs, leftovers;
-    for (size_t index = 0; index < count; ++index)
+    for (size_t index = 0; index < count; ++index) {
         outputs.emplace_back(path(index));
+    }
     // A run leaves no gap, so a file after one is not ours.
     std::error_code absent;
-    for (size_t index = count; std::filesystem::is_regular_file(path(index), absent); ++index)
+    for (size_t index = count; std::filesystem::is_regular_file(path(index), absent); ++index) {
         leftovers.emplace_back(path(index));
+    }
 
     posix::Paths sources = options.model.files_read(model, options.paths[0]);
-    for (const std::string& argument : options.inputs)
+    for (const std::string& argument : options.inputs) {
         sources.emplace_back(input_path(model, argument));
+    }
     return {outputs, leftovers, sources};
 }
 
@@ -159,8 +172,9 @@ void save_outputs(const std::vector<HostTensor>& outputs, const posix::OutputSet
                   const std::string& folder) {
     std::error_code error;
     std::filesystem::create_directories(folder, error);
-    if (error)
+    if (error) {
         refuse("cannot make the folder {}: {}", folder, error.message());
+    }
     files.write_each([&](size_t index, const auto& path) { outputs[index].save(path); });
 }
 
@@ -183,33 +197,40 @@ void run_model(const RunOptions& options) {
 
     // A run is all that an application pays for: copying the inputs and the outputs too.
     const auto infer = [&] {
-        for (const auto& [index, tensor] : inputs)
+        for (const auto& [index, tensor] : inputs) {
             executable.set_input(index, tensor);
+        }
         executable.run(stream);
         for (uint32_t index = 0; index < results.declared.size(); ++index) {
-            if (index == results.outputs.size())
+            if (index == results.outputs.size()) {
                 results.outputs.push_back(executable.read_output(index));
-            else
+            } else {
                 executable.read_output(index, results.outputs[index].data(),
                                        results.outputs[index].size_bytes());
+            }
         }
     };
     results.first_run_ms = milliseconds(infer);
-    while (results.latencies.size() < options.repeat)
+    while (results.latencies.size() < options.repeat) {
         results.latencies.push_back(milliseconds(infer));
-    if (results.latencies.empty())
+    }
+    if (results.latencies.empty()) {
         results.latencies.push_back(results.first_run_ms);
+    }
     std::sort(results.latencies.begin(), results.latencies.end());
     results.statistics = executable.statistics();
 
-    if (!options.output_folder.empty())
+    if (!options.output_folder.empty()) {
         save_outputs(results.outputs, output_files, options.output_folder);
-    if (options.explain)
+    }
+    if (options.explain) {
         fmt::print("{}", printable_lines(model.explain() + executable.explain(stream)));
-    if (options.json)
+    }
+    if (options.json) {
         print_json(results);
-    else
+    } else {
         print_summary(results, options);
+    }
 }
 
 }  // namespace vnpu::tools

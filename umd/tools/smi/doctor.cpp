@@ -68,8 +68,9 @@ std::string reload_command() {
 }
 
 Finding check_presence(const std::vector<std::string>& addresses) {
-    if (!is_there("/sys/bus"))
+    if (!is_there("/sys/bus")) {
         return {"device", "sysfs is not mounted", "Run `sudo mount -t sysfs sysfs /sys`."};
+    }
     if (addresses.empty()) {
         return {"device",
                 fmt::format("this machine has no PCI device {:04x}:{:04x}", VNPU_PCI_VENDOR_ID,
@@ -81,8 +82,9 @@ Finding check_presence(const std::vector<std::string>& addresses) {
 }
 
 Finding check_module() {
-    if (is_module_loaded())
+    if (is_module_loaded()) {
         return {"module", "vnpu is loaded"};
+    }
     const std::string release = kernel_release();
     if (strverscmp(release.c_str(), "6.12") < 0) {
         return {"module", fmt::format("Linux {} is too old for the driver", release),
@@ -98,21 +100,27 @@ Finding check_module() {
 std::optional<std::string> find_damage(const std::string& image) {
     vnpu_fw_image_header header{};
     std::memcpy(&header, image.data(), std::min(image.size(), sizeof header));
-    if (image.size() >= sizeof header.magic && header.magic != VNPU_FW_IMAGE_MAGIC)
+    if (image.size() >= sizeof header.magic && header.magic != VNPU_FW_IMAGE_MAGIC) {
         return "is not vnpu firmware";
+    }
     if (image.size() <
-        std::max<uint64_t>(sizeof header, 0ull + header.header_size + header.payload_size))
+        std::max<uint64_t>(sizeof header, 0ull + header.header_size + header.payload_size)) {
         return "is truncated";
+    }
     if (header.header_size < sizeof header || header.payload_size == 0 ||
         header.payload_size > VNPU_FW_MAX_PAYLOAD ||
-        image.size() != 0ull + header.header_size + header.payload_size)
+        image.size() != 0ull + header.header_size + header.payload_size) {
         return "is corrupt";
+    }
     constexpr size_t checked_from = offsetof(vnpu_fw_image_header, header_size);
     if (header.checksum != crc32_z(0, reinterpret_cast<const Bytef*>(image.data()) + checked_from,
-                                   image.size() - checked_from))
+                                   image.size() - checked_from)) {
         return "is corrupt";
-    if (VNPU_VERSION_MAJOR(header.protocol_version) != VNPU_VERSION_MAJOR(VNPU_FW_PROTOCOL_VERSION))
+    }
+    if (VNPU_VERSION_MAJOR(header.protocol_version) !=
+        VNPU_VERSION_MAJOR(VNPU_FW_PROTOCOL_VERSION)) {
         return "is for another version of the driver";
+    }
     return std::nullopt;
 }
 
@@ -128,15 +136,18 @@ Finding check_firmware_file() {
           "/lib/firmware/updates/" + release, std::string("/lib/firmware/updates"),
           "/lib/firmware/" + release, std::string("/lib/firmware")}) {
         const std::string path = fmt::format("{}/{}", folder, name);
-        if (folder.empty())
+        if (folder.empty()) {
             continue;
+        }
         if (access(path.c_str(), R_OK) == 0) {
-            if (const std::optional<std::string> damage = find_damage(contents(path)))
+            if (const std::optional<std::string> damage = find_damage(contents(path))) {
                 return {"firmware", fmt::format("{} {}", path, *damage), remedy};
+            }
             return {"firmware", path + " is intact"};
         }
-        if (is_there(path) || is_there(path + ".xz") || is_there(path + ".zst"))
+        if (is_there(path) || is_there(path + ".xz") || is_there(path + ".zst")) {
             return {"firmware", path + " is there, but was not checked"};
+        }
     }
     return {"firmware", fmt::format("/lib/firmware/{} is missing", name), remedy};
 }
@@ -156,8 +167,9 @@ Finding explain_unbound(const std::string& address) {
 
 bool is_listed_in(const group& members, const std::string& user) {
     for (char** member = members.gr_mem; *member; ++member) {
-        if (*member == user)
+        if (*member == user) {
             return true;
+        }
     }
     return false;
 }
@@ -181,20 +193,24 @@ Finding explain_refusal(const std::string& node) {
                             "next boot, run `sudo chgrp render {0} && sudo chmod 660 {0}`.",
                             node)};
     }
-    if (getegid() == status.st_gid || group_member(status.st_gid))
+    if (getegid() == status.st_gid || group_member(status.st_gid)) {
         return {"permissions", text, "Allow the device in this container or service."};
-    if (owner && is_listed_in(*owner, user))
+    }
+    if (owner && is_listed_in(*owner, user)) {
         return {"permissions", text, "Log in again: you joined the group after this login."};
+    }
     return {"permissions", text,
             fmt::format("Run `sudo usermod -aG {} {}`, and log in again.", group_name, user)};
 }
 
 Finding check_access(const std::string& address, const std::string& node) {
-    if (const posix::UniqueFd file(open(node.c_str(), O_RDWR | O_CLOEXEC)); file)
+    if (const posix::UniqueFd file(open(node.c_str(), O_RDWR | O_CLOEXEC)); file) {
         return {"permissions", node + " can be opened"};
+    }
     const int code = errno;
-    if (code == EACCES || code == EPERM)
+    if (code == EACCES || code == EPERM) {
         return explain_refusal(node);
+    }
     if (code == ENOENT) {
         return {"node", node + " does not exist",
                 "Mount devtmpfs on /dev or, in a container, pass the device in."};
@@ -212,16 +228,19 @@ Finding check_job(const std::string& address) {
         const Stream stream(context);
         const Buffer<uint32_t> word(context, 1, VNPU_MEMORY_HOST);
         stream.fill(word.data(), pattern, 1);
-        if (!stream.synchronize_for(job_timeout_ns) || *word.data() != pattern)
+        if (!stream.synchronize_for(job_timeout_ns) || *word.data() != pattern) {
             throw Error(VNPU_ERROR_DEVICE_LOST, address + " did not do a small job");
+        }
         return {"runtime", fmt::format("{} ran a job on firmware {}", address,
                                        device.properties().firmware_version)};
     } catch (const Error& error) {
-        if (error.status() == VNPU_ERROR_OUT_OF_DEVICE_MEMORY)
+        if (error.status() == VNPU_ERROR_OUT_OF_DEVICE_MEMORY) {
             return {"runtime", error.what(), "End a process that holds memory; see `vnpu-smi`."};
+        }
         for (const char* variable : {"VNPU_BACKEND", "VNPU_VISIBLE_DEVICES"}) {
-            if (std::getenv(variable))
+            if (std::getenv(variable)) {
                 return {"runtime", error.what(), fmt::format("Unset {}.", variable)};
+            }
         }
         return {"runtime", error.what(),
                 fmt::format("Run {}. `sudo dmesg | grep vnpu` may say what went wrong.",
@@ -237,14 +256,17 @@ std::vector<Finding> diagnose() {
         return findings.emplace_back(std::move(finding)).is_ok();
     };
     const std::vector<std::string> addresses = present_devices();
-    if (!passes(check_presence(addresses)) || !passes(check_module()))
+    if (!passes(check_presence(addresses)) || !passes(check_module())) {
         return findings;
+    }
     // The driver reads the file once. It may have done so in an initramfs, or outside a container.
     Finding firmware = check_firmware_file();
-    if (!firmware.is_ok() && bound_devices().size() == addresses.size())
+    if (!firmware.is_ok() && bound_devices().size() == addresses.size()) {
         firmware = {"firmware", "it is loaded, although " + firmware.text};
-    if (!passes(std::move(firmware)))
+    }
+    if (!passes(std::move(firmware))) {
         return findings;
+    }
     for (const std::string& address : addresses) {
         const std::optional<std::string> node = find_node(address);
         if (!node) {
@@ -252,8 +274,9 @@ std::vector<Finding> diagnose() {
             continue;
         }
         passes({"driver", fmt::format("{} is {}", address, *node)});
-        if (passes(check_access(address, *node)))
+        if (passes(check_access(address, *node))) {
             passes(check_job(address));
+        }
     }
     return findings;
 }

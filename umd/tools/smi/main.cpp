@@ -70,8 +70,9 @@ Options parse_options(int argc, char** argv) {
             options.count = parse_number("--count", optarg, 1, 1e9);
             break;
         case 'w':
-            if (!optarg && optind < argc && argv[optind][0] != '-')
+            if (!optarg && optind < argc && argv[optind][0] != '-') {
                 optarg = argv[optind++];
+            }
             options.watch = true;
             options.interval = Seconds(optarg ? parse_number("--watch", optarg, 0.05, 86400) : 1);
             break;
@@ -84,16 +85,19 @@ Options parse_options(int argc, char** argv) {
         throw std::runtime_error(
             fmt::format("there is no command \"{}\"; see --help", tools::printable(argv[extra])));
     }
-    if (options.doctor && (options.watch || options.wake))
+    if (options.doctor && (options.watch || options.wake)) {
         throw std::runtime_error("doctor takes no option but --json");
-    if (options.count != 0 && !options.watch)
+    }
+    if (options.count != 0 && !options.watch) {
         throw std::runtime_error("--count needs --watch");
+    }
     return options;
 }
 
 void print(const std::string& text) {
-    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0)
+    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
         throw std::runtime_error(fmt::format("cannot write: {}", std::strerror(errno)));
+    }
 }
 
 bool run_doctor(bool json) {
@@ -110,8 +114,9 @@ bool run_doctor(bool json) {
         }
         text += fmt::format("{:<6}{:<13}{}\n", finding.is_ok() ? "ok" : "FAIL", finding.layer,
                             tools::printable(finding.text));
-        if (!finding.is_ok())
+        if (!finding.is_ok()) {
             text += fmt::format("{:<19}{}\n", "", tools::printable(finding.remedy));
+        }
     }
     print(json ? fmt::format("{{\"ok\": {}, \"checks\": [{}]}}\n", healthy, text) : text);
     return healthy;
@@ -119,19 +124,23 @@ bool run_doctor(bool json) {
 
 // Returns whether any device could be read.
 bool show(const std::vector<DeviceStatus>& devices, const Options& options) {
-    if (options.json)
+    if (options.json) {
         print(to_json(devices));
-    else if (options.watch)
+    } else if (options.watch) {
         print(isatty(STDOUT_FILENO) ? "\033[H\033[J" : "\n");
-    if (!options.json && !devices.empty())
+    }
+    if (!options.json && !devices.empty()) {
         print(to_table(devices));
+    }
 
-    if (devices.empty())
+    if (devices.empty()) {
         fmt::print(stderr, "vnpu-smi: this machine has no vnpu device; run `vnpu-smi doctor`\n");
+    }
     for (const DeviceStatus& device : devices) {
-        if (!device.error.empty())
+        if (!device.error.empty()) {
             fmt::print(stderr, "vnpu-smi: {}: {}; run `vnpu-smi doctor`\n", device.pci_address,
                        device.error);
+        }
     }
     return std::ranges::any_of(devices, [](const auto& device) { return device.error.empty(); });
 }
@@ -143,8 +152,9 @@ bool run_monitor(const Options& options) {
                                                : options.interval);
         std::vector<Reading> later = read_devices(options.wake);
         const bool usable = show(compare(earlier, later), options);
-        if (!options.watch || (options.count != 0 && static_cast<double>(shown) >= options.count))
+        if (!options.watch || (options.count != 0 && static_cast<double>(shown) >= options.count)) {
             return usable;
+        }
         earlier = std::move(later);
     }
 }

@@ -17,8 +17,9 @@ std::vector<fs::path> list(const fs::path& folder) {
     std::vector<fs::path> paths;
     std::error_code error;
     for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error))
+         entry.increment(error)) {
         paths.push_back(entry->path());
+    }
     return paths;
 }
 
@@ -27,8 +28,9 @@ public:
     explicit FdInfo(const fs::path& path) {
         std::ifstream file(path);
         for (std::string key, value;
-             std::getline(file, key, ':') && std::getline(file >> std::ws, value);)
+             std::getline(file, key, ':') && std::getline(file >> std::ws, value);) {
             fields_[key] = value;
+        }
     }
 
     const std::string& text(const char* key) { return fields_[key]; }
@@ -54,13 +56,15 @@ std::string command_of(const fs::path& process) {
 void add_clients(const fs::path& process, int id, std::vector<Reading>& readings) {
     for (const fs::path& descriptor : list(process / "fd")) {
         std::error_code error;
-        if (!fs::read_symlink(descriptor, error).filename().string().starts_with("accel"))
+        if (!fs::read_symlink(descriptor, error).filename().string().starts_with("accel")) {
             continue;
+        }
         FdInfo info(process / "fdinfo" / descriptor.filename());
         const auto device =
             std::ranges::find(readings, info.text("drm-pdev"), &Reading::pci_address);
-        if (device == readings.end())
+        if (device == readings.end()) {
             continue;
+        }
         device->clients.try_emplace(
             info.number("drm-client-id"),
             Client{id, command_of(process), info.number("drm-engine-compute"),
@@ -71,8 +75,9 @@ void add_clients(const fs::path& process, int id, std::vector<Reading>& readings
 
 void query(Reading& reading, bool wake) {
     hal::drm::File file(reading.node);
-    if (wake)
+    if (wake) {
         file.query<drm_vnpu_time>(DRM_VNPU_QUERY_TIME);
+    }
     reading.properties = file.query<drm_vnpu_properties>(DRM_VNPU_QUERY_PROPERTIES);
     reading.memory = file.query<drm_vnpu_memory>(DRM_VNPU_QUERY_MEMORY);
     reading.status = file.query<drm_vnpu_status>(DRM_VNPU_QUERY_STATUS);
@@ -88,19 +93,22 @@ std::vector<Reading> read_devices(bool wake) {
         Reading& reading =
             readings.emplace_back(Reading{address, hal::drm::find_node(address).value_or("")});
         try {
-            if (reading.node.empty())
+            if (reading.node.empty()) {
                 reading.error = "the vnpu driver does not have it";
-            else
+            } else {
                 query(reading, wake);
+            }
         } catch (const hal::Error& error) {
             reading.error = error.what();
         }
     }
-    if (readings.empty())
+    if (readings.empty()) {
         return readings;
+    }
     for (const fs::path& process : list("/proc")) {
-        if (const int id = std::atoi(process.filename().c_str()); id > 0)
+        if (const int id = std::atoi(process.filename().c_str()); id > 0) {
             add_clients(process, id, readings);
+        }
     }
     return readings;
 }

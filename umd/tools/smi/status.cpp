@@ -30,8 +30,9 @@ void measure_use(DeviceStatus& device, const Reading& earlier) {
 
     for (const auto& [id, client] : device.clients) {
         // A program opens every device that it can see, to read its properties.
-        if (client.vram_bytes == 0 && client.system_bytes == 0)
+        if (client.vram_bytes == 0 && client.system_bytes == 0) {
             continue;
+        }
         const auto found = earlier.clients.find(id);
         const Client before =
             found != earlier.clients.end() ? found->second : Client{.time = earlier.time};
@@ -58,8 +59,9 @@ double scaled(uint64_t value, double unit) {
 }
 
 std::vector<std::string> device_row(size_t index, const DeviceStatus& device) {
-    if (!device.error.empty())
+    if (!device.error.empty()) {
         return {fmt::to_string(index), device.pci_address, "", "", device.state()};
+    }
     const auto sensor = [&](double value, const char* unit) {
         return device.is_awake() ? fmt::format("{:.0f} {}", value, unit) : "-";
     };
@@ -91,8 +93,9 @@ std::string details_json(const DeviceStatus& device) {
     };
     std::vector<std::string> processes;
     processes.reserve(device.processes.size());
-    for (const auto& [id, process] : device.processes)
+    for (const auto& [id, process] : device.processes) {
         processes.push_back(process_json(id, process));
+    }
     return fmt::format(
         R"("generation": {}, "tiles": {}, "firmware": {}, "resets": {}, )"
         R"("use_percent": {:.1f}, "copy_percent": {:.1f}, )"
@@ -110,10 +113,12 @@ std::string details_json(const DeviceStatus& device) {
 }  // namespace
 
 const char* DeviceStatus::state() const {
-    if (!error.empty())
+    if (!error.empty()) {
         return "unusable";
-    if (!is_awake())
+    }
+    if (!is_awake()) {
         return "asleep";
+    }
     return status.clock_hz < properties.nominal_clock_hz ? "throttled" : "awake";
 }
 
@@ -123,9 +128,10 @@ std::vector<DeviceStatus> compare(const std::vector<Reading>& earlier,
     for (const Reading& reading : later) {
         DeviceStatus& device = devices.emplace_back(DeviceStatus{reading});
         const auto before = std::ranges::find(earlier, reading.pci_address, &Reading::pci_address);
-        if (reading.error.empty())
+        if (reading.error.empty()) {
             measure_use(device,
                         before != earlier.end() && before->error.empty() ? *before : reading);
+        }
     }
     return devices;
 }

@@ -10,11 +10,13 @@ namespace {
 // [batch, heads, positions, size], from that or from [batch, positions, heads * size].
 Value* split_heads(Call& call, Value* x, const char* count_name) {
     check_rank(x, 3, 4);
-    if (x->rank() == 3)
+    if (x->rank() == 3) {
         return call.swap_axes(call.reshape(x, {0, 0, call.get_int(count_name), -1}), 1, 2);
+    }
     const int64_t count = call.get_int(count_name, 0);
-    if (count != 0 && !may_equal(count, x->shape[1]))
+    if (count != 0 && !may_equal(count, x->shape[1])) {
         invalid("{} is {}, but the input has {} heads", count_name, count, x->shape[1]);
+    }
     return x;
 }
 
@@ -39,14 +41,17 @@ struct Masks {
 
 Value* given_bias(Call& call, Value* key, Value* zero, Value* hidden) {
     Value* mask = call.optional_input(3);
-    if (!mask)
+    if (!mask) {
         return nullptr;
+    }
     check_rank(mask, 1, 4);
-    if (mask->type == VNPU_TYPE_BOOL)
+    if (mask->type == VNPU_TYPE_BOOL) {
         mask = call.apply(VNPU_FN_SELECT, mask, zero, hidden);
+    }
     mask = call.cast(mask, zero->type);
-    if (call.opset() < 24 || (key->shape[2] != dynamic && mask->shape.back() == key->shape[2]))
+    if (call.opset() < 24 || (key->shape[2] != dynamic && mask->shape.back() == key->shape[2])) {
         return mask;
+    }
     Value* missing = call.apply(VNPU_FN_SUB, call.extent(key, 2), call.extent(mask, -1));
     return call.add(
         Op::pad, {mask, call.concat({call.integers({0}), missing}), hidden, call.integers({-1})});
@@ -54,8 +59,9 @@ Value* given_bias(Call& call, Value* key, Value* zero, Value* hidden) {
 
 std::optional<int64_t> window_size(const Call& call, const char* name) {
     const int64_t size = call.get_int(name, -1);
-    if (size < -1)
+    if (size < -1) {
         invalid("{} is {}, but must be at least -1", name, size);
+    }
     return size < 0 ? std::nullopt : std::optional(std::min(size, max_elements));
 }
 
@@ -77,8 +83,9 @@ Masks read_masks(Call& call, Value* query, Value* key, DataType type) {
     };
 
     Value* counts = call.optional_input(6) ? call.along_axis(call.input(6), 0, 4) : nullptr;
-    if (counts && call.optional_input(4))
+    if (counts && call.optional_input(4)) {
         invalid("nonpad_kv_seqlen and a past key are both given");
+    }
     Value* keys_before = counts ? call.apply(VNPU_FN_SUB, counts, call.extent(query, 2))
                          : call.optional_input(4) ? call.extent(call.input(4), 2)
                                                   : call.integer(0);
@@ -88,25 +95,30 @@ Masks read_masks(Call& call, Value* query, Value* key, DataType type) {
     };
     const std::optional<int64_t> left = window_size(call, "left_window_size");
     std::optional<int64_t> right = window_size(call, "right_window_size");
-    if (call.get_flag("is_causal"))
+    if (call.get_flag("is_causal")) {
         right = 0;
-    if (left)
+    }
+    if (left) {
         keep_keys(VNPU_FN_GREATER_EQUAL, position_plus(-*left));
-    if (right)
+    }
+    if (right) {
         keep_keys(VNPU_FN_LESS_EQUAL, position_plus(*right));
+    }
     // The padding of a cache may hold anything.
     Value* kept = counts ? keep_keys(VNPU_FN_LESS, counts) : nullptr;
 
-    if (!call.optional_input(3) && !left && !counts)
+    if (!call.optional_input(3) && !left && !counts) {
         return {bias, kept, nullptr};
+    }
     Value* sees_any = call.apply(VNPU_FN_NOT_EQUAL, call.reduce(VNPU_ROW_MAX, bias, {-1}), hidden);
     return {bias, kept, sees_any};
 }
 
 Value* attend_fused(Call& call, Value* query, Value* key, Value* value, Masks masks) {
     const bool only_causal = is_only_causal(call);
-    if (only_causal)
+    if (only_causal) {
         masks.bias = nullptr;
+    }
     // A query that sees no key gets equal scores, so that its result can be multiplied by zero.
     if (masks.sees_any) {
         masks.bias =
@@ -138,8 +150,9 @@ std::pair<Value*, Values> attend_in_stages(Call& call, Value* query, Value* key,
                             call.apply(VNPU_FN_TANH, call.apply(VNPU_FN_DIV, scores, cap)), cap);
     }
     stages.push_back(scores);
-    if (masks.kept)
+    if (masks.kept) {
         scores = call.apply(VNPU_FN_SELECT, masks.kept, scores, call.scalar(type, 0));
+    }
     stages.push_back(masks.bias ? call.apply(VNPU_FN_ADD, scores, masks.bias) : scores);
     Value* shares = call.add(Op::softmax, {stages[2]}, {.axes = {3}, .alpha = 1});
     stages.push_back(masks.sees_any
@@ -157,11 +170,13 @@ Values attention(Call& call) {
         value = call.concat({call.input(5), value}, 2);
     }
     const int64_t stage = call.get_int("qk_matmul_output_mode", 0);
-    if (stage < 0 || stage > 3)
+    if (stage < 0 || stage > 3) {
         invalid("qk_matmul_output_mode is {}, but must be 0 to 3", stage);
+    }
     const DataType least = call.get_type("softmax_precision", VNPU_TYPE_F32);
-    if (!is_float(least))
+    if (!is_float(least)) {
         unsupported("softmax_precision {} is not supported", vnpu_data_type_name(least));
+    }
     const DataType type = query->type;
     const DataType wide =
         type == VNPU_TYPE_F64 || least == VNPU_TYPE_F64 ? VNPU_TYPE_F64 : VNPU_TYPE_F32;
@@ -183,12 +198,14 @@ Values attention(Call& call) {
 Values rotary_embedding(Call& call) {
     Value* x = split_heads(call, call.input(0), "num_heads");
     const int64_t turned = call.get_int("rotary_embedding_dim", 0);
-    if (turned < 0 || turned % 2 != 0)
+    if (turned < 0 || turned % 2 != 0) {
         invalid("rotary_embedding_dim is {}, but must be even and not negative", turned);
+    }
     const auto angles = [&](size_t index) {
         Value* table = call.input(index);
-        if (Value* positions = call.optional_input(3))
+        if (Value* positions = call.optional_input(3)) {
             table = call.gather(table, positions, 0);
+        }
         check_rank(table, 3, 3);
         return call.unsqueeze(turned > 0 ? call.slice(table, 2, 0, turned / 2) : table, {1});
     };

@@ -28,19 +28,22 @@ Block loop_body(Call& call, const Values& initial, const std::vector<Dims>& shap
     Block body;
     call.within(body, [&] {
         Values arguments{call.parameter(VNPU_TYPE_I64, {}), call.parameter(VNPU_TYPE_BOOL, {})};
-        for (size_t index = 0; index < initial.size(); ++index)
+        for (size_t index = 0; index < initial.size(); ++index) {
             arguments.push_back(call.parameter(initial[index]->type, shapes[index]));
+        }
         for (size_t index = 0; index < arguments.size(); ++index) {
             const std::optional<Dims> declared = call.declared_input("body", index);
             Value*& argument = arguments[index];
-            if (!declared || declared->size() != 1)
+            if (!declared || declared->size() != 1) {
                 continue;
+            }
             // Each reshape checks the length that it promises.
-            if (index < first_carried)
+            if (index < first_carried) {
                 argument = call.reshape(argument, {1});
-            else if (trusts_declarations && argument->type == VNPU_TYPE_I64 &&
-                     argument->rank() == 1)
+            } else if (trusts_declarations && argument->type == VNPU_TYPE_I64 &&
+                       argument->rank() == 1) {
                 argument = call.reshape(argument, *declared);
+            }
         }
         body.results = call.inline_graph("body", arguments);
     });
@@ -53,8 +56,9 @@ bool loosen(std::vector<Dims>& shapes, const Block& body) {
     for (size_t index = 0; index < shapes.size() && index + 1 < body.results.size(); ++index) {
         const Dims& next = body.results[index + 1]->shape;
         for (int64_t axis = 0; axis < std::min(next.size(), shapes[index].size()); ++axis) {
-            if (shapes[index][axis] != next[axis])
+            if (shapes[index][axis] != next[axis]) {
                 changed |= std::exchange(shapes[index][axis], dynamic) != dynamic;
+            }
         }
     }
     return changed;
@@ -65,8 +69,9 @@ bool loosen(std::vector<Dims>& shapes, const Block& body) {
 Block infer_loop_body(Call& call, const Values& initial) {
     constexpr int max_guesses = 3;
     std::vector<Dims> shapes;
-    for (const Value* value : initial)
+    for (const Value* value : initial) {
         shapes.push_back(value->shape);
+    }
     Block body;
     const auto imports = [&](bool trusts_declarations) {
         return !try_import([&] { body = loop_body(call, initial, shapes, trusts_declarations); });
@@ -74,18 +79,21 @@ Block infer_loop_body(Call& call, const Values& initial) {
     // Each attempt imports the loops inside again, which would take exponential time.
     const bool may_retry = call.loop_depth() < 2;
     for (int guess = 0; may_retry && guess < max_guesses && imports(false); ++guess) {
-        if (!loosen(shapes, body))
+        if (!loosen(shapes, body)) {
             return body;
+        }
     }
-    for (Dims& shape : shapes)
+    for (Dims& shape : shapes) {
         shape = Dims::filled(shape.size(), dynamic);
+    }
     return may_retry && imports(false) ? body : loop_body(call, initial, shapes, may_retry);
 }
 
 // After no iterations, only the declaration can tell the extents of what would have been stacked.
 Value* with_declared_extents(Call& call, Value* stacked, const std::optional<Dims>& declared) {
-    if (!declared || declared->size() + 1 != stacked->rank())
+    if (!declared || declared->size() + 1 != stacked->rank()) {
         return stacked;
+    }
     Values extents{call.extent(stacked, 0)};
     Value* is_empty = call.apply(VNPU_FN_NOT, extents[0]);
     bool helps = false;
@@ -102,8 +110,9 @@ Value* with_declared_extents(Call& call, Value* stacked, const std::optional<Dim
 
 Values loop(Call& call) {
     Values operands{call.optional_input(0), call.optional_input(1)};
-    if (!operands[0] && !operands[1])
+    if (!operands[0] && !operands[1]) {
         invalid("the loop has neither a trip count nor a condition, and would never end");
+    }
     const Values initial = call.inputs(first_carried);
     operands.insert(operands.end(), initial.begin(), initial.end());
     Values results =
@@ -117,18 +126,21 @@ Values loop(Call& call) {
 
 Values scan_sequences(Call& call, const Values& inputs) {
     const int64_t scanned = call.get_int("num_scan_inputs");
-    if (scanned < 1 || scanned > std::ssize(inputs))
+    if (scanned < 1 || scanned > std::ssize(inputs)) {
         invalid("num_scan_inputs is {}, but there are {} inputs", scanned, inputs.size());
+    }
     const auto setting = [&](const char* name, size_t index) {
         const std::vector<int64_t> values = call.get_ints(name);
-        if (!values.empty() && index >= values.size())
+        if (!values.empty() && index >= values.size()) {
             invalid("\"{}\" has too few values", name);
+        }
         return values.empty() ? 0 : values[index];
     };
     const auto in_direction = [&](const char* name, size_t index, Value* x) {
         const int64_t direction = setting(name, index);
-        if (direction != 0 && direction != 1)
+        if (direction != 0 && direction != 1) {
             unsupported("the direction {} is not supported: it must be 0 or 1", direction);
+        }
         return direction == 1 ? call.reverse(x, 0) : x;
     };
 
@@ -150,17 +162,20 @@ Values scan_sequences(Call& call, const Values& inputs) {
         y = call.move_axis(in_direction("scan_output_directions", index, y), 0,
                            setting("scan_output_axes", index));
     }
-    if (results.size() == state.size())
+    if (results.size() == state.size()) {
         call.ignore({"scan_output_directions", "scan_output_axes"});
+    }
     return results;
 }
 
 // In opset 8, everything has a batch axis in front.
 Values scan(Call& call) {
-    if (call.opset() >= 9)
+    if (call.opset() >= 9) {
         return scan_sequences(call, call.inputs());
-    if (call.optional_input(0))
+    }
+    if (call.optional_input(0)) {
         unsupported("sequence_lens, from opset 8, is not supported");
+    }
     call.input(1);
     return build_scan(call, {}, call.inputs(1),
                       [&](const Values& row) { return scan_sequences(call, row); });
@@ -184,12 +199,15 @@ Values build_scan(Call& call, const Values& state, const Values& sequences,
         Value* end = call.apply(VNPU_FN_ADD, start, call.integer(1));
         bodies[0].results = {call.parameter(VNPU_TYPE_BOOL, {})};
         Values arguments;
-        for (const Value* initial : state)
+        for (const Value* initial : state) {
             arguments.push_back(call.parameter(initial->type, initial->shape));
-        for (Value* sequence : sequences)
+        }
+        for (Value* sequence : sequences) {
             arguments.push_back(call.squeeze(call.slice(sequence, 0, start, end), {0}));
-        for (Value* result : step(arguments))
+        }
+        for (Value* result : step(arguments)) {
             bodies[0].results.push_back(result);
+        }
     });
     return call.add_node(Op::loop, std::move(operands), {}, std::move(bodies));
 }

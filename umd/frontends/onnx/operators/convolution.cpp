@@ -9,12 +9,14 @@ namespace {
 void read_per_axis(const Call& call, const char* name, int64_t length, int64_t first, int64_t count,
                    Window::PerAxis& destination) {
     const std::vector<int64_t> values = call.get_ints(name);
-    if (!values.empty() && std::ssize(values) != length)
+    if (!values.empty() && std::ssize(values) != length) {
         invalid("\"{}\" has {} values, but needs {}", name, values.size(), length);
+    }
     for (int64_t axis = 0; axis < count && !values.empty(); ++axis) {
         const int64_t value = values[first + axis];
-        if (value < 0 || value > INT32_MAX)
+        if (value < 0 || value > INT32_MAX) {
             invalid("\"{}\" holds {}, which is out of range", name, value);
+        }
         destination[axis] = static_cast<int32_t>(value);
     }
 }
@@ -22,8 +24,9 @@ void read_per_axis(const Call& call, const char* name, int64_t length, int64_t f
 Window read_window(const Call& call, const Value* image) {
     check_rank(image, 3);
     const int64_t axes = image->rank() - 2;
-    if (axes > VNPU_MAX_SPATIAL_AXES)
+    if (axes > VNPU_MAX_SPATIAL_AXES) {
         unsupported("more than {} spatial axes are not supported", VNPU_MAX_SPATIAL_AXES);
+    }
     Window window;
     read_per_axis(call, "strides", axes, 0, axes, window.steps);
     read_per_axis(call, "dilations", axes, 0, axes, window.dilations);
@@ -59,8 +62,9 @@ void check_kernel_shape(const Call& call, const Value* filter) {
 template <uint32_t flags>
 Values convolution(Call& call) {
     check_same_type(call.input(0), call.input(1));
-    if (!is_narrow_float(call.input(0)->type))
+    if (!is_narrow_float(call.input(0)->type)) {
         unsupported("convolution of {} is not supported", vnpu_data_type_name(call.input(0)->type));
+    }
     return {import_convolution(call, {call.input(0), call.input(1), call.optional_input(2)},
                                call.input(0)->type, flags)};
 }
@@ -70,11 +74,13 @@ Values causal_conv_with_state(Call& call) {
     Value* filter = call.input(1);
     check_rank(x, 3, 3);
     check_rank(filter, 3, 3);
-    if (filter->shape.contains(dynamic))
+    if (filter->shape.contains(dynamic)) {
         unsupported("the filter's shape must be fixed");
+    }
     const int64_t dilation = call.get_int("dilation", 1);
-    if (dilation < 1 || dilation > INT32_MAX || filter->shape[2] > INT32_MAX)
+    if (dilation < 1 || dilation > INT32_MAX || filter->shape[2] > INT32_MAX) {
         invalid("the dilation {} is out of range", dilation);
+    }
     const int64_t history = (filter->shape[2] - 1) * dilation;
     Value* padded = call.optional_input(3)
                         ? call.concat({call.input(3), x}, 2)
@@ -94,8 +100,9 @@ Values causal_conv_with_state(Call& call) {
 }
 
 Value* pool(Call& call, Value* x, vnpu_pooling function, DataType type = VNPU_TYPE_NONE) {
-    if (!is_narrow_float(x->type) && !is_byte(x->type))
+    if (!is_narrow_float(x->type) && !is_byte(x->type)) {
         unsupported("pooling of {} is not supported", vnpu_data_type_name(x->type));
+    }
     Window window = read_window(call, x);
     call.ignore({"pads"});  // beside automatic padding, which holds, as in ONNX Runtime
     // With automatic padding, the specification's count is the same either way.
@@ -145,8 +152,9 @@ Dims spatial_axes(const Value* image) {
 template <bool global>
 Values lp_pool(Call& call) {
     const auto p = static_cast<double>(call.get_int("p", 2));
-    if (p < 1)
+    if (p < 1) {
         invalid("p is {}, but must be positive", p);
+    }
     Value* x = call.widen(call.input(0));
     Value* powers = call.apply(VNPU_FN_POW, call.apply(VNPU_FN_ABS, x), call.scalar(x->type, p));
     Value* sums = global ? call.reduce(VNPU_ROW_SUM, powers, spatial_axes(powers))
@@ -172,8 +180,9 @@ Values resize_asymmetric(Call& call) {
             shrinks |= scales->literal->real(axis) < 1;
             grows |= scales->literal->real(axis) > 1;
         }
-        if (!scales->is_known() || (shrinks && grows))
+        if (!scales->is_known() || (shrinks && grows)) {
             unsupported("in opset 10, the scales must be constant and all shrink or all grow");
+        }
     }
     const vnpu_resize_mode rounding =
         shrinks ? VNPU_RESIZE_NEAREST_CEIL : VNPU_RESIZE_NEAREST_FLOOR;
@@ -184,8 +193,9 @@ Values resize_asymmetric(Call& call) {
 }
 
 Values resize(Call& call) {
-    if (call.opset() < 11)
+    if (call.opset() < 11) {
         return resize_asymmetric(call);
+    }
     constexpr uint32_t aspect_flags[] = {0, resize_not_larger, resize_not_smaller};
     const uint32_t modes[] = {
         call.get_choice("nearest_mode",
@@ -232,15 +242,18 @@ constexpr Operator table[] = {
 
 Value* import_convolution(Call& call, Values operands, DataType type, uint32_t flags) {
     Window window = read_window(call, operands[0]);
-    if (flags & VNPU_FILTER_TRANSPOSED)
+    if (flags & VNPU_FILTER_TRANSPOSED) {
         read_transposed_window(call, operands[0]->rank() - 2, window);
+    }
     check_kernel_shape(call, operands[1]);
     // Beside automatic padding, only zeros are not ambiguous.
     const std::vector<int64_t> pads = call.get_ints("pads");
     const bool is_explicit =
         window.pads_before != Window::PerAxis{} || window.pads_after != Window::PerAxis{};
-    if (!is_explicit && std::any_of(pads.begin(), pads.end(), [](int64_t pad) { return pad != 0; }))
+    if (!is_explicit &&
+        std::any_of(pads.begin(), pads.end(), [](int64_t pad) { return pad != 0; })) {
         invalid("\"auto_pad\" and \"pads\" are both given, and only one can hold");
+    }
     return call.add(
         Op::convolution, std::move(operands),
         {.flags = flags, .type = type, .count = call.get_int("group", 1), .window = window});

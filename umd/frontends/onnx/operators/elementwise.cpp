@@ -21,10 +21,12 @@ Values unary(Call& call) {
 
 Value* apply_binary(Call& call, uint32_t function) {
     // Without an axis, the broadcasting of those opsets is a case of today's.
-    if (call.opset() < 7)
+    if (call.opset() < 7) {
         call.ignore({"broadcast"});
-    if (function != VNPU_FN_POW)
+    }
+    if (function != VNPU_FN_POW) {
         check_same_type(call.input(0), call.input(1));
+    }
     return call.apply(function, call.input(0), call.input(1));
 }
 
@@ -75,9 +77,10 @@ double largest_finite(DataType type) {
 
 Values clip(Call& call) {
     Value* x = call.input(0);
-    if (call.opset() < 11)
+    if (call.opset() < 11) {
         return with_parameters(call, VNPU_FN_CLAMP, call.get_float("min", -FLT_MAX),
                                call.get_float("max", FLT_MAX));
+    }
     Value* low = call.optional_input(1);
     Value* high = call.optional_input(2);
     for (Value** bound : {&low, &high}) {
@@ -93,10 +96,12 @@ Values clip(Call& call) {
         return with_parameters(call, VNPU_FN_CLAMP, static_cast<float>(low->literal->real(0)),
                                static_cast<float>(high->literal->real(0)));
     }
-    if (low && high)
+    if (low && high) {
         return {call.apply(VNPU_FN_CLIP, x, low, high)};
-    if (low || high)
+    }
+    if (low || high) {
         return {call.apply(low ? VNPU_FN_MAX : VNPU_FN_MIN, x, low ? low : high)};
+    }
     return {x};
 }
 
@@ -104,8 +109,9 @@ Values clip(Call& call) {
 Value* seeded_uniforms(Call& call, const Dims& shape) {
     constexpr int64_t max_count = int64_t{1} << 20;
     const int64_t count = element_count(shape);
-    if (!call.has("seed") || count == dynamic || count > max_count)
+    if (!call.has("seed") || count == dynamic || count > max_count) {
         unsupported("training needs a seed, and a fixed shape of at most {} elements", max_count);
+    }
     std::mt19937 generator(static_cast<uint32_t>(call.get_int("seed")));
     std::string bytes;
     for (int64_t index = 0; index < count; ++index) {
@@ -124,8 +130,9 @@ Values dropout(Call& call) {
     Value* x = call.input(0);
     Value* ratio = call.optional_input(1);
     Value* training = call.optional_input(2);
-    if (call.opset() < 7 && !call.get_flag("is_test", true))
+    if (call.opset() < 7 && !call.get_flag("is_test", true)) {
         unsupported("training before opset 7 is not supported");
+    }
     if (!training || is_zero(training) || is_zero(ratio)) {
         call.ignore({"ratio", "seed"});
         return {x, call.expand(call.scalar(call.opset() < 10 ? x->type : VNPU_TYPE_BOOL, 1),
@@ -162,8 +169,9 @@ Values prelu(Call& call) {
     Value* x = call.input(0);
     Value* slope = call.input(1);
     // Before opset 7, a list of slopes went by channel.
-    if (call.opset() < 7 && slope->rank() == 1 && x->rank() > 2)
+    if (call.opset() < 7 && slope->rank() == 1 && x->rank() > 2) {
         slope = call.along_axis(slope, 1, x->rank());
+    }
     return {call.apply(VNPU_FN_PRELU, x, slope)};
 }
 

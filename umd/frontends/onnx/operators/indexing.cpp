@@ -44,8 +44,9 @@ Value* scatter_mean(Call& call, const Attributes& adding) {
     };
     Value* sums = scattered(call.cast(data, type), call.cast(call.input(2), type));
     Value* counts = scattered(ones_like(data), ones_like(call.input(2)));
-    if (!is_float(type))
+    if (!is_float(type)) {
         sums = call.apply(VNPU_FN_SUB, sums, call.apply(VNPU_FN_MOD, sums, counts));
+    }
     return call.cast(call.apply(VNPU_FN_DIV, sums, counts), data->type);
 }
 
@@ -58,8 +59,9 @@ Values scatter(Call& call) {
     const Attributes attributes{.function = functions[choice],
                                 .mode = mode,
                                 .axis = mode == VNPU_INDEX_ND ? 0 : call.get_int("axis", 0)};
-    if (choice == std::size(functions) - 1)
+    if (choice == std::size(functions) - 1) {
         return {scatter_mean(call, attributes)};
+    }
     Value* data = call.input(0);
     check_same_type(data, call.input(2));
     const auto operand = [&](Value* x) { return choice == 1 || choice == 2 ? call.widen(x) : x; };
@@ -74,10 +76,12 @@ Values tensor_scatter(Call& call) {
     check_rank(update, cache->rank(), cache->rank());
     const int64_t axis = call.get_axis(cache->rank(), -2);
     Value* indices = positions(call, update, axis);
-    if (Value* starts = call.optional_input(2))
+    if (Value* starts = call.optional_input(2)) {
         indices = call.apply(VNPU_FN_ADD, indices, call.along_axis(starts, 0, cache->rank()));
-    if (call.get_choice("mode", {"linear", "circular"}) == 1)
+    }
+    if (call.get_choice("mode", {"linear", "circular"}) == 1) {
         indices = call.apply(VNPU_FN_MOD, indices, call.extent(cache, axis));
+    }
     return {call.add(Op::scatter, {cache, call.expand(indices, call.shape(update)), update},
                      {.mode = VNPU_INDEX_ELEMENTS, .axis = axis})};
 }
@@ -153,8 +157,9 @@ Value* nonzero_positions(Call& call, Value* x) {
 Values non_zero(Call& call) {
     Value* x = call.input(0);
     Value* rest = call.unsqueeze(nonzero_positions(call, x), {0});
-    if (x->rank() == 0)
+    if (x->rank() == 0) {
         return {call.slice(rest, 0, 1, 1)};
+    }
     Values rows(x->rank());
     for (int64_t axis = x->rank() - 1; axis > 0; --axis) {
         rows[axis] = call.apply(VNPU_FN_MOD, rest, call.extent(x, axis));

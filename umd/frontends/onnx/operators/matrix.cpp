@@ -14,8 +14,9 @@ Values matmul(Call& call) {
 
 // The passes move the factors, the addend and the cast into the product.
 Values gemm(Call& call) {
-    if (call.opset() < 7)
+    if (call.opset() < 7) {
         call.ignore({"broadcast"});
+    }
     const auto operand = [&](size_t index, const char* transposed) {
         Value* x = call.input(index);
         const bool any_rank = index == 0 && call.opset() >= 29;
@@ -50,17 +51,21 @@ struct Term {
 
 std::string expand_ellipsis(std::string labels, int64_t count) {
     const size_t dots = labels.find("...");
-    if (dots != std::string::npos && count >= 0)
+    if (dots != std::string::npos && count >= 0) {
         labels.replace(dots, 3, std::string("01234567").substr(VNPU_MAX_RANK - count));
-    if (!std::all_of(labels.begin(), labels.end(), [](unsigned char c) { return std::isalnum(c); }))
+    }
+    if (!std::all_of(labels.begin(), labels.end(),
+                     [](unsigned char c) { return std::isalnum(c); })) {
         invalid("the term \"{}\" does not fit its input", labels);
+    }
     return labels;
 }
 
 Value* arranged(Call& call, const Term& term, const std::string& labels) {
     Dims order;
-    for (const char label : labels)
+    for (const char label : labels) {
         order.push_back(static_cast<int64_t>(term.labels.find(label)));
+    }
     return call.transpose(term.value, order);
 }
 
@@ -82,8 +87,9 @@ void condense(Call& call, Term& term, const std::string& needed) {
                                          call.along_axis(numbers, here, x->rank()));
             term.value = call.apply(VNPU_FN_SELECT, diagonal, x, call.scalar(x->type, 0));
         }
-        if (first != here || needed.find(term.labels[axis]) == std::string::npos)
+        if (first != here || needed.find(term.labels[axis]) == std::string::npos) {
             sum_axis(call, term, axis);
+        }
     }
 }
 
@@ -91,16 +97,18 @@ void condense(Call& call, Term& term, const std::string& needed) {
 Value* stretched(Call& call, Value* x, int64_t first, Value* other, int64_t other_first,
                  int64_t count) {
     const Dims own = x->shape.part(first, first + count);
-    if (!own.contains(1) && !own.contains(dynamic))
+    if (!own.contains(1) && !own.contains(dynamic)) {
         return x;
+    }
     return call.expand(x, call.concat({call.extents(other, other_first, other_first + count),
                                        call.integers(Dims::filled(x->rank() - first - count, 1))}));
 }
 
 Term contract(Call& call, const Term& a, const Term& b, const std::string& needed) {
     std::string batch, rows, inner, columns;
-    for (const char label : a.labels)
+    for (const char label : a.labels) {
         (!b.has(label) ? rows : needed.find(label) != std::string::npos ? batch : inner) += label;
+    }
     std::copy_if(b.labels.begin(), b.labels.end(), std::back_inserter(columns),
                  [&](char label) { return !a.has(label); });
 
@@ -138,28 +146,33 @@ std::vector<Term> parse_terms(const Call& call, std::string_view text) {
         terms.push_back(
             {x, expand_ellipsis(
                     term, std::min<int64_t>(x->rank() + 3 - std::ssize(term), VNPU_MAX_RANK))});
-        if (std::ssize(terms.back().labels) != x->rank())
+        if (std::ssize(terms.back().labels) != x->rank()) {
             invalid("the term \"{}\" does not fit {}", term, describe(x->type, x->shape));
+        }
         start += term.size() + 1;
     }
-    if (terms.size() != call.input_count())
+    if (terms.size() != call.input_count()) {
         invalid("the equation has {} terms for {} inputs", terms.size(), call.input_count());
+    }
     return terms;
 }
 
 std::string output_labels(const std::vector<Term>& terms, std::optional<std::string> given) {
     std::string all;
-    for (const Term& term : terms)
+    for (const Term& term : terms) {
         all += term.labels;
+    }
     if (!given) {
         given = "...";
-        for (char label = 'A'; label <= 'z'; ++label)
+        for (char label = 'A'; label <= 'z'; ++label) {
             given->append(std::count(all.begin(), all.end(), label) == 1, label);
+        }
     }
     const char first = all.empty() ? 'A' : *std::min_element(all.begin(), all.end());
     std::string labels = expand_ellipsis(*given, std::max('8' - first, 0));
-    if (labels.find_first_not_of(all) != std::string::npos)
+    if (labels.find_first_not_of(all) != std::string::npos) {
         invalid("the output \"{}\" has a label that no input has", *given);
+    }
     return labels;
 }
 
@@ -167,8 +180,9 @@ Values einsum(Call& call) {
     constexpr size_t max_length = 1024;
     std::string equation = call.get_string("equation");
     std::erase(equation, ' ');
-    if (equation.size() > max_length || equation.find_first_of("0123456789") != std::string::npos)
+    if (equation.size() > max_length || equation.find_first_of("0123456789") != std::string::npos) {
         invalid("the equation is too long, or has digits");
+    }
     const size_t arrow = equation.find("->");
     std::vector<Term> terms = parse_terms(call, equation.substr(0, arrow));
     const std::string output = output_labels(
@@ -177,13 +191,15 @@ Values einsum(Call& call) {
 
     const auto needed_after = [&](size_t index) {
         std::string needed = output;
-        for (size_t later = index + 1; later < terms.size(); ++later)
+        for (size_t later = index + 1; later < terms.size(); ++later) {
             needed += terms[later].labels;
+        }
         return needed;
     };
     Term result = terms[0];
-    if (terms.size() > 2)
+    if (terms.size() > 2) {
         result.value = call.widen(result.value);
+    }
     condense(call, result, needed_after(0));
     for (size_t index = 1; index < terms.size(); ++index) {
         condense(call, terms[index], needed_after(index) + result.labels);
@@ -204,13 +220,16 @@ constexpr Operator table[] = {
 Value* import_matmul(Call& call, Values operands, DataType type) {
     const bool is_row = operands[0]->rank() == 1;
     const bool is_column = operands[1]->rank() == 1;
-    if (is_row)
+    if (is_row) {
         operands[0] = call.unsqueeze(operands[0], {0});
-    if (is_column)
+    }
+    if (is_column) {
         operands[1] = call.unsqueeze(operands[1], {1});
+    }
     Value* y = call.add(Op::matmul, std::move(operands), {.type = type});
-    if (is_row)
+    if (is_row) {
         y = call.squeeze(y, {-2});
+    }
     return is_column ? call.squeeze(y, {-1}) : y;
 }
 

@@ -11,8 +11,9 @@ float epsilon(const Call& call) {
 // "stash_type" is the least precision of the statistics, which are never narrower than F32.
 Value* stashed(Call& call, Value* x) {
     const DataType least = call.get_type("stash_type", VNPU_TYPE_F32);
-    if (!is_float(least))
+    if (!is_float(least)) {
         unsupported("stash_type {} is not supported", vnpu_data_type_name(least));
+    }
     return least == VNPU_TYPE_F64 ? call.cast(x, least) : x;
 }
 
@@ -29,10 +30,12 @@ Value* variance(Call& call, Value* centred, const Dims& axes) {
 
 // One multiply-add, whose factors are worked out when the model is compiled.
 Values batch_normalization(Call& call) {
-    if (!call.get_flag("spatial", true))
+    if (!call.get_flag("spatial", true)) {
         unsupported("statistics for each position are not supported");
-    if (call.opset() < 7 && !call.get_flag("is_test", true))
+    }
+    if (call.opset() < 7 && !call.get_flag("is_test", true)) {
         unsupported("training before opset 7 is not supported");
+    }
     const float momentum = call.get_float("momentum", 0.9F);
     Value* x = call.input(0);
     const auto parameter = [&](size_t index) {
@@ -68,8 +71,9 @@ Values layer_normalization(Call& call) {
     const int64_t axis = call.get_axis(x->rank(), -1);
     Value* y = normalize(call, VNPU_ROW_LAYER_NORM,
                          {stashed(call, x), call.input(1), call.optional_input(2)}, axis, x->type);
-    if (call.output_count() == 1)
+    if (call.output_count() == 1) {
         return {y};
+    }
     const Dims axes = Dims::range(axis, x->rank());
     Value* wide = call.widen(stashed(call, x));
     Value* mean = call.reduce(VNPU_ROW_MEAN, wide, axes);
@@ -105,8 +109,9 @@ Values group_normalization(Call& call) {
     Value* x = call.input(0);
     check_rank(x, 2);
     const int64_t groups = call.get_int("num_groups");
-    if (groups < 1)
+    if (groups < 1) {
         invalid("num_groups is {}, but must be positive", groups);
+    }
     Value* group_size = call.apply(VNPU_FN_DIV, call.extent(x, 1), call.integer(groups));
     Value* grouped = call.reshape_to(x, call.concat({call.extent(x, 0), call.integers({groups}),
                                                      group_size, call.extents(x, 2, x->rank())}));
@@ -120,8 +125,9 @@ Values group_normalization(Call& call) {
 
 Value* lp_normalization(Call& call, Value* x) {
     const int64_t p = call.get_int("p", 2);
-    if (p != 1 && p != 2)
+    if (p != 1 && p != 2) {
         invalid("p is {}, but must be 1 or 2", p);
+    }
     Value* norm = call.reduce(p == 1 ? VNPU_ROW_L1 : VNPU_ROW_L2, x, {call.get_int("axis", -1)});
     Value* is_zero = call.apply(VNPU_FN_NOT, norm);
     return call.apply(VNPU_FN_SELECT, is_zero, norm, call.apply(VNPU_FN_DIV, x, norm));
@@ -139,8 +145,9 @@ Value* mean_variance_normalization(Call& call, Value* x) {
 // The sum over neighbouring channels is a pooling, with the pixels in the place of the channels.
 Value* local_response_normalization(Call& call, Value* x) {
     const int64_t size = call.get_int("size");
-    if (size < 1 || size > INT32_MAX)
+    if (size < 1 || size > INT32_MAX) {
         invalid("the size {} is out of range", size);
+    }
     const auto taps = static_cast<int32_t>(size);
     Value* squares = call.swap_axes(call.reshape(call.apply(VNPU_FN_MUL, x, x), {0, 0, -1}), 1, 2);
     Value* sums = call.add(

@@ -7,26 +7,30 @@ namespace {
 
 // A scale or zero point, by tensor, axis or block, in a shape that broadcasts to `x`.
 Value* spread(Call& call, Value* parameter, Value* x) {
-    if (!parameter)
+    if (!parameter) {
         return nullptr;
+    }
     if (element_count(parameter->shape) == 1) {
         call.ignore({"axis", "block_size"});
         return call.reshape(parameter, {});
     }
     const int64_t axis = call.get_axis(x->rank(), 1);
     const int64_t block = call.get_int("block_size", 0);
-    if (block < 0)
+    if (block < 0) {
         invalid("the block size {} is negative", block);
-    if (block > 0)
+    }
+    if (block > 0) {
         return call.gather(
             parameter,
             call.apply(VNPU_FN_DIV, call.iota(call.extent(x, axis)), call.integer(block)), axis);
+    }
     return call.along_axis(parameter, axis, x->rank());
 }
 
 Value* quantize(Call& call, Value* x, Value* scale, Value* zero_point, DataType type) {
-    if (is_float(type) || vnpu_data_type_size(type) > 2)
+    if (is_float(type) || vnpu_data_type_size(type) > 2) {
         unsupported("quantising to {} is not supported", vnpu_data_type_name(type));
+    }
     return call.add(Op::elementwise, {x, spread(call, scale, x), spread(call, zero_point, x)},
                     {.function = VNPU_FN_QUANTIZE, .type = type});
 }
@@ -38,13 +42,15 @@ Values quantize_linear(Call& call) {
     Value* zero_point = call.optional_input(2);
     const DataType type =
         call.get_type("output_dtype", zero_point ? zero_point->type : VNPU_TYPE_U8);
-    if (zero_point && zero_point->type != type)
+    if (zero_point && zero_point->type != type) {
         invalid("output_dtype is not the type of the zero point");
+    }
     // As in ONNX Runtime, the division is in F32 unless the node asks for another type.
     if (const DataType precision = call.get_type("precision", VNPU_TYPE_F32);
         precision != VNPU_TYPE_F32) {
-        if (!is_float(precision))
+        if (!is_float(precision)) {
             unsupported("precision {} is not supported", vnpu_data_type_name(precision));
+        }
         x = call.apply(VNPU_FN_DIV, call.cast(x, precision),
                        call.cast(spread(call, scale, x), precision));
         scale = call.scalar(VNPU_TYPE_F32, 1);
@@ -66,8 +72,9 @@ Values dynamic_quantize_linear(Call& call) {
 
 Value* as_list(Call& call, size_t index) {
     Value* parameter = call.optional_input(index);
-    if (parameter && parameter->rank() > 2 && element_count(parameter->shape) != 1)
+    if (parameter && parameter->rank() > 2 && element_count(parameter->shape) != 1) {
         unsupported("a scale or zero point for each matrix of a batch is not supported");
+    }
     return parameter ? call.reshape(parameter, {-1}) : nullptr;
 }
 
@@ -110,8 +117,9 @@ Values qlinear_conv(Call& call) {
 
 // [n, blocks] from the zero points, which are packed two to a byte unless they are floating-point.
 Value* block_zero_points(Call& call, Value* stored, int64_t n, int64_t blocks) {
-    if (stored->type != VNPU_TYPE_U8)
+    if (stored->type != VNPU_TYPE_U8) {
         return call.reshape(stored, {n, blocks});
+    }
     Value* pairs = call.reshape(stored, {n, (blocks + 1) / 2, 1});
     Value* low = call.apply(VNPU_FN_BIT_AND, pairs, call.scalar(VNPU_TYPE_U8, 15));
     Value* high = call.apply(VNPU_FN_SHIFT_RIGHT, pairs, call.scalar(VNPU_TYPE_U8, 4));
@@ -122,13 +130,16 @@ Values matmul_nbits(Call& call) {
     const int64_t k = call.get_int("K");
     const int64_t n = call.get_int("N");
     const int64_t block = call.get_int("block_size");
-    if (call.get_int("bits", 4) != 4 || call.optional_input(4) || block < 16 || block > 256)
+    if (call.get_int("bits", 4) != 4 || call.optional_input(4) || block < 16 || block > 256) {
         unsupported("MatMulNBits needs 4 bits, blocks of 16 to 256 and no g_idx");
-    if (call.get_int("weight_prepacked", 0) != 0)
+    }
+    if (call.get_int("weight_prepacked", 0) != 0) {
         unsupported("weights that are packed for another device are not supported");
+    }
     call.ignore({"accuracy_level"});  // the least that is allowed; ours is the highest
-    if (k < 1 || n < 1 || k > max_elements)
+    if (k < 1 || n < 1 || k > max_elements) {
         invalid("K and N must be positive");
+    }
     const int64_t blocks = (k + block - 1) / block;
     const auto transposed = [&](Value* x) { return call.swap_axes(x, 0, 1); };
     Value* bytes =

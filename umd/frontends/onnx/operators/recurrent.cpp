@@ -62,8 +62,9 @@ private:
     static int64_t hidden_size(const Call& node) {
         check_rank(node.input(recurrence), 3, 3);
         const int64_t size = node.get_int("hidden_size", node.input(recurrence)->shape[2]);
-        if (size < 1 || size > INT32_MAX)
+        if (size < 1 || size > INT32_MAX) {
             invalid("the hidden size {} is out of range", size);
+        }
         return size;
     }
 
@@ -95,9 +96,10 @@ Values lstm_step(const Cell& cell, const Values& state, Value* x) {
     Value* sums = cell.add(x, cell.recur(state[0]));
     const auto gate = [&](int64_t index, Value* memory) {
         Value* sum = cell.gate(sums, index);
-        if (cell.call.optional_input(peepholes))
+        if (cell.call.optional_input(peepholes)) {
             sum = cell.call.apply(VNPU_FN_MUL_ADD, memory, cell.gate(cell.part(peepholes), index),
                                   sum);
+        }
         return cell.activate(0, sum);
     };
     Value* input = gate(0, state[1]);
@@ -119,12 +121,14 @@ std::vector<uint32_t> activations_of(const Call& call, const Kind& kind, int64_t
     const std::vector<std::string> names = call.get_strings("activations");
     call.ignore({"activation_alpha", "activation_beta"});  // no supported activation has them
     std::vector<uint32_t> functions = kind.activations;
-    if (names.size() % functions.size() != 0)
+    if (names.size() % functions.size() != 0) {
         invalid("there are {} activations, but a direction has {}", names.size(), functions.size());
+    }
     for (size_t index = 0; index < functions.size() && !names.empty(); ++index) {
         const std::string& name = names[(direction * functions.size() + index) % names.size()];
-        if (name != "Sigmoid" && name != "Tanh" && name != "Relu")
+        if (name != "Sigmoid" && name != "Tanh" && name != "Relu") {
             unsupported("the activation {} is not supported in a recurrent layer", name);
+        }
         functions[index] = name == "Sigmoid" ? VNPU_FN_SIGMOID
                            : name == "Tanh"  ? VNPU_FN_TANH
                                              : VNPU_FN_RELU;
@@ -151,28 +155,32 @@ Values run_direction(Call& call, const Kind& kind, Value* x, int64_t direction, 
                                        call.along_axis(call.iota(call.extent(x, 0)), 0, 3),
                                        call.along_axis(counts, 1, 3)));
     }
-    for (Value*& each : sequences)
+    for (Value*& each : sequences) {
         each = backwards ? call.reverse(each, 0) : each;
+    }
 
     Values results = build_scan(call, state, sequences, [&](const Values& arguments) {
         Values next = kind.step(cell, arguments, arguments[kind.states]);
         next.push_back(next[0]);
         // Past the end of its sequence, a row keeps its state and gives zeros.
-        for (size_t index = 0; sequences.size() > 1 && index < next.size(); ++index)
+        for (size_t index = 0; sequences.size() > 1 && index < next.size(); ++index) {
             next[index] = call.apply(VNPU_FN_SELECT, arguments.back(), next[index],
                                      index < kind.states ? arguments[index] : zero);
+        }
         return next;
     });
-    if (backwards)
+    if (backwards) {
         results.back() = call.reverse(results.back(), 0);
+    }
     return results;
 }
 
 Values layer(Call& call, const Kind& kind) {
     check_rank(call.input(sequence), 3, 3);
     const bool batch_first = call.get_flag("layout");
-    if (call.opset() < 7)
+    if (call.opset() < 7) {
         call.ignore({"output_sequence"});  // it only makes the first output optional
+    }
     Value* x = call.widen(call.input(sequence));
     x = batch_first ? call.swap_axes(x, 0, 1) : x;
     const uint32_t choice = call.get_choice("direction", {"forward", "reverse", "bidirectional"});
@@ -181,15 +189,18 @@ Values layer(Call& call, const Kind& kind) {
         const Values results =
             run_direction(call, kind, x, direction, choice == 1 || direction == 1);
         parts[0].push_back(call.unsqueeze(results.back(), {1}));
-        for (size_t index = 0; index < kind.states; ++index)
+        for (size_t index = 0; index < kind.states; ++index) {
             parts[1 + index].push_back(call.unsqueeze(results[index], {batch_first ? 1 : 0}));
+        }
     }
     Value* y = call.concat(parts[0], 1);
     Values outputs{batch_first ? call.move_axis(y, 2, 0) : y};
-    for (size_t index = 1; index < parts.size(); ++index)
+    for (size_t index = 1; index < parts.size(); ++index) {
         outputs.push_back(call.concat(parts[index], batch_first ? 1 : 0));
-    for (Value*& output : outputs)
+    }
+    for (Value*& output : outputs) {
         output = call.cast(output, call.input(sequence)->type);
+    }
     return outputs;
 }
 

@@ -12,11 +12,13 @@ Values reduce_axes(Call& call, Value* axes, const Attributes& attributes) {
 
 Values reduce_with(Call& call, uint32_t function) {
     Value* axes = call.list("axes", 1);
-    if (axes && element_count(axes->shape) == dynamic)
+    if (axes && element_count(axes->shape) == dynamic) {
         unsupported("the number of axes is not known when the model is loaded");
+    }
     const bool empty_means_none = call.get_flag("noop_with_empty_axes");
-    if (!axes || element_count(axes->shape) == 0)
+    if (!axes || element_count(axes->shape) == 0) {
         axes = call.integers(Dims::range(0, empty_means_none ? 0 : call.input(0)->rank()));
+    }
     return reduce_axes(call, axes, {.function = function});
 }
 

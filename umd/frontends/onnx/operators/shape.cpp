@@ -21,16 +21,21 @@ Values identity(Call& call) {
 }
 
 Values constant(Call& call) {
-    if (call.has("value_int"))
+    if (call.has("value_int")) {
         return {call.integer(call.get_int("value_int"))};
-    if (call.has("value_ints"))
+    }
+    if (call.has("value_ints")) {
         return {call.integers(call.get_ints("value_ints"))};
-    if (call.has("value_float"))
+    }
+    if (call.has("value_float")) {
         return {call.scalar(VNPU_TYPE_F32, call.get_float("value_float"))};
-    if (call.has("value_floats"))
+    }
+    if (call.has("value_floats")) {
         return {call.floats(call.get_floats("value_floats"))};
-    if (call.has("sparse_value") || call.has("value_string") || call.has("value_strings"))
+    }
+    if (call.has("sparse_value") || call.has("value_string") || call.has("value_strings")) {
         unsupported("sparse constants and strings are not supported");
+    }
     return {call.get_tensor("value")};
 }
 
@@ -63,8 +68,9 @@ Values range(Call& call) {
         count = call.cast(call.apply(VNPU_FN_CEIL, steps), VNPU_TYPE_I64);
     }
     Value* indices = call.iota(call.apply(VNPU_FN_MAX, count, call.integer(0)));
-    if (equals(start, 0) && equals(step, 1))
+    if (equals(start, 0) && equals(step, 1)) {
         return {call.cast(indices, type)};
+    }
     return {call.add(Op::elementwise, {indices, step, start},
                      {.function = VNPU_FN_MUL_ADD, .type = type})};
 }
@@ -90,8 +96,9 @@ Values blackman_window(Call& call) {
 }
 
 Values hamming_window(Call& call) {
-    if (call.opset() < 29)
+    if (call.opset() < 29) {
         return cosine_window(call, 25.0 / 46, 21.0 / 46, 0);
+    }
     return cosine_window(call, call.get_float("alpha", 0.54F), call.get_float("beta", 0.46F), 0);
 }
 
@@ -122,20 +129,24 @@ Values flatten(Call& call) {
 
 Values squeeze(Call& call) {
     Value* x = call.input(0);
-    if (Value* axes = call.list("axes", 1); axes && element_count(axes->shape) != 0)
+    if (Value* axes = call.list("axes", 1); axes && element_count(axes->shape) != 0) {
         return {call.add(Op::squeeze, {x, axes})};
+    }
     Dims ones, unknown;
     for (int64_t axis = 0; axis < x->rank(); ++axis) {
-        if (x->shape[axis] == 1 || x->shape[axis] == dynamic)
+        if (x->shape[axis] == 1 || x->shape[axis] == dynamic) {
             (x->shape[axis] == 1 ? ones : unknown).push_back(axis);
+        }
     }
-    if (unknown.empty())
+    if (unknown.empty()) {
         return {call.squeeze(x, ones)};
+    }
     const auto stays = [&](int64_t axis) {
         return call.apply(VNPU_FN_NOT_EQUAL, call.extent(x, axis), call.integer(1));
     };
-    for (const int64_t axis : unknown.part(1, unknown.size()))
+    for (const int64_t axis : unknown.part(1, unknown.size())) {
         call.require(stays(axis), Requirement::supported_rank);
+    }
     std::vector<Block> bodies(2);
     bodies[0].results = {call.squeeze(x, ones)};
     ones.push_back(unknown[0]);
@@ -172,12 +183,14 @@ Values split(Call& call) {
     const int64_t axis = call.get_axis(x->rank(), 0);
     const auto count = static_cast<int64_t>(call.output_count());
     Value* sizes = call.list("split", 1);
-    if (sizes && sizes->is_stored() && !sizes->literal && sizes->shape == Dims{count})
+    if (sizes && sizes->is_stored() && !sizes->literal && sizes->shape == Dims{count}) {
         sizes = call.constant(
             Literal::from_bytes(sizes->type, sizes->shape, sizes->data.bytes().data()));
+    }
     if (call.get_int("num_outputs", count) != count ||
-        (sizes && !may_equal(element_count(sizes->shape), count)))
+        (sizes && !may_equal(element_count(sizes->shape), count))) {
         invalid("the number of parts is not the number of outputs, {}", count);
+    }
     Value* equal_size = call.apply(
         VNPU_FN_DIV, call.apply(VNPU_FN_ADD, call.extent(x, axis), call.integer(count - 1)),
         call.integer(count));
@@ -189,12 +202,14 @@ Values split(Call& call) {
                                 sizes ? call.slice(sizes, 0, index, index + 1) : equal_size);
         parts.push_back(call.slice(x, axis, std::exchange(start, end), end));
     }
-    if (sizes && start->is_known() && !may_equal(start->literal->cells.at(0), x->shape[axis]))
+    if (sizes && start->is_known() && !may_equal(start->literal->cells.at(0), x->shape[axis])) {
         invalid("the parts add up to {}, but the axis has {}", start->literal->cells[0],
                 x->shape[axis]);
-    if (sizes)
+    }
+    if (sizes) {
         call.require(call.apply(VNPU_FN_EQUAL, start, call.extent(x, axis)),
                      Requirement::parts_add_up);
+    }
     return parts;
 }
 
@@ -202,12 +217,14 @@ Values split(Call& call) {
 Values tile(Call& call) {
     Value* x = call.input(0);
     const int64_t rank = x->rank();
-    if (!may_equal(element_count(call.input(1)->shape), rank))
+    if (!may_equal(element_count(call.input(1)->shape), rank)) {
         invalid("there must be one repeat for each of the {} axes", rank);
+    }
     for (int64_t axis = rank - 1; axis >= 0; --axis) {
         Value* repeat = call.slice(call.input(1), 0, axis, axis + 1);
-        if (repeat->is_known() && repeat->literal->cells.at(0) == 1)
+        if (repeat->is_known() && repeat->literal->cells.at(0) == 1) {
             continue;
+        }
         Value* copies =
             call.expand(call.unsqueeze(x, {axis}),
                         call.concat({repeat, call.integers(Dims::filled(rank - axis, 1))}));
@@ -223,8 +240,9 @@ Values pad(Call& call) {
     Value* x = call.input(0);
     Value* value =
         call.has("value") ? call.scalar(x->type, call.get_float("value")) : call.optional_input(2);
-    if (value && element_count(value->shape) == 0)
+    if (value && element_count(value->shape) == 0) {
         value = nullptr;
+    }
     check_same_type(x, value);
     return {
         call.add(Op::pad, {x, required_list(call, "pads", 1), value, call.optional_input(3)},
@@ -245,8 +263,9 @@ Values center_crop_pad(Call& call) {
 int64_t block_size(const Call& call) {
     check_rank(call.input(0), 4, 4);
     const int64_t block = call.get_int("blocksize");
-    if (block < 1 || block > 65536)
+    if (block < 1 || block > 65536) {
         invalid("the block size {} is out of range", block);
+    }
     return block;
 }
 
