@@ -3,7 +3,7 @@
 add_library(vnpu SHARED
     context.cpp device.cpp error.cpp handles.cpp threads.cpp
     api/command_list.cpp api/context.cpp api/copy.cpp api/device.cpp api/device_pool.cpp
-    api/entry.cpp api/event.cpp api/layout.c api/memory.cpp api/module.cpp api/status.cpp
+    api/event.cpp api/layout.c api/memory.cpp api/module.cpp api/status.cpp
     api/stream.cpp api/trace.cpp
     kernel/fault_report.cpp kernel/kernel_output.cpp kernel/launch.cpp kernel/module.cpp
     memory/address_range.cpp memory/allocation.cpp memory/block_cache.cpp memory/host_pins.cpp

@@ -42,7 +42,7 @@ void Context::destroy() {
     for (const std::shared_ptr<QueueStream>& stream : closing) {
         stream->close();
     }
-    handles::remove_owned_by(this);
+    HandleTable::instance().remove_owned_by(this);
 }
 
 std::shared_ptr<QueueStream> Context::create_stream(vnpu_stream_priority priority) {

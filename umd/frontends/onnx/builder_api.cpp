@@ -13,14 +13,10 @@ namespace {
 
 constexpr int64_t ir_version = 8;
 
-auto& builders() {
-    static auto* const registry =
-        new Registry<vnpu_model_builder, Locked<proto::ModelProto>>("a model builder");
-    return *registry;
-}
+constexpr HandleKind<vnpu_model_builder, Locked<proto::ModelProto>> builders("model builder");
 
 proto::ModelProto snapshot(vnpu_model_builder handle) {
-    const auto builder = builders().find(handle);
+    const auto builder = builders.get(handle);
     const std::lock_guard lock(builder->mutex);
     return builder->object;
 }
@@ -28,14 +24,14 @@ proto::ModelProto snapshot(vnpu_model_builder handle) {
 // Callers convert their arguments first, so that a call that fails changes nothing.
 template <typename Change>
 void change_graph(vnpu_model_builder handle, Change change) {
-    const auto builder = builders().find(handle);
+    const auto builder = builders.get(handle);
     const std::lock_guard lock(builder->mutex);
     change(*builder->object.mutable_graph());
 }
 
 template <typename T>
 std::span<const T> array_of(const void* data, size_t count, const char* name) {
-    return {static_cast<const T*>(count > 0 ? required(data, name) : data), count};
+    return required_array(static_cast<const T*>(data), count, name);
 }
 
 proto::TensorProto convert(const vnpu_tensor& tensor) {
@@ -55,8 +51,8 @@ proto::TensorProto convert(const vnpu_tensor& tensor) {
 proto::AttributeProto convert(const vnpu_attribute& attribute) {
     using Proto = proto::AttributeProto;
     Proto result;
-    result.set_name(required(attribute.name, "an attribute's name"));
-    const char* what = "an attribute's data";
+    result.set_name(required(attribute.name, "attributes[].name"));
+    const char* what = "attributes[].data";
     switch (attribute.kind) {
     case VNPU_ATTRIBUTE_INT:
         result.set_type(Proto::INT);
@@ -87,7 +83,7 @@ proto::AttributeProto convert(const vnpu_attribute& attribute) {
     case VNPU_ATTRIBUTE_STRINGS:
         result.set_type(Proto::STRINGS);
         for (const char* text : array_of<const char*>(attribute.data, attribute.count, what)) {
-            result.add_strings(required(text, "an attribute's string"));
+            result.add_strings(required(text, "attributes[].data[]"));
         }
         break;
     case VNPU_ATTRIBUTE_TENSOR:
@@ -111,10 +107,10 @@ proto::NodeProto convert(const vnpu_node_desc& node) {
     result.set_domain(node.domain ? node.domain : "");
     result.set_name(node.name ? node.name : "");
     for (const char* name : array_of<const char*>(node.inputs, node.input_count, "inputs")) {
-        result.add_input(required(name, "an input's name"));
+        result.add_input(required(name, "inputs[]"));
     }
     for (const char* name : array_of<const char*>(node.outputs, node.output_count, "outputs")) {
-        result.add_output(required(name, "an output's name"));
+        result.add_output(required(name, "outputs[]"));
     }
     for (const vnpu_attribute& attribute :
          array_of<vnpu_attribute>(node.attributes, node.attribute_count, "attributes")) {
@@ -131,12 +127,12 @@ vnpu_status vnpu_model_builder_create(uint32_t opset, vnpu_model_builder* builde
         auto created = std::make_shared<Locked<proto::ModelProto>>();
         created->object.set_ir_version(ir_version);
         created->object.add_opset_import()->set_version(opset);
-        *builder = builders().add(std::move(created));
+        *builder = builders.add(std::move(created));
     });
 }
 
 vnpu_status vnpu_model_builder_destroy(vnpu_model_builder builder) {
-    return guard([&] { builders().remove(builder); });
+    return guard([&] { builders.take(builder); });
 }
 
 vnpu_status vnpu_model_builder_add_input(vnpu_model_builder builder, const char* name,
@@ -170,7 +166,7 @@ vnpu_status vnpu_model_builder_add_constant(vnpu_model_builder builder, const ch
 
 vnpu_status vnpu_model_builder_add_node(vnpu_model_builder builder, const vnpu_node_desc* node) {
     return guard([&] {
-        proto::NodeProto converted = convert(read_sized(required(node, "node")));
+        proto::NodeProto converted = convert(read_sized(node, "node"));
         change_graph(builder,
                      [&](proto::GraphProto& body) { *body.add_node() = std::move(converted); });
     });
@@ -189,6 +185,6 @@ vnpu_status vnpu_model_builder_build(vnpu_model_builder builder, const vnpu_mode
         required(model, "model");
         const ModelOptions chosen = read_options(options);
         vnpu::onnx::Source source(snapshot(builder));
-        *model = models().add(std::make_shared<Model>(import_model(source), chosen));
+        *model = models.add(std::make_shared<Model>(import_model(source), chosen));
     });
 }

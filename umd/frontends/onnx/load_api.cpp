@@ -31,7 +31,7 @@ vnpu_status vnpu_model_load(const char* path, const vnpu_model_options* options,
             return imported;
         });
         loaded->add_file(path);
-        *model = models().add(loaded);
+        *model = models.add(loaded);
     });
 }
 
@@ -45,8 +45,9 @@ vnpu_status vnpu_onnx_get_operator(uint32_t index, vnpu_onnx_operator* info) {
         if (index >= all.size()) {
             invalid("there is no operator {}: there are {}", index, all.size());
         }
-        write_sized(info, vnpu_onnx_operator{.domain = all[index].domain,
-                                             .name = all[index].name,
-                                             .remark = all[index].remark});
+        write_sized(
+            vnpu_onnx_operator{
+                .domain = all[index].domain, .name = all[index].name, .remark = all[index].remark},
+            info, "info");
     });
 }

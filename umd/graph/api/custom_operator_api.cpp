@@ -7,11 +7,7 @@ using namespace vnpu::graph;
 
 namespace {
 
-auto& registrations() {
-    static auto* const registry =
-        new Registry<vnpu_custom_operator, const CustomOperator>("a custom operator");
-    return *registry;
-}
+constexpr HandleKind<vnpu_custom_operator, const CustomOperator> registrations("custom operator");
 
 }  // namespace
 
@@ -19,15 +15,17 @@ vnpu_status vnpu_custom_operator_register(const vnpu_custom_operator_desc* desc,
                                           vnpu_custom_operator* custom_operator) {
     return guard([&] {
         required(custom_operator, "custom_operator");
-        const vnpu_custom_operator_desc given = read_sized(required(desc, "desc"));
-        required(given.launch, "launch");
-        if (*required(given.name, "name") == '\0' || given.reserved != 0) {
-            invalid("the operator's name is empty, or a reserved field is set");
+        const vnpu_custom_operator_desc given = read_sized(desc, "desc");
+        if (*required(given.name, "name") == '\0') {
+            invalid("the operator's name is empty");
         }
-        *custom_operator = registrations().add(CustomOperator::add(given));
+        if (!given.launch) {
+            invalid("the operator \"{}\" cannot run: its launch is null", given.name);
+        }
+        *custom_operator = registrations.add(CustomOperator::add(given));
     });
 }
 
 vnpu_status vnpu_custom_operator_unregister(vnpu_custom_operator custom_operator) {
-    return guard([&] { CustomOperator::remove(*registrations().remove(custom_operator)); });
+    return guard([&] { CustomOperator::remove(*registrations.take(custom_operator)); });
 }

@@ -44,14 +44,11 @@ private:
     graph::Executable executable_;
 };
 
-auto& executables() {
-    static auto* const registry = new Registry<vnpu_executable, SharedExecutable>("an executable");
-    return *registry;
-}
+constexpr HandleKind<vnpu_executable, SharedExecutable> executables("executable");
 
 template <typename Body>
 vnpu_status with(vnpu_executable handle, Body body, const char* name = __builtin_FUNCTION()) {
-    return vnpu::traced_guard(name, [&] { return executables().find(handle)->use(body); });
+    return vnpu::traced_guard(name, [&] { return executables.get(handle)->use(body); });
 }
 
 }  // namespace
@@ -60,14 +57,14 @@ vnpu_status vnpu_model_compile(vnpu_model model, vnpu_context context,
                                const vnpu_executable_desc* desc, vnpu_executable* executable) {
     return vnpu::traced_guard(__func__, [&] {
         required(executable, "executable");
-        const uint32_t limit = read_sized(desc).plan_limit;
-        *executable = executables().add(std::make_shared<SharedExecutable>(
-            models().find(model), context, limit != 0 ? limit : default_plan_limit));
+        const uint32_t limit = read_sized_or_default(desc, "desc").plan_limit;
+        *executable = executables.add(std::make_shared<SharedExecutable>(
+            models.get(model), context, limit != 0 ? limit : default_plan_limit));
     });
 }
 
 vnpu_status vnpu_executable_destroy(vnpu_executable executable) {
-    return vnpu::traced_guard(__func__, [&] { executables().remove(executable); });
+    return vnpu::traced_guard(__func__, [&] { executables.take(executable); });
 }
 
 vnpu_status vnpu_executable_set_input(vnpu_executable executable, uint32_t index,
@@ -122,7 +119,8 @@ vnpu_status vnpu_executable_read_output(vnpu_executable executable, uint32_t ind
 
 vnpu_status vnpu_executable_get_statistics(vnpu_executable executable,
                                            vnpu_executable_statistics* statistics) {
-    return with(executable, [&](Executable& it) { write_sized(statistics, it.statistics()); });
+    return with(executable,
+                [&](Executable& it) { write_sized(it.statistics(), statistics, "statistics"); });
 }
 
 vnpu_status vnpu_executable_explain(vnpu_executable executable, vnpu_stream stream,

@@ -1,28 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include <atomic>
-
 #include "graph/api/boundary.h"
 #include "graph/calibration.h"
 #include "graph/model_file.h"
 
 namespace vnpu::graph {
 
-uintptr_t next_handle() {
-    static std::atomic<uintptr_t> next = uintptr_t{0x67} << 56;
-    return next++;
-}
-
-// Never destroyed: at exit the runtime may be gone before the objects that a program leaked.
-Registry<vnpu_model, const Model>& models() {
-    static auto* const registry = new Registry<vnpu_model, const Model>("a model");
-    return *registry;
-}
-
 ModelOptions read_options(const vnpu_model_options* given) {
-    const vnpu_model_options options = read_sized(given);
-    if ((options.flags & ~VNPU_MODEL_NO_PASSES) != 0 || options.reserved != 0) {
-        invalid("the model's options set an unknown flag or a reserved field");
-    }
+    const vnpu_model_options options = read_sized_or_default(given, "options");
+    check_flags(options.flags, VNPU_MODEL_NO_PASSES, "options->flags");
     if (options.precision != VNPU_TYPE_NONE && !is_narrow_float(options.precision)) {
         invalid("the precision must be float32, float16 or bfloat16");
     }
@@ -42,13 +27,12 @@ const std::vector<Port>& ports_of(const Model& model, Side side) {
 }
 
 vnpu_status count_ports(vnpu_model handle, Side side, uint32_t* count) {
-    return guard(
-        [&] { *required(count, "count") = ports_of(*models().find(handle), side).size(); });
+    return guard([&] { *required(count, "count") = ports_of(*models.get(handle), side).size(); });
 }
 
 vnpu_status describe_port(vnpu_model handle, Side side, uint32_t index, vnpu_value_info* info) {
     return guard([&] {
-        const auto model = models().find(handle);
+        const auto model = models.get(handle);
         const std::vector<Port>& ports = ports_of(*model, side);
         if (index >= ports.size()) {
             invalid("there is no {} {}: the model has {}", name_of(side), index, ports.size());
@@ -64,13 +48,13 @@ vnpu_status describe_port(vnpu_model handle, Side side, uint32_t index, vnpu_val
             result.dim_names[axis] =
                 axis < value.rank() ? ports[index].dim_names[axis].c_str() : "";
         }
-        write_sized(info, result);
+        write_sized(result, info, "info");
     });
 }
 
 vnpu_status find_port(vnpu_model handle, Side side, const char* name, uint32_t* index) {
     return guard([&] {
-        const auto model = models().find(handle);
+        const auto model = models.get(handle);
         const std::vector<Port>& ports = ports_of(*model, side);
         required(name, "name");
         const auto found = std::find_if(ports.begin(), ports.end(),
@@ -95,40 +79,40 @@ using namespace vnpu;
 using namespace vnpu::graph;
 
 vnpu_status vnpu_model_destroy(vnpu_model model) {
-    return guard([&] { models().remove(model); });
+    return guard([&] { models.take(model); });
 }
 
 vnpu_status vnpu_model_quantize(vnpu_model model, vnpu_context context, const vnpu_tensor* samples,
                                 uint32_t sample_count, vnpu_model* quantized) {
     return guard([&] {
         required(quantized, "quantized");
-        const auto found = models().find(model);
+        const auto found = models.get(model);
         const size_t count = sample_count * found->graph().inputs.size();
         // Nobody else has it yet.
-        const auto result = std::const_pointer_cast<Model>(quantize_model(
-            *found, context, {count > 0 ? required(samples, "samples") : samples, count}));
+        const auto result = std::const_pointer_cast<Model>(
+            quantize_model(*found, context, required_array(samples, count, "samples")));
         for (const std::filesystem::path& file : found->files()) {
             result->add_file(file);
         }
-        *quantized = models().add(result);
+        *quantized = models.add(result);
     });
 }
 
 vnpu_status vnpu_model_save(vnpu_model model, const char* path) {
     return guard([&] {
-        const auto found = models().find(model);
+        const auto found = models.get(model);
         check_is_not_one_of(required(path, "path"), found->files());
         write_model_file(found->graph(), path, [&] { found->check_files(); });
     });
 }
 
 vnpu_status vnpu_model_get_file_count(vnpu_model model, uint32_t* count) {
-    return guard([&] { *required(count, "count") = models().find(model)->files().size(); });
+    return guard([&] { *required(count, "count") = models.get(model)->files().size(); });
 }
 
 vnpu_status vnpu_model_get_file(vnpu_model model, uint32_t index, const char** path) {
     return guard([&] {
-        const auto found = models().find(model);
+        const auto found = models.get(model);
         if (index >= found->files().size()) {
             invalid("there is no file {}: the model has {}", index, found->files().size());
         }
@@ -163,7 +147,7 @@ vnpu_status vnpu_model_find_output(vnpu_model model, const char* name, uint32_t*
 vnpu_status vnpu_model_explain(vnpu_model model, const char** text) {
     return guard([&] {
         thread_local std::string latest;
-        latest = models().find(model)->explain();
+        latest = models.get(model)->explain();
         *required(text, "text") = latest.c_str();
     });
 }

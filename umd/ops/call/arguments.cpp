@@ -2,15 +2,11 @@
 #include "ops/call/arguments.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include <vnpu/hw/tensor_work.h>
 
 namespace vnpu::ops {
 namespace {
-
-constexpr uint32_t min_struct_size = 8;
-constexpr uint32_t max_struct_size = 4096;
 
 void check_span(const View& view, const char* name) {
     uint64_t span = vnpu_format_size(view.format);
@@ -26,30 +22,6 @@ void check_span(const View& view, const char* name) {
 }
 
 }  // namespace
-
-void copy_sized(void* ours, size_t our_size, const void* theirs, const char* name) {
-    if (theirs == nullptr) {
-        invalid("{} is null", name);
-    }
-    uint32_t size = 0;
-    std::memcpy(&size, theirs, sizeof(size));
-    // A size that is no multiple of 8 could end inside a pointer.
-    if (size < min_struct_size || size > max_struct_size || size % 8 != 0) {
-        invalid("{}->struct_size is {}; set it to the structure's size, {}", name, size, our_size);
-    }
-    const size_t shared = std::min<size_t>(size, our_size);
-    const auto* bytes = static_cast<const char*>(theirs);
-    if (std::any_of(bytes + shared, bytes + size, [](char byte) { return byte != 0; })) {
-        unsupported("{} uses fields that this version of the library lacks", name);
-    }
-    std::memcpy(ours, theirs, shared);
-}
-
-void check_flags(uint32_t flags, uint32_t known, const char* name) {
-    if ((flags & ~known) != 0) {
-        invalid("{} has the unknown bits {:#x}", name, flags & ~known);
-    }
-}
 
 void check_format(const Plan& plan, uint32_t format, const char* name) {
     if (format < VNPU_FORMAT_F32 || format > VNPU_FORMAT_BOOL) {

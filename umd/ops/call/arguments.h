@@ -2,27 +2,23 @@
 // Checking what the caller passed. `name` is the argument's name in messages.
 #pragma once
 
+#include <vnpu/runtime/sized.hpp>
+
 #include "ops/call/errors.h"
 #include "ops/call/plan.h"
 
 namespace vnpu::ops {
 
-void copy_sized(void* ours, size_t our_size, const void* theirs, const char* name);
-
-// An older caller's structure is extended with zeros. A newer one's extra fields must be zero.
-template <typename Struct>
+template <Sized Struct>
 Struct read_struct(const Struct* structure, const char* name = "desc") {
-    Struct copy{};
-    copy_sized(&copy, sizeof(copy), structure, name);
-    if constexpr (requires { copy.reserved; }) {
-        if (copy.reserved != 0) {
-            invalid("{}->reserved is not zero", name);
-        }
+    if (structure == nullptr) {
+        invalid("{} is null", name);
     }
-    return copy;
+    return read_sized(structure, name);
 }
 
-void check_flags(uint32_t flags, uint32_t known, const char* name = "flags");
+using vnpu::check_flags;
+
 void check_format(const Plan& plan, uint32_t format, const char* name);
 void check_shape(const View& view, const Dims& shape, const char* name);
 void check_same_format(const View& view, const char* name, const View& other,

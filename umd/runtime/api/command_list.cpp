@@ -5,6 +5,7 @@
 #include "runtime/context.h"
 #include "runtime/stream/command_list.h"
 
+using namespace vnpu;
 using namespace vnpu::runtime;
 
 vnpu_status vnpu_command_list_create(vnpu_context context, vnpu_command_list* list) {
@@ -42,7 +43,7 @@ vnpu_status vnpu_command_list_end(vnpu_command_list list) {
 
 vnpu_status vnpu_command_list_get_position(vnpu_command_list list, uint32_t* position) {
     return api_call(
-        [&] { required(position, "position") = handles::get<CommandList>(list)->position(); });
+        [&] { *required(position, "position") = handles::get<CommandList>(list)->position(); });
 }
 
 vnpu_status vnpu_command_list_submit(vnpu_command_list list, vnpu_stream stream) {

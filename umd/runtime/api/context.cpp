@@ -4,13 +4,14 @@
 #include "runtime/api/entry.h"
 #include "runtime/stream/stream.h"
 
+using namespace vnpu;
 using namespace vnpu::runtime;
 
 vnpu_status vnpu_context_create(vnpu_device device, const vnpu_context_desc* desc,
                                 vnpu_context* context) {
     return api_call([&] {
         const auto owner = handles::get<Device>(device);
-        const vnpu_context_desc options = read_sized(desc, "desc");
+        const vnpu_context_desc options = read_sized_or_default(desc, "desc");
         if (options.wait_mode > VNPU_WAIT_POLL) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "{} is not a wait mode",
                  static_cast<uint32_t>(options.wait_mode));
@@ -30,17 +31,17 @@ vnpu_status vnpu_context_destroy(vnpu_context context) {
 
 vnpu_status vnpu_device_get_default_context(vnpu_device device, vnpu_context* context) {
     return api_call(
-        [&] { required(context, "context") = handles::get<Device>(device)->default_context(); });
+        [&] { *required(context, "context") = handles::get<Device>(device)->default_context(); });
 }
 
 vnpu_status vnpu_context_get_device(vnpu_context context, vnpu_device* device) {
     return api_call(
-        [&] { required(device, "device") = handles::get<Context>(context)->device().handle(); });
+        [&] { *required(device, "device") = handles::get<Context>(context)->device().handle(); });
 }
 
 vnpu_status vnpu_context_get_default_stream(vnpu_context context, vnpu_stream* stream) {
     return api_call([&] {
-        required(stream, "stream") = handles::get<Context>(context)->default_stream()->handle();
+        *required(stream, "stream") = handles::get<Context>(context)->default_stream()->handle();
     });
 }
 

@@ -31,11 +31,7 @@ vnpu_status vnpu_memory_copy_async(vnpu_stream stream, void* destination, const 
 vnpu_status vnpu_memory_copy_strided_async(vnpu_stream stream, const vnpu_strided_copy* copy) {
     return api_call([&] {
         const auto target = handles::get<Stream>(stream);
-        const vnpu_strided_copy request = read_sized(&required(copy, "copy"), "copy");
-        if (request.reserved != 0) {
-            fail(VNPU_ERROR_INVALID_ARGUMENT, "the copy's reserved field is not zero");
-        }
-        runtime::copy(*target, request);
+        runtime::copy(*target, read_sized(copy, "copy"));
     });
 }
 

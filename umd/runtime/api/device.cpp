@@ -10,7 +10,7 @@ using namespace vnpu::runtime;
 
 vnpu_status vnpu_device_get_count(uint32_t* count) {
     return api_call(
-        [&] { required(count, "count") = static_cast<uint32_t>(Device::all().size()); });
+        [&] { *required(count, "count") = static_cast<uint32_t>(Device::all().size()); });
 }
 
 vnpu_status vnpu_device_get(uint32_t index, vnpu_device* device) {
@@ -20,7 +20,7 @@ vnpu_status vnpu_device_get(uint32_t index, vnpu_device* device) {
             fail(VNPU_ERROR_NO_DEVICE, "there is no device {}; the last visible one is {}", index,
                  devices.size() - 1);
         }
-        required(device, "device") = devices[index]->handle();
+        *required(device, "device") = devices[index]->handle();
     });
 }
 
@@ -48,7 +48,7 @@ vnpu_status vnpu_device_get_memory_info(vnpu_device device, uint64_t* available,
     return api_call([&] {
         hal::Device& source = handles::get<Device>(device)->hal();
         required(total, "total");
-        required(available, "available") = source.available_vram();
+        *required(available, "available") = source.available_vram();
         *total = source.info().vram_size;
     });
 }
@@ -58,7 +58,7 @@ vnpu_status vnpu_device_get_extensions(vnpu_device device, const char* const** n
     return api_call([&] {
         const auto& extensions = handles::get<Device>(device)->extensions();
         required(count, "count");
-        required(names, "names") = extensions.data();
+        *required(names, "names") = extensions.data();
         *count = static_cast<uint32_t>(extensions.size());
     });
 }
@@ -66,8 +66,8 @@ vnpu_status vnpu_device_get_extensions(vnpu_device device, const char* const** n
 vnpu_status vnpu_device_has_extension(vnpu_device device, const char* name, bool* present) {
     return api_call([&] {
         const auto& extensions = handles::get<Device>(device)->extensions();
-        const std::string_view wanted = &required(name, "name");
-        required(present, "present") =
+        const std::string_view wanted = required(name, "name");
+        *required(present, "present") =
             std::find(extensions.begin(), extensions.end(), wanted) != extensions.end();
     });
 }
@@ -92,7 +92,7 @@ vnpu_status vnpu_device_get_time(vnpu_device device, uint64_t* device_ns, uint64
     return api_call([&] {
         const hal::Times times = handles::get<Device>(device)->hal().times();
         required(host_ns, "host_ns");
-        required(device_ns, "device_ns") = times.device_ns;
+        *required(device_ns, "device_ns") = times.device_ns;
         *host_ns = times.host_ns;
     });
 }

@@ -48,7 +48,7 @@ vnpu_status vnpu_event_synchronize(vnpu_event event) {
 
 vnpu_status vnpu_event_get_timestamp(vnpu_event event, uint64_t* device_ns) {
     return api_call(
-        [&] { required(device_ns, "device_ns") = handles::get<Event>(event)->timestamp(); });
+        [&] { *required(device_ns, "device_ns") = handles::get<Event>(event)->timestamp(); });
 }
 
 vnpu_status vnpu_event_get_elapsed(vnpu_event start, vnpu_event end, int64_t* elapsed_ns) {
@@ -58,7 +58,7 @@ vnpu_status vnpu_event_get_elapsed(vnpu_event start, vnpu_event end, int64_t* el
         if (&first->context().device() != &second->context().device()) {
             fail(VNPU_ERROR_INVALID_HANDLE, "the events are of different devices");
         }
-        required(elapsed_ns, "elapsed_ns") =
+        *required(elapsed_ns, "elapsed_ns") =
             static_cast<int64_t>(second->timestamp() - first->timestamp());
     });
 }

@@ -3,6 +3,7 @@
 #include "runtime/memory/reclaim.h"
 #include "runtime/stream/stream.h"
 
+using namespace vnpu;
 using namespace vnpu::runtime;
 
 namespace {
@@ -148,6 +149,6 @@ vnpu_status vnpu_memory_get_info(vnpu_context context, const void* pointer,
 vnpu_status vnpu_memory_set_label(vnpu_context context, const void* pointer, const char* label) {
     return api_call([&] {
         const auto owner = handles::get<Context>(context);
-        owner->memory().set_label(address_of(pointer), &required(label, "label"));
+        owner->memory().set_label(address_of(pointer), required(label, "label"));
     });
 }

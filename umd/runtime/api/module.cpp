@@ -29,9 +29,9 @@ std::string read_fatbin(const char* path) {
 std::vector<jit::Constant> constants_of(const vnpu_module_desc& desc) {
     std::vector<jit::Constant> constants;
     for (uint32_t i = 0; i < desc.specialization_count; ++i) {
-        const auto& [name, data, size] = (&required(desc.specializations, "specializations"))[i];
+        const auto& [name, data, size] = required(desc.specializations, "specializations")[i];
         constants.push_back(
-            {&required(name, "specializations[].name"),
+            {required(name, "specializations[].name"),
              std::string(posix::text_of(required_bytes(data, size, "specializations[].data")))});
     }
     return constants;
@@ -40,8 +40,7 @@ std::vector<jit::Constant> constants_of(const vnpu_module_desc& desc) {
 jit::Source source_of(const vnpu_module_desc& desc) {
     jit::Source source = {desc.source_name ? desc.source_name : "", desc.source};
     for (uint32_t i = 0; i < desc.option_count; ++i) {
-        source.options.emplace_back(
-            &required((&required(desc.options, "options"))[i], "options[]"));
+        source.options.emplace_back(required(required(desc.options, "options")[i], "options[]"));
     }
     return source;
 }
@@ -82,11 +81,8 @@ vnpu_status vnpu_module_create(vnpu_context context, const vnpu_module_desc* des
                                vnpu_module* module) {
     return api_call([&] {
         const auto owner = handles::get<Context>(context);
-        const vnpu_module_desc ours = read_sized(&required(desc, "desc"), "desc");
+        const vnpu_module_desc ours = read_sized(desc, "desc");
         required(module, "module");
-        if (ours.reserved != 0) {
-            fail(VNPU_ERROR_INVALID_ARGUMENT, "`desc` has a reserved field that is not zero");
-        }
         if ((ours.image != nullptr) + (ours.path != nullptr) + (ours.source != nullptr) != 1) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "set exactly one of `image`, `path` and `source`");
         }
@@ -120,7 +116,7 @@ vnpu_status vnpu_module_load_static(vnpu_context context, const void* image, siz
     return api_call([&] {
         const auto owner = handles::get<Context>(context);
         required_bytes(image, size, "image");
-        required(module, "module") = owner->static_module(image, size);
+        *required(module, "module") = owner->static_module(image, size);
     });
 }
 
@@ -139,13 +135,13 @@ vnpu_status vnpu_module_get_properties(vnpu_module module, vnpu_module_propertie
 vnpu_status vnpu_module_get_kernel(vnpu_module module, const char* name, vnpu_kernel* kernel) {
     return api_call([&] {
         const auto source = handles::get<Module>(module);
-        required(kernel, "kernel") = source->kernel(&required(name, "name")).handle;
+        *required(kernel, "kernel") = source->kernel(required(name, "name")).handle;
     });
 }
 
 vnpu_status vnpu_module_get_kernel_count(vnpu_module module, uint32_t* count) {
     return api_call([&] {
-        required(count, "count") =
+        *required(count, "count") =
             static_cast<uint32_t>(handles::get<Module>(module)->kernels().size());
     });
 }
@@ -157,7 +153,7 @@ vnpu_status vnpu_module_get_kernel_at(vnpu_module module, uint32_t index, vnpu_k
             fail(VNPU_ERROR_INVALID_ARGUMENT, "there is no kernel {}: the module has {}", index,
                  source->kernels().size());
         }
-        required(kernel, "kernel") = source->kernels()[index].handle;
+        *required(kernel, "kernel") = source->kernels()[index].handle;
     });
 }
 
@@ -165,11 +161,11 @@ vnpu_status vnpu_module_get_global(vnpu_module module, const char* name, void** 
                                    size_t* size) {
     return api_call([&] {
         const auto source = handles::get<Module>(module);
-        const fatbin::Global* global = source->image().find_global(&required(name, "name"));
+        const fatbin::Global* global = source->image().find_global(required(name, "name"));
         if (!global) {
             fail(VNPU_ERROR_NOT_FOUND, "the module has no variable \"{}\"", name);
         }
-        required(pointer, "pointer") = pointer_to(source->base() + global->offset);
+        *required(pointer, "pointer") = pointer_to(source->base() + global->offset);
         if (size) {
             *size = global->size;
         }
@@ -189,6 +185,6 @@ vnpu_status vnpu_kernel_get_properties(vnpu_kernel kernel, vnpu_kernel_propertie
 
 vnpu_status vnpu_kernel_get_argument_size(vnpu_kernel kernel, uint32_t index, size_t* size) {
     return api_call([&] {
-        required(size, "size") = argument_of(*handles::get<Kernel>(kernel)->info, index).size;
+        *required(size, "size") = argument_of(*handles::get<Kernel>(kernel)->info, index).size;
     });
 }

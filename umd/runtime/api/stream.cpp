@@ -7,6 +7,7 @@
 #include "runtime/threads.h"
 #include "vnpu/hw/isa.h"
 
+using namespace vnpu;
 using namespace vnpu::runtime;
 
 namespace {
@@ -22,7 +23,7 @@ vnpu_status vnpu_stream_create(vnpu_context context, const vnpu_stream_desc* des
     return api_call([&] {
         const auto owner = handles::get<Context>(context);
         required(stream, "stream");
-        const vnpu_stream_priority priority = read_sized(desc, "desc").priority;
+        const vnpu_stream_priority priority = read_sized_or_default(desc, "desc").priority;
         // A queue takes device memory, for the state of work that is preempted.
         *stream =
             allocate_or_reclaim(*owner, [&] { return owner->create_stream(priority)->handle(); });
@@ -39,18 +40,18 @@ vnpu_status vnpu_stream_destroy(vnpu_stream stream) {
 
 vnpu_status vnpu_stream_get_context(vnpu_stream stream, vnpu_context* context) {
     return api_call(
-        [&] { required(context, "context") = handles::get<Stream>(stream)->context().handle(); });
+        [&] { *required(context, "context") = handles::get<Stream>(stream)->context().handle(); });
 }
 
 vnpu_status vnpu_stream_get_priority(vnpu_stream stream, vnpu_stream_priority* priority) {
     return api_call([&] {
-        required(priority, "priority") = QueueStream::get(stream, "have a priority")->priority();
+        *required(priority, "priority") = QueueStream::get(stream, "have a priority")->priority();
     });
 }
 
 vnpu_status vnpu_stream_is_recording(vnpu_stream stream, bool* recording) {
     return api_call(
-        [&] { required(recording, "recording") = handles::get<Stream>(stream)->is_recording(); });
+        [&] { *required(recording, "recording") = handles::get<Stream>(stream)->is_recording(); });
 }
 
 vnpu_status vnpu_stream_synchronize_for(vnpu_stream stream, uint64_t timeout_ns) {
@@ -68,9 +69,8 @@ vnpu_status vnpu_stream_synchronize(vnpu_stream stream) {
 vnpu_status vnpu_stream_barrier(const vnpu_stream* streams, uint32_t count) {
     return api_call([&] {
         std::vector<std::shared_ptr<QueueStream>> members;
-        for (uint32_t i = 0; i < count; ++i) {
-            members.push_back(
-                QueueStream::get((&required(streams, "streams"))[i], "join a barrier"));
+        for (vnpu_stream stream : required_array(streams, count, "streams")) {
+            members.push_back(QueueStream::get(stream, "join a barrier"));
         }
         std::vector<Marker> markers;
         markers.reserve(count);
@@ -96,11 +96,8 @@ vnpu_status vnpu_stream_add_callback(vnpu_stream stream, vnpu_stream_callback ca
 vnpu_status vnpu_stream_add_check(vnpu_stream stream, const vnpu_stream_check* check) {
     return api_call([&] {
         const auto target = QueueStream::get(stream, "take a check");
-        const vnpu_stream_check given = read_sized(&required(check, "check"), "check");
+        const vnpu_stream_check given = read_sized(check, "check");
         required(given.verdict, "verdict");
-        if (given.reserved != 0) {
-            fail(VNPU_ERROR_INVALID_ARGUMENT, "the check's reserved field is not zero");
-        }
         target->jobs().add_check(given);
     });
 }
@@ -137,8 +134,7 @@ vnpu_status vnpu_launch(vnpu_stream stream, vnpu_kernel kernel, const vnpu_launc
     return api_call([&] {
         const auto target = handles::get<Stream>(stream);
         auto code = handles::get<Kernel>(kernel);
-        required_bytes(arguments, argument_count, "arguments");
-        launch(*target, std::move(code), read_sized(&required(config, "config"), "config"),
-               {arguments, argument_count});
+        launch(*target, std::move(code), read_sized(config, "config"),
+               required_array(arguments, argument_count, "arguments"));
     });
 }

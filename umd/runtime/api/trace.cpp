@@ -5,17 +5,16 @@
 #include "runtime/api/entry.h"
 #include "runtime/trace/tracer.h"
 
+using namespace vnpu;
 using namespace vnpu::runtime;
 using namespace vnpu::runtime::trace;
 
 vnpu_status vnpu_trace_subscribe(const vnpu_trace_desc* desc,
                                  vnpu_trace_subscription* subscription) {
     return untraced_call([&] {
-        vnpu_trace_desc ours = read_sized(&required(desc, "desc"), "desc");
+        vnpu_trace_desc ours = read_sized(desc, "desc");
         required(subscription, "subscription");
-        if (!ours.callback) {
-            fail(VNPU_ERROR_INVALID_ARGUMENT, "`callback` is null");
-        }
+        required(ours.callback, "callback");
         if (ours.kinds & ~all_kinds) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "{:#x} is no kind of record",
                  ours.kinds & ~all_kinds);
@@ -57,7 +56,7 @@ vnpu_status vnpu_trace_begin(vnpu_trace_kind kind, const char* name, uint64_t* i
             fail(VNPU_ERROR_INVALID_ARGUMENT, "only a call or a range can be begun");
         }
         required(id, "id");
-        *id = Scope::begin(kind, &required(name, "name"));
+        *id = Scope::begin(kind, required(name, "name"));
     });
 }
 

@@ -30,7 +30,7 @@ Caches& caches() {
 
 std::set<const Context*> contexts_with_held_jobs() {
     std::set<const Context*> contexts;
-    for (const std::shared_ptr<Stream>& stream : handles::all<Stream>()) {
+    for (const std::shared_ptr<Stream>& stream : handles::of<Stream>.all()) {
         if (!stream->is_recording() && !static_cast<QueueStream&>(*stream).last_job().issued()) {
             contexts.insert(&stream->context());
         }
@@ -76,7 +76,7 @@ bool trim_process_after(const Error& error, Context& context) {
             }
         }
     }
-    for (const std::shared_ptr<Context>& other : handles::all<Context>()) {
+    for (const std::shared_ptr<Context>& other : handles::of<Context>.all()) {
         if (competes(*other)) {
             other->trim();
         }
