@@ -9,24 +9,16 @@ include(scripts/cmake/kernels.cmake)
 include(scripts/cmake/libraries.cmake)
 
 # Bottom layer first.
-foreach(directory
-        qemu-device/cpu qemu-device/datapath qemu-device/core firmware
-        umd/support/posix umd/compiler/fatbin umd/compiler/jit umd/tools/cc umd/tools/objdump
-        umd/hal umd/runtime umd/ops umd/graph umd/frontends/onnx umd/tools
-        umd/frontends/python umd/frontends/onnxruntime samples scripts/guest)
-    add_subdirectory(${directory})
-endforeach()
+add_subdirectory(qemu-device)
+add_subdirectory(firmware)
+add_subdirectory(umd)
+add_subdirectory(samples)
+add_subdirectory(scripts/guest)
 
 include(scripts/cmake/install.cmake)
 
 if(VNPU_BUILD_TESTS)
-    include(scripts/cmake/testing.cmake)
-    foreach(directory
-            qemu-device/cpu qemu-device/datapath qemu-device/core qemu-device/pci firmware compiler
-            ioctl runtime ops graph frontends/onnx frontends/onnxruntime frontends/python
-            system tools models bench fuzz soak coverage)
-        add_subdirectory(tests/${directory} EXCLUDE_FROM_ALL)
-    endforeach()
+    add_subdirectory(tests EXCLUDE_FROM_ALL)
 endif()
 
 include(scripts/cmake/precompile.cmake)

@@ -35,6 +35,7 @@ endfunction()
 # Programs. The CMake package names the compiler, so that goes with the libraries.
 vnpu_programs_in(${PROJECT_SOURCE_DIR} programs)
 vnpu_find_libraries_in($ORIGIN/../lib ${programs})
+add_custom_target(vnpu_programs DEPENDS ${programs})
 list(REMOVE_ITEM programs vnpu-cc)
 install(TARGETS ${programs})
 set_target_properties(vnpu-cc PROPERTIES EXPORT_NAME cc)

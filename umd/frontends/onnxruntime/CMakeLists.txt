@@ -8,14 +8,12 @@ if(NOT ONNXRUNTIME_HEADERS)
     return()
 endif()
 
-add_library(onnxruntime_vnpu MODULE
+vnpu_add_frontend(onnxruntime_vnpu MODULE LIBRARIES vnpu_graph SOURCES
     boundary.cpp factory.cpp graph.cpp partition.cpp placement.cpp provider.cpp
     shared_context.cpp translation.cpp)
 target_include_directories(onnxruntime_vnpu SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
-target_link_libraries(onnxruntime_vnpu PRIVATE vnpu_graph)
 target_compile_definitions(onnxruntime_vnpu PRIVATE
     ORT_API_MANUAL_INIT VNPU_VERSION_TEXT="${PROJECT_VERSION}")
 # Unregistering the provider must not unload the runtime, whose devices last as long as the process.
 target_link_options(onnxruntime_vnpu PRIVATE LINKER:-z,nodelete)
-vnpu_find_libraries_in($ORIGIN onnxruntime_vnpu)
-install(TARGETS onnxruntime_vnpu LIBRARY DESTINATION lib COMPONENT libraries)
+install(TARGETS onnxruntime_vnpu LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT libraries)

@@ -8,14 +8,15 @@ find_path(PYBIND11_INCLUDE_DIR pybind11/pybind11.h REQUIRED)
 
 set(package lib/python3/dist-packages/vnpu)
 
-Python3_add_library(vnpu_python MODULE WITH_SOABI native.cpp)
+vnpu_add_frontend(vnpu_python MODULE
+    SOURCES native.cpp LIBRARIES vnpu_graph Python3::Module ${CMAKE_DL_LIBS})
 target_include_directories(vnpu_python SYSTEM PRIVATE ${PYBIND11_INCLUDE_DIR})
-target_link_libraries(vnpu_python PRIVATE vnpu_graph ${CMAKE_DL_LIBS})
 target_compile_definitions(vnpu_python PRIVATE VNPU_VERSION="${PROJECT_VERSION}")
 # The module only forwards calls, and optimising pybind11's templates for speed takes long.
 target_compile_options(vnpu_python PRIVATE -O1)
 set_target_properties(vnpu_python PROPERTIES
-    OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package})
+    PREFIX "" OUTPUT_NAME _native.${Python3_SOABI}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package})
 vnpu_find_libraries_in($ORIGIN/../../.. vnpu_python)
 install(TARGETS vnpu_python LIBRARY DESTINATION ${package} COMPONENT python)
 

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: MIT
+
+add_subdirectory(cpu)
+add_subdirectory(datapath)
+add_subdirectory(core)

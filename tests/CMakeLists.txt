@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: MIT
+
+include(${PROJECT_SOURCE_DIR}/scripts/cmake/testing.cmake)
+
+add_subdirectory(qemu-device)
+add_subdirectory(firmware)
+add_subdirectory(compiler)
+add_subdirectory(ioctl)
+add_subdirectory(runtime)
+add_subdirectory(ops)
+add_subdirectory(graph)
+add_subdirectory(frontends)
+add_subdirectory(scripts)
+add_subdirectory(system)
+add_subdirectory(tools)
+add_subdirectory(models)
+add_subdirectory(bench)
+add_subdirectory(fuzz)
+add_subdirectory(soak)
+add_subdirectory(coverage)

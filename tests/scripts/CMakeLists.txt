@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+vnpu_add_pytest()

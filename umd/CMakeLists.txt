@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+
+# Bottom layer first.
+add_subdirectory(support)
+add_subdirectory(compiler/fatbin)
+add_subdirectory(compiler/jit)
+add_subdirectory(tools/cc)
+add_subdirectory(tools/objdump)
+add_subdirectory(hal)
+add_subdirectory(runtime)
+add_subdirectory(ops)
+add_subdirectory(graph)
+add_subdirectory(frontends)
+add_subdirectory(tools)

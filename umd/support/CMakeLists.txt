@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+add_subdirectory(posix)
