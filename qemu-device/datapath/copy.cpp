@@ -18,8 +18,9 @@ void copy(Instruction& instruction, const vnpu_tensor_copy& descriptor) {
     const vnpu_tensor_shape& shape = descriptor.shape;
     instruction.require_zero(descriptor.reserved);
     charge(instruction, shape);
-    const Operand out = view_operand(instruction, descriptor.out, kPlain, shape, Access::write);
-    const Operand in = view_operand(instruction, descriptor.in, kPlain, shape, Access::read);
+    const Operand out =
+        view_operand(instruction, descriptor.out, plain_formats, shape, Access::write);
+    const Operand in = view_operand(instruction, descriptor.in, plain_formats, shape, Access::read);
     if (!instruction.has_output()) {
         return;
     }
@@ -39,7 +40,7 @@ void fill(Instruction& instruction, const vnpu_tensor_fill& descriptor) {
     instruction.require_zero(descriptor.reserved);
     charge(instruction, descriptor.shape);
     const Operand out =
-        view_operand(instruction, descriptor.out, kPlain, descriptor.shape, Access::write);
+        view_operand(instruction, descriptor.out, plain_formats, descriptor.shape, Access::write);
     if (!instruction.has_output()) {
         return;
     }

@@ -37,7 +37,7 @@ FormatSet input_formats(uint32_t function, uint32_t input) {
     }
     const bool is_zero_point =
         input == 2 && (function == VNPU_FN_QUANTIZE || function == VNPU_FN_DEQUANTIZE);
-    return is_zero_point ? kPlain | kAbsent : kPlain;
+    return is_zero_point ? computed_formats | kAbsent : computed_formats;
 }
 
 void set_quantization_limits(ElementwiseBlock& block, uint32_t format) {
@@ -153,7 +153,7 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     const bool slow = VNPU_FN_IS_SLOW(function) || format == VNPU_FORMAT_F64;
     instruction.charge(elements > 0,
                        vnpu_work_shape(&shape, slow ? VNPU_WORK_SLOW : VNPU_WORK_FAST), elements);
-    const FormatSet out_formats = function == VNPU_FN_QUANTIZE ? kBytes | kWords : kPlain;
+    const FormatSet out_formats = function == VNPU_FN_QUANTIZE ? kBytes | kWords : computed_formats;
     const Operand out =
         view_operand(instruction, descriptor.out, out_formats, shape, Access::write);
     Input inputs[] = {{instruction, descriptor, 0, descriptor.a},

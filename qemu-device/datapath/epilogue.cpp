@@ -64,7 +64,7 @@ Epilogue::Epilogue(Instruction& instruction, const vnpu_tensor_epilogue& epilogu
       out_(instruction, out,
            kFloats | kBytes | (integer_sums ? FormatSet{VNPU_FORMAT_I32} : FormatSet{}), shape,
            Access::write),
-      residual_(instruction, epilogue.residual, kPlain | kAbsent, shape, Access::read),
+      residual_(instruction, epilogue.residual, computed_formats | kAbsent, shape, Access::read),
       vector_stride_(vectors == ColumnVectors::shared ? 0 : shape.columns) {
     check(instruction, epilogue, out.format);
     const uint64_t count =

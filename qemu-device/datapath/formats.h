@@ -19,7 +19,22 @@ public:
         }
     }
 
+    // The plain formats whose types are `wanted`.
+    static constexpr FormatSet where(bool (*wanted)(const vnpu_element_type&)) {
+        FormatSet set = {};
+        for (uint32_t format = 0; format < VNPU_ELEMENT_TYPE_LIMIT; format++) {
+            const vnpu_element_type type = vnpu_element_type_of(format);
+            set.bits_ |= uint64_t{type.kind != VNPU_ELEMENT_UNKNOWN && wanted(type)} << format;
+        }
+        return set;
+    }
+
     constexpr bool contains(uint32_t format) const { return format < 64 && (bits_ >> format & 1); }
+
+    constexpr FormatSet operator&(FormatSet other) const {
+        other.bits_ &= bits_;
+        return other;
+    }
 
     constexpr FormatSet operator|(FormatSet other) const {
         other.bits_ |= bits_;
@@ -31,13 +46,16 @@ private:
 };
 
 constexpr FormatSet kAbsent = {VNPU_FORMAT_NONE};
-constexpr FormatSet kHalves = {VNPU_FORMAT_F16, VNPU_FORMAT_BF16};
+constexpr FormatSet plain_formats = FormatSet::where([](const vnpu_element_type&) { return true; });
+constexpr FormatSet computed_formats = FormatSet::where(
+    [](const vnpu_element_type& type) { return (type.flags & VNPU_ELEMENT_STORAGE_ONLY) == 0; });
+// Narrower than F32, by way of which they are converted.
+constexpr FormatSet small_floats = FormatSet::where(
+    [](const vnpu_element_type& type) { return type.kind == VNPU_ELEMENT_FLOAT && type.size < 4; });
+constexpr FormatSet kHalves = small_floats & computed_formats;
 constexpr FormatSet kFloats = kHalves | FormatSet{VNPU_FORMAT_F32};  // computed in F32
 constexpr FormatSet kBytes = {VNPU_FORMAT_I8, VNPU_FORMAT_U8};
 constexpr FormatSet kWords = {VNPU_FORMAT_I16, VNPU_FORMAT_U16};
-constexpr FormatSet kPlain =
-    kFloats | kBytes | kWords | FormatSet{VNPU_FORMAT_F64, VNPU_FORMAT_I32, VNPU_FORMAT_U32,
-                                          VNPU_FORMAT_I64, VNPU_FORMAT_U64, VNPU_FORMAT_BOOL};
 
 constexpr bool is_packed(uint32_t format) {
     return format >= VNPU_FORMAT_PACKED_F32 && format <= VNPU_FORMAT_PACKED_Q4;

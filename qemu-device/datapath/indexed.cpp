@@ -43,7 +43,9 @@ class Selection {
 public:
     Selection(Instruction& instruction, const vnpu_tensor_indexed& descriptor, Access table_access)
         : elements_(charge(instruction, descriptor)),
-          dense_(view_operand(instruction, descriptor.dense, kPlain, descriptor.shape,
+          dense_(view_operand(instruction, descriptor.dense,
+                              descriptor.combine == 0 ? plain_formats : computed_formats,
+                              descriptor.shape,
                               table_access == Access::read ? Access::write : Access::read)),
           table_(table_operand(instruction, descriptor, table_access)) {
         const Operand index =

@@ -85,8 +85,7 @@ void Instruction::report_bad_data() const {
 }
 
 void Instruction::require_generation(const uint32_t& format) const {
-    if (generation_ < 2 && (format == VNPU_FORMAT_BF16 || format == VNPU_FORMAT_PACKED_BF16 ||
-                            format == VNPU_FORMAT_PACKED_Q4)) {
+    if (vnpu_format_is_too_new(format, generation_)) {
         reject(Status::unsupported, &format);
     }
 }

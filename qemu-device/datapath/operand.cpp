@@ -30,7 +30,7 @@ const vnpu_tensor_matrix& checked(Instruction& instruction, const vnpu_tensor_ma
 
 void* load_vector(Instruction& instruction, const vnpu_tensor_vector& vector, uint32_t format,
                   uint64_t count, uint64_t first) {
-    instruction.require_format(vector.format, kPlain | kAbsent);
+    instruction.require_format(vector.format, computed_formats | kAbsent);
     if (vector.format == VNPU_FORMAT_NONE || !instruction.has_output()) {
         return nullptr;
     }

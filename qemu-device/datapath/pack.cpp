@@ -31,9 +31,10 @@ public:
           out_(instruction, descriptor.out, rows_of(1), Access::write),
           in_(instruction, descriptor.in, source_formats(descriptor.out.format),
               rows_of(is_q4_ ? 2 : 1), Access::read),
-          scale_(instruction, descriptor.scale, is_q4_ ? kPlain : kAbsent,
+          scale_(instruction, descriptor.scale, is_q4_ ? computed_formats : kAbsent,
                  rows_of(is_q4_ ? descriptor.out.block_size : 1), Access::read),
-          zero_point_(instruction, descriptor.zero_point, is_q4_ ? kPlain | kAbsent : kAbsent,
+          zero_point_(instruction, descriptor.zero_point,
+                      is_q4_ ? computed_formats | kAbsent : kAbsent,
                       rows_of(is_q4_ ? descriptor.out.block_size : 1), Access::read),
           staging_(instruction.scratch.allocate(kStretchRows * kStepSize)) {}
 

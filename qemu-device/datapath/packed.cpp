@@ -51,21 +51,6 @@ void pack_interleaved(const Kernels& kernels, std::byte* panel, uint32_t format,
 
 }  // namespace
 
-uint32_t packed_format(uint32_t plain_format) {
-    switch (plain_format) {
-    case VNPU_FORMAT_F16:
-        return VNPU_FORMAT_PACKED_F16;
-    case VNPU_FORMAT_BF16:
-        return VNPU_FORMAT_PACKED_BF16;
-    case VNPU_FORMAT_I8:
-        return VNPU_FORMAT_PACKED_I8;
-    case VNPU_FORMAT_U8:
-        return VNPU_FORMAT_PACKED_U8;
-    default:
-        return VNPU_FORMAT_PACKED_F32;
-    }
-}
-
 Product product_of(uint32_t packed_format) {
     switch (packed_format) {
     case VNPU_FORMAT_PACKED_F32:

@@ -9,9 +9,6 @@ namespace vnpu::datapath {
 constexpr int64_t kPanelColumns = VNPU_PANEL_COLUMNS;
 constexpr int64_t kStepSize = kPanelColumns * 4;
 
-// The packed format that holds a plain format's values as they are.
-uint32_t packed_format(uint32_t plain_format);
-
 Product product_of(uint32_t packed_format);
 
 // Rows of k in one step of the product.

@@ -49,7 +49,7 @@ void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor) {
     const uint64_t all_taps = count_taps(instruction, descriptor.in);
     instruction.charge(pixels > 0 && channels > 0, vnpu_work_window(pixels, all_taps, channels),
                        all_taps * pixels * channels);
-    const MatrixOperand out(instruction, descriptor.out, kPlain,
+    const MatrixOperand out(instruction, descriptor.out, computed_formats,
                             {1, pixels, channels, descriptor.in.first_pixel}, Access::write);
     const Window window(instruction, descriptor.in, kFloats | kBytes, channels);
     if (!instruction.has_output()) {

@@ -15,7 +15,7 @@ struct Options {
 };
 
 Options options_of(uint32_t function) {
-    constexpr FormatSet kOptional = kPlain | kAbsent;
+    constexpr FormatSet kOptional = computed_formats | kAbsent;
     switch (function) {
     case VNPU_ROW_MAX:
     case VNPU_ROW_MIN:
@@ -59,9 +59,10 @@ void row(Instruction& instruction, const vnpu_tensor_row& descriptor) {
     const uint64_t cost = format == VNPU_FORMAT_F64 ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
     instruction.charge(count_elements(instruction, out_shape) > 0, vnpu_work_shape(&shape, cost),
                        elements);
-    const Operand out = view_operand(instruction, descriptor.out, kPlain, out_shape, Access::write);
+    const Operand out =
+        view_operand(instruction, descriptor.out, computed_formats, out_shape, Access::write);
     const Operand inputs[] = {
-        view_operand(instruction, descriptor.in, kPlain, shape, Access::read),
+        view_operand(instruction, descriptor.in, computed_formats, shape, Access::read),
         view_operand(instruction, descriptor.scale, options.scale, shape, Access::read),
         view_operand(instruction, descriptor.bias, options.bias, shape, Access::read)};
     if (!instruction.has_output()) {

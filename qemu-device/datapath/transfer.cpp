@@ -2,9 +2,12 @@
 #include "datapath/transfer.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <type_traits>
+
+#include <vnpu/hw/element_conversion.hpp>
 
 namespace vnpu::datapath {
 namespace {
@@ -29,7 +32,7 @@ To cast(From value) {
     }
 }
 
-// Calls visit with a value of the format's C++ type. The 16-bit floats have none.
+// Calls visit with a value of the format's C++ type. The small floats have none.
 template <class Visit>
 void with_type(uint32_t format, const Visit& visit) {
     switch (format) {
@@ -87,11 +90,11 @@ void load_rounded_to_odd(const Kernels& kernels, float* floats, uint32_t wide_fo
     std::transform(values, values + count, floats, round_to_odd<Exact>);
 }
 
-// One of the formats is a 16-bit float, and the other is not F32.
+// One of the formats is a small float, and the other is not F32.
 void convert_through_f32(const Kernels& kernels, const HostPlane& out, const HostPlane& in,
                          int64_t count) {
     float floats[kChunk];
-    if (kHalves.contains(in.format)) {
+    if (small_floats.contains(in.format)) {
         transfer(kernels, {floats, VNPU_FORMAT_F32}, in, 1, count);
     } else if (in.format == VNPU_FORMAT_I64) {
         load_rounded_to_odd<int64_t, long double>(kernels, floats, in.format, in, count);
@@ -101,6 +104,38 @@ void convert_through_f32(const Kernels& kernels, const HostPlane& out, const Hos
         load_rounded_to_odd<double, double>(kernels, floats, VNPU_FORMAT_F64, in, count);
     }
     transfer(kernels, out, {floats, VNPU_FORMAT_F32}, 1, count);
+}
+
+template <uint32_t format>
+void convert_stored_row(const HostPlane& out, const HostPlane& in, int64_t count) {
+    static constexpr vnpu_element_type stored = vnpu_element_type_of(format);
+    static constexpr vnpu_element_type wide = vnpu_element_type_of(VNPU_FORMAT_F32);
+    if constexpr (!computed_formats.contains(format)) {
+        static_assert(stored.kind == VNPU_ELEMENT_FLOAT && stored.size == 1);
+        static constexpr auto widened = [] {
+            std::array<uint32_t, 256> values{};
+            for (uint32_t code = 0; code < values.size(); code++) {
+                values[code] = hw::convert_element(wide, stored, code);
+            }
+            return values;
+        }();
+        if (in.format == format) {
+            const auto* codes = reinterpret_cast<const uint8_t*>(in.data);
+            std::transform(codes, codes + count, reinterpret_cast<uint32_t*>(out.data),
+                           [](uint8_t code) { return widened[code]; });
+        } else if (out.format == format) {
+            const auto* values = reinterpret_cast<const uint32_t*>(in.data);
+            std::transform(values, values + count, reinterpret_cast<uint8_t*>(out.data),
+                           [](uint32_t value) { return hw::convert_element(stored, wide, value); });
+        }
+    }
+}
+
+// Between F32 and a storage-only format, straight from its definition.
+void convert_stored_row(const HostPlane& out, const HostPlane& in, int64_t count) {
+#define VNPU_CONVERT(id, ...) convert_stored_row<VNPU_FORMAT_##id>(out, in, count);
+    VNPU_ELEMENT_TYPES(VNPU_CONVERT)
+#undef VNPU_CONVERT
 }
 
 void convert_rows(const Kernels& kernels, const HostPlane& out, const HostPlane& in, int64_t rows,
@@ -113,15 +148,17 @@ void convert_rows(const Kernels& kernels, const HostPlane& out, const HostPlane&
     if (in.format == VNPU_FORMAT_F32 && (kHalves | kBytes).contains(out.format)) {
         return kernels.narrow(to, from, rows, columns, out.format);
     }
-    const bool has_half = kHalves.contains(in.format) || kHalves.contains(out.format);
+    const bool has_small = small_floats.contains(in.format) || small_floats.contains(out.format);
     for (int64_t row = 0; row < rows; row++) {
-        if (!has_half) {
+        if (!has_small) {
             cast_row(out.from(row, 0).data, out.format, in.from(row, 0).data, in.format, columns);
-            continue;
-        }
-        for (int64_t column = 0; column < columns; column += kChunk) {
-            convert_through_f32(kernels, out.from(row, column), in.from(row, column),
-                                std::min(kChunk, columns - column));
+        } else if (in.format == VNPU_FORMAT_F32 || out.format == VNPU_FORMAT_F32) {
+            convert_stored_row(out.from(row, 0), in.from(row, 0), columns);
+        } else {
+            for (int64_t column = 0; column < columns; column += kChunk) {
+                convert_through_f32(kernels, out.from(row, column), in.from(row, column),
+                                    std::min(kChunk, columns - column));
+            }
         }
     }
 }

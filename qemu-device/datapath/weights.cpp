@@ -10,15 +10,16 @@ constexpr int64_t kMostRowsUnpacked = 12;
 }  // namespace
 
 FormatSet left_formats(const vnpu_tensor_matrix& b) {
-    const uint32_t format = is_packed(b.format) ? b.format : packed_format(b.format);
-    return product_of(format) == Product::int8 ? kBytes : kFloats;
+    const bool has_bytes =
+        is_packed(b.format) ? product_of(b.format) == Product::int8 : kBytes.contains(b.format);
+    return has_bytes ? kBytes : kFloats;
 }
 
 Weights::Weights(Instruction& instruction, const vnpu_tensor_matrix& matrix,
                  const MatrixShape& shape)
     : instruction_(instruction),
       shape_(shape),
-      format_(is_packed(matrix.format) ? matrix.format : packed_format(matrix.format)),
+      format_(is_packed(matrix.format) ? matrix.format : vnpu_packed_format(matrix.format)),
       block_size_(matrix.block_size) {
     if (is_packed(matrix.format)) {
         packed_.emplace(instruction, matrix, shape, Access::read);

@@ -104,10 +104,6 @@ int64_t element_count(const Shape& shape) {
     return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
-bool is_float(vnpu_data_type type) {
-    return type <= VNPU_TYPE_F64;
-}
-
 void for_each_index(const Shape& shape, const std::function<void(const Shape&)>& visit) {
     Shape index(shape.size());
     for (int64_t left = element_count(shape); left > 0; --left) {

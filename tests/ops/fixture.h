@@ -11,6 +11,7 @@
 
 #include <vnpu/ops.h>
 #include <catch2/catch_test_macros.hpp>
+#include <vnpu/ops/data_type.hpp>
 #include <vnpu/vnpu.hpp>
 
 namespace vnpu::ops_test {
@@ -19,7 +20,6 @@ using Shape = std::vector<int64_t>;
 using Reference = std::function<double(const Shape& index)>;
 
 int64_t element_count(const Shape& shape);
-bool is_float(vnpu_data_type type);
 
 // Visits the indices in row-major order.
 void for_each_index(const Shape& shape, const std::function<void(const Shape&)>& visit);

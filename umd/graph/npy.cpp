@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cstring>
 
+#include <vnpu/ops/data_type.hpp>
+
 #include "graph/support/error.h"
 
 namespace vnpu::graph {
@@ -11,11 +13,12 @@ namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-constexpr std::pair<std::string_view, DataType> type_codes[] = {
-    {"f4", VNPU_TYPE_F32}, {"f2", VNPU_TYPE_F16}, {"f8", VNPU_TYPE_F64}, {"i1", VNPU_TYPE_I8},
-    {"u1", VNPU_TYPE_U8},  {"i2", VNPU_TYPE_I16}, {"u2", VNPU_TYPE_U16}, {"i4", VNPU_TYPE_I32},
-    {"u4", VNPU_TYPE_U32}, {"i8", VNPU_TYPE_I64}, {"u8", VNPU_TYPE_U64}, {"b1", VNPU_TYPE_BOOL},
-};
+// Such as "f4".
+std::string code_of(DataType type) {
+    const vnpu_element_type& traits = traits_of(type);
+    // NumPy's letter for a kind is the first of its types' names.
+    return traits.name[0] + std::to_string(traits.size);
+}
 
 // The header is a Python dictionary. Returns it from the value of `key` on.
 std::string_view value_of(std::string_view header, std::string_view key) {
@@ -33,8 +36,8 @@ DataType parse_type(std::string_view text, bool& big_endian) {
     const std::string_view name = text.substr(1, text.find(text[0], 1) - 1);
     big_endian = name.starts_with('>');
     const std::string_view code = name.substr(name.find_first_of("<>|=") == 0 ? 1 : 0);
-    for (const auto& [known, type] : type_codes) {
-        if (code == known) {
+    for (const DataType type : data_types()) {
+        if (is_in_numpy(type) && code == code_of(type)) {
             return type;
         }
     }
@@ -119,14 +122,11 @@ void write_npy(const std::string& path, const vnpu_tensor& tensor) {
     if (!is_dense(tensor)) {
         invalid("the tensor for {} is not dense", path);
     }
-    const bool widen = tensor.type == VNPU_TYPE_BF16;
-    const auto* code = std::find_if(std::begin(type_codes), std::end(type_codes), [&](auto& entry) {
-        return entry.second == (widen ? VNPU_TYPE_F32 : tensor.type);
-    });
-    const size_t width = vnpu_data_type_size(code->second);
+    const DataType type = is_in_numpy(tensor.type) ? tensor.type : VNPU_TYPE_F32;
+    const size_t width = vnpu_data_type_size(type);
 
     std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': (",
-                                     width == 1 ? '|' : '<', code->first);
+                                     width == 1 ? '|' : '<', code_of(type));
     for (const int64_t extent : shape) {
         header += fmt::format("{}, ", extent);
     }
@@ -141,11 +141,13 @@ void write_npy(const std::string& path, const vnpu_tensor& tensor) {
     file.append(&length, sizeof length);
     file.append(header.data(), header.size());
     const size_t count = element_count(shape);
-    std::string widened(widen ? count * width : 0, '\0');
-    for (size_t index = 0; widen && index < count; ++index) {
-        std::memcpy(&widened[index * 4 + 2], static_cast<const char*>(tensor.data) + index * 2, 2);
+    if (type == tensor.type) {
+        file.append(tensor.data, count * width);
+    } else {
+        std::vector<float> widened(count);
+        check(vnpu_data_type_convert(widened.data(), type, tensor.data, tensor.type, count));
+        file.append(widened.data(), count * width);
     }
-    file.append(widen ? widened.data() : tensor.data, count * width);
     file.commit();
 }
 

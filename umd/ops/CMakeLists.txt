@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 add_library(vnpu_ops SHARED
-    call/arguments.cpp call/cuts.cpp call/plan.cpp call/run.cpp call/tensor.cpp call/tiling.cpp
-    call/view.cpp
+    call/arguments.cpp call/cuts.cpp call/data_type.cpp call/plan.cpp call/run.cpp call/tensor.cpp
+    call/tiling.cpp call/view.cpp
     products/attention.cpp products/convolution.cpp products/epilogue.cpp products/filter.cpp
     products/matmul.cpp products/packing.cpp products/winograd.cpp
     spatial/pad.cpp spatial/pool.cpp spatial/resize.cpp spatial/window.cpp

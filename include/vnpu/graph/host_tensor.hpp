@@ -3,6 +3,7 @@
 #pragma once
 
 #include <vnpu/graph/tensor_file.h>
+#include <vnpu/ops/data_type.hpp>
 #include <vnpu/runtime/error.hpp>
 
 #include <cstdlib>
@@ -11,29 +12,6 @@
 #include <vector>
 
 namespace vnpu {
-
-template <typename T>
-constexpr vnpu_data_type data_type_of() {
-    using Plain = std::remove_cv_t<T>;
-    static_assert(std::is_arithmetic_v<Plain> && sizeof(T) <= 8);
-    constexpr bool is_signed = std::is_signed_v<Plain>;
-    if (std::is_same_v<Plain, bool>) {
-        return VNPU_TYPE_BOOL;
-    }
-    if (std::is_floating_point_v<Plain>) {
-        return sizeof(T) == 4 ? VNPU_TYPE_F32 : VNPU_TYPE_F64;
-    }
-    switch (sizeof(T)) {
-    case 1:
-        return is_signed ? VNPU_TYPE_I8 : VNPU_TYPE_U8;
-    case 2:
-        return is_signed ? VNPU_TYPE_I16 : VNPU_TYPE_U16;
-    case 4:
-        return is_signed ? VNPU_TYPE_I32 : VNPU_TYPE_U32;
-    default:
-        return is_signed ? VNPU_TYPE_I64 : VNPU_TYPE_U64;
-    }
-}
 
 // Describes memory of any kind, and owns nothing.
 inline vnpu_tensor dense_tensor(const void* data, vnpu_data_type type,

@@ -10,7 +10,7 @@ VNPU_BEGIN_DECLS
 /* Reads NumPy's .npy or an ONNX TensorProto, whatever the name. Release `data` with free(). */
 VNPU_API vnpu_status vnpu_tensor_load(const char* path, vnpu_tensor* tensor);
 
-/* Writes a .npy file, atomically. NumPy lacks BF16, which is written as F32. */
+/* Writes a .npy file, atomically. A type that NumPy lacks, such as BF16, is written as F32. */
 VNPU_API vnpu_status vnpu_tensor_save(const char* path, const vnpu_tensor* tensor);
 
 VNPU_END_DECLS

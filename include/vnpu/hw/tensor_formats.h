@@ -4,33 +4,18 @@
 #ifndef VNPU_HW_TENSOR_FORMATS_H
 #define VNPU_HW_TENSOR_FORMATS_H
 
-#include <vnpu/hw/types.h>
+#include <vnpu/hw/element_types.h>
 
 /*
- * Conversions between the plain formats, F32 to BOOL:
- *   to floating point    rounds to nearest even
- *   float to integer     truncates to 64 bits, saturating, with NaN as 0; then as the next line
- *   integer to integer   keeps the low bits
- *   to and from BOOL     one byte; anything but zero is true, and true is 1
+ * The plain formats, such as VNPU_FORMAT_F32, are the rows of VNPU_ELEMENT_TYPES, and convert as
+ * element_conversion.hpp says.
  *
  * A packed k x n matrix is cut into panels of VNPU_PANEL_COLUMNS columns, the last one padded. The
  * comments give the layout of one panel.
  */
+#define VNPU_FORMAT_ENUMERATOR(id, number, ...) VNPU_FORMAT_##id = (number),
 enum vnpu_format {
     VNPU_FORMAT_NONE = 0,
-    VNPU_FORMAT_F32 = 1,
-    VNPU_FORMAT_F16 = 2,
-    VNPU_FORMAT_BF16 = 3, /* generation 2 */
-    VNPU_FORMAT_F64 = 4,
-    VNPU_FORMAT_I8 = 5,
-    VNPU_FORMAT_U8 = 6,
-    VNPU_FORMAT_I16 = 7,
-    VNPU_FORMAT_U16 = 8,
-    VNPU_FORMAT_I32 = 9,
-    VNPU_FORMAT_U32 = 10,
-    VNPU_FORMAT_I64 = 11,
-    VNPU_FORMAT_U64 = 12,
-    VNPU_FORMAT_BOOL = 13,
 
     VNPU_FORMAT_U4X2 = 32, /* a byte of two values, the first in the low bits; PACK only */
 
@@ -45,7 +30,10 @@ enum vnpu_format {
      * (value - zero_point) * scale. Generation 2.
      */
     VNPU_FORMAT_PACKED_Q4 = 69,
+
+    VNPU_ELEMENT_TYPES(VNPU_FORMAT_ENUMERATOR)
 };
+#undef VNPU_FORMAT_ENUMERATOR
 
 #define VNPU_PANEL_COLUMNS     64
 #define VNPU_PACKED_K_STEP     4  /* a panel can be cut at any multiple of this many rows */
@@ -53,29 +41,44 @@ enum vnpu_format {
 #define VNPU_Q4_MAX_BLOCK_SIZE 256
 
 /* Bytes in one element; 0 for a packed or unknown format. */
-static inline uint32_t vnpu_format_size(uint32_t format) {
+VNPU_CONSTEXPR uint32_t vnpu_format_size(uint32_t format) {
+#define VNPU_FORMAT_CASE(id, number, name, kind, size, ...) \
+    case number:                                            \
+        return size;
     switch (format) {
-    case VNPU_FORMAT_I8:
-    case VNPU_FORMAT_U8:
-    case VNPU_FORMAT_BOOL:
+        VNPU_ELEMENT_TYPES(VNPU_FORMAT_CASE) /* NOLINT(bugprone-branch-clone) */
     case VNPU_FORMAT_U4X2:
         return 1;
-    case VNPU_FORMAT_F16:
-    case VNPU_FORMAT_BF16:
-    case VNPU_FORMAT_I16:
-    case VNPU_FORMAT_U16:
-        return 2;
-    case VNPU_FORMAT_F32:
-    case VNPU_FORMAT_I32:
-    case VNPU_FORMAT_U32:
-        return 4;
-    case VNPU_FORMAT_F64:
-    case VNPU_FORMAT_I64:
-    case VNPU_FORMAT_U64:
-        return 8;
     default:
         return 0;
     }
+#undef VNPU_FORMAT_CASE
+}
+
+/* The packed format that holds a plain one's elements; NONE if no product takes them. */
+VNPU_CONSTEXPR uint32_t vnpu_packed_format(uint32_t plain) {
+    switch (plain) {
+    case VNPU_FORMAT_F32:
+        return VNPU_FORMAT_PACKED_F32;
+    case VNPU_FORMAT_F16:
+        return VNPU_FORMAT_PACKED_F16;
+    case VNPU_FORMAT_BF16:
+        return VNPU_FORMAT_PACKED_BF16;
+    case VNPU_FORMAT_I8:
+        return VNPU_FORMAT_PACKED_I8;
+    case VNPU_FORMAT_U8:
+        return VNPU_FORMAT_PACKED_U8;
+    default:
+        return VNPU_FORMAT_NONE;
+    }
+}
+
+/* Whether a generation lacks a format that a later one has. */
+VNPU_CONSTEXPR int vnpu_format_is_too_new(uint32_t format, uint32_t generation) {
+    const int is_later_packed =
+        format == VNPU_FORMAT_PACKED_BF16 || format == VNPU_FORMAT_PACKED_Q4;
+
+    return generation < (is_later_packed ? 2 : vnpu_element_type_of(format).generation);
 }
 
 /* Bytes in a panel of k rows, which is also where row k starts if the panel can be cut there. */

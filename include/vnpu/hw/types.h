@@ -18,4 +18,10 @@
 #define VNPU_ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type)
 #endif
 
+#if defined(__cplusplus) && __cplusplus >= 201402L
+#define VNPU_CONSTEXPR static constexpr
+#else
+#define VNPU_CONSTEXPR static inline
+#endif
+
 #endif

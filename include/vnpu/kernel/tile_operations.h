@@ -117,14 +117,10 @@ inline vnpu_tensor_matrix matrix_at(const PackedView& of, uint32_t row, uint32_t
 
 template <typename T>
 constexpr vnpu_format packed_format_of() {
-    constexpr vnpu_format plain = format_of<T>();
-    static_assert(plain <= VNPU_FORMAT_U8 && plain != VNPU_FORMAT_F64,
+    constexpr uint32_t packed = vnpu_packed_format(format_of<T>());
+    static_assert(packed != VNPU_FORMAT_NONE,
                   "a right matrix holds float, half, bfloat16, int8_t or uint8_t");
-    return plain == VNPU_FORMAT_F32    ? VNPU_FORMAT_PACKED_F32
-           : plain == VNPU_FORMAT_F16  ? VNPU_FORMAT_PACKED_F16
-           : plain == VNPU_FORMAT_BF16 ? VNPU_FORMAT_PACKED_BF16
-           : plain == VNPU_FORMAT_I8   ? VNPU_FORMAT_PACKED_I8
-                                       : VNPU_FORMAT_PACKED_U8;
+    return static_cast<vnpu_format>(packed);
 }
 
 template <typename... Elements>

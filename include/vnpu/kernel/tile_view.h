@@ -6,32 +6,59 @@
 
 #include <vnpu/hw/tensor_formats.h>
 #include <vnpu/kernel/math.h>
+#include <vnpu/hw/element_conversion.hpp>
 
 namespace vnpu::kernel {
 
 using half = _Float16;
 
-// For storage: tensor instructions convert it, on generation 2.
-struct bfloat16 {
-    explicit operator float() const { return __builtin_bit_cast(float, uint32_t{bits} << 16); }
+namespace detail {
 
-    uint16_t bits;
+template <uint32_t size>
+struct Bits;
+template <>
+struct Bits<1> {
+    using Type = uint8_t;
 };
+template <>
+struct Bits<2> {
+    using Type = uint16_t;
+};
+
+}  // namespace detail
+
+// A float that C++ has no type for. Tensor instructions convert it.
+template <vnpu_format stored_format>
+struct StoredFloat {
+    static constexpr vnpu_format format = stored_format;
+
+    explicit operator float() const {
+        constexpr vnpu_element_type from = vnpu_element_type_of(format);
+        constexpr vnpu_element_type to = vnpu_element_type_of(VNPU_FORMAT_F32);
+        const uint64_t wide = from.exponent_bits == to.exponent_bits
+                                  ? uint64_t{bits} << 8 * (to.size - from.size)
+                                  : hw::convert_element(to, from, bits);
+        return __builtin_bit_cast(float, static_cast<uint32_t>(wide));
+    }
+
+    typename detail::Bits<vnpu_format_size(stored_format)>::Type bits;
+};
+
+using bfloat16 = StoredFloat<VNPU_FORMAT_BF16>;
 
 template <typename T>
 constexpr vnpu_format format_of() {
-    if constexpr (__is_same(const T, const bfloat16)) {
-        return VNPU_FORMAT_BF16;
-    } else if constexpr (__is_same(const T, const bool)) {
-        return VNPU_FORMAT_BOOL;
-    } else if constexpr (__is_integral(T) && sizeof(T) <= 8) {
-        const int signed_format = VNPU_FORMAT_I8 + 2 * __builtin_ctz(sizeof(T));
-        return static_cast<vnpu_format>(signed_format + __is_unsigned(T));
+    if constexpr (requires { T::format; }) {
+        return T::format;
     } else {
-        static_assert(Real<decltype(T{} + 0.0f)>, "tensor instructions have no such element type");
-        return sizeof(T) == 2   ? VNPU_FORMAT_F16
-               : sizeof(T) == 4 ? VNPU_FORMAT_F32
-                                : VNPU_FORMAT_F64;
+        static_assert(sizeof(T) <= 8 && Real<decltype(T{} + 0.0f)>,
+                      "tensor instructions have no such element type");
+        constexpr uint32_t kind = __is_same(const T, const bool) ? VNPU_ELEMENT_BOOL
+                                  : !__is_integral(T)            ? VNPU_ELEMENT_FLOAT
+                                  : __is_unsigned(T)             ? VNPU_ELEMENT_UNSIGNED
+                                                                 : VNPU_ELEMENT_SIGNED;
+        constexpr uint32_t format = vnpu_element_type_find(kind, sizeof(T));
+        return static_cast<vnpu_format>(format);
     }
 }
 

@@ -5,29 +5,12 @@
 
 #include <vnpu/hw/tensor_functions.h>
 #include <vnpu/ops/data_error.h>
+#include <vnpu/ops/data_type.h>
 #include <vnpu/runtime/status.h>
 
 VNPU_BEGIN_DECLS
 
 #define VNPU_MAX_RANK 8
-
-typedef enum vnpu_data_type {
-    VNPU_TYPE_NONE = 0,
-    VNPU_TYPE_F32 = 1,
-    VNPU_TYPE_F16 = 2,
-    VNPU_TYPE_BF16 = 3, /* generation 2 */
-    VNPU_TYPE_F64 = 4,
-    VNPU_TYPE_I8 = 5,
-    VNPU_TYPE_U8 = 6,
-    VNPU_TYPE_I16 = 7,
-    VNPU_TYPE_U16 = 8,
-    VNPU_TYPE_I32 = 9,
-    VNPU_TYPE_U32 = 10,
-    VNPU_TYPE_I64 = 11,
-    VNPU_TYPE_U64 = 12,
-    VNPU_TYPE_BOOL = 13,
-    VNPU_DATA_TYPE_MAX_ENUM = 0x7fffffff
-} vnpu_data_type;
 
 /*
  * A view of one allocation. Strides count elements; zero repeats and a negative one reverses. So a
@@ -44,12 +27,6 @@ typedef struct vnpu_tensor {
 /* Describes a dense, row-major tensor. */
 VNPU_API vnpu_status vnpu_tensor_init(vnpu_tensor* tensor, void* data, vnpu_data_type type,
                                       uint32_t rank, const int64_t* shape);
-
-/* Bytes in one element; 0 for an unknown type. */
-VNPU_API size_t vnpu_data_type_size(vnpu_data_type type);
-
-/* Such as "float32". Never null. */
-VNPU_API const char* vnpu_data_type_name(vnpu_data_type type);
 
 /* A vnpu_function from VNPU_FN_IDENTITY to VNPU_FN_SHRINK. All zero changes nothing. */
 typedef struct vnpu_activation {

@@ -9,8 +9,8 @@ target_include_directories(vnpu_datapath_cases PUBLIC ${PROJECT_SOURCE_DIR}/test
 target_compile_options(vnpu_datapath_cases PRIVATE -O1)
 
 vnpu_add_test(vnpu-datapath-tests HOST
-    SOURCES denormal_test.cpp fault_test.cpp reference_test.cpp
-    LIBRARIES vnpu_datapath_cases)
+    SOURCES denormal_test.cpp fault_test.cpp manual_test.cpp reference_test.cpp
+    LIBRARIES vnpu_datapath_cases fmt::fmt)
 
 add_executable(vnpu-datapath-bench bench.cpp)
 target_link_libraries(vnpu-datapath-bench PRIVATE vnpu_datapath fmt::fmt)

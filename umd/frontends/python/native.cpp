@@ -250,13 +250,26 @@ py::list describe_values(const std::vector<vnpu_value_info>& values) {
     return described;
 }
 
-vnpu_data_type type_named(std::string_view name) {
-    for (int number = VNPU_TYPE_F32; number <= VNPU_TYPE_BOOL; ++number) {
-        if (name == vnpu_data_type_name(static_cast<vnpu_data_type>(number))) {
-            return static_cast<vnpu_data_type>(number);
+vnpu_data_type type_named(const std::string& name) {
+    return vnpu_data_type_from_name(name.c_str());
+}
+
+void bind_types(py::module_& module) {
+    py::dict foreign;
+    for (const vnpu_data_type type : data_types()) {
+        if (!is_in_numpy(type)) {
+            foreign[vnpu_data_type_name(type)] = vnpu_data_type_size(type);
         }
     }
-    return VNPU_TYPE_NONE;
+    module.attr("sizes_of_types_not_in_numpy") = foreign;
+    module.def("convert", [](const py::buffer& out, const std::string& out_type,
+                             const py::buffer& in, const std::string& in_type, size_t count) {
+        const Bytes destination(out, PyBUF_WRITABLE);
+        const Bytes source(in);
+        const WithoutGil released;
+        check(vnpu_data_type_convert(destination.data(), type_named(out_type), source.data(),
+                                     type_named(in_type), count));
+    });
 }
 
 void bind_models(py::module_& module) {
@@ -327,6 +340,7 @@ PYBIND11_MODULE(_native, module) {
     bind_devices(module);
     bind_streams(module);
     bind_modules(module);
+    bind_types(module);
     bind_models(module);
 }
 

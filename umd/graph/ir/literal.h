@@ -24,7 +24,7 @@ struct Literal {
     int64_t size() const { return static_cast<int64_t>(cells.size()); }
     bool is_partial() const;
 
-    // These convert as ONNX's Cast does. Nothing can be stored as F16 or BF16.
+    // These convert as ONNX's Cast does.
     int64_t integer(int64_t index) const;
     double real(int64_t index) const;
     void set_integer(int64_t index, int64_t value);

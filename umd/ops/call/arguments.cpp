@@ -23,12 +23,18 @@ void check_span(const View& view, const char* name) {
 
 }  // namespace
 
-void check_format(const Plan& plan, uint32_t format, const char* name) {
-    if (format < VNPU_FORMAT_F32 || format > VNPU_FORMAT_BOOL) {
+void check_format(const Plan& plan, uint32_t format, const char* name, Use use) {
+    const vnpu_element_type& type = traits_of(format);
+    if (type.kind == VNPU_ELEMENT_UNKNOWN) {
         invalid("{} has the unknown type {}", name, format);
     }
-    if (format == VNPU_FORMAT_BF16 && plan.target().generation < 2) {
-        unsupported("{} is bfloat16, which needs a device of generation 2", name);
+    if (plan.target().generation < type.generation) {
+        unsupported("{} is {}, which needs a device of generation {}", name, type.name,
+                    type.generation);
+    }
+    if (use == Use::computed && (type.flags & VNPU_ELEMENT_STORAGE_ONLY) != 0) {
+        unsupported("{} is {}, which the device only stores; convert it with vnpu_op_copy", name,
+                    type.name);
     }
 }
 
@@ -58,11 +64,11 @@ void check_index_format(const View& view, const char* name) {
     }
 }
 
-View read_input(const Plan& plan, const vnpu_tensor* tensor, const char* name) {
+View read_input(const Plan& plan, const vnpu_tensor* tensor, const char* name, Use use) {
     if (tensor == nullptr) {
         invalid("{} is null", name);
     }
-    check_format(plan, tensor->type, name);
+    check_format(plan, tensor->type, name, use);
     if (tensor->rank > VNPU_MAX_RANK) {
         invalid("{} has rank {}, but the most is {}", name, tensor->rank, VNPU_MAX_RANK);
     }
@@ -85,8 +91,8 @@ View read_input(const Plan& plan, const vnpu_tensor* tensor, const char* name) {
     return view;
 }
 
-View read_output(const Plan& plan, const vnpu_tensor* tensor, const char* name) {
-    const View view = read_input(plan, tensor, name);
+View read_output(const Plan& plan, const vnpu_tensor* tensor, const char* name, Use use) {
+    const View view = read_input(plan, tensor, name, use);
     for (int axis = 0; axis < view.rank(); ++axis) {
         if (view.shape[axis] > 1 && view.strides[axis] == 0) {
             invalid("{} is written, so its axis {} cannot have stride 0", name, axis);
@@ -96,22 +102,23 @@ View read_output(const Plan& plan, const vnpu_tensor* tensor, const char* name) 
 }
 
 View read_broadcast(const Plan& plan, const vnpu_tensor* tensor, const Dims& shape,
-                    const char* name) {
+                    const char* name, Use use) {
     if (tensor == nullptr) {
         return {};
     }
-    const View view = read_input(plan, tensor, name);
+    const View view = read_input(plan, tensor, name, use);
     if (!view.broadcasts_to(shape)) {
         invalid("{} is {}, which does not broadcast to {}", name, view.text(), shape.text());
     }
     return view.broadcast(shape);
 }
 
-View read_vector(const Plan& plan, const vnpu_tensor* tensor, int64_t length, const char* name) {
+View read_vector(const Plan& plan, const vnpu_tensor* tensor, int64_t length, const char* name,
+                 Use use) {
     if (tensor == nullptr) {
         return {};
     }
-    const View given = read_input(plan, tensor, name);
+    const View given = read_input(plan, tensor, name, use);
     View view = given;
     merge_axes({&view});
     if (!view.broadcasts_to({length})) {

@@ -1,26 +1,10 @@
 // SPDX-License-Identifier: MIT
-// The public helpers for tensors and their types.
+// Describing a dense tensor.
 #include <vnpu/ops/tensor.h>
 
 #include "ops/call/arguments.h"
 
 using namespace vnpu::ops;
-
-// A public type is its hardware format.
-#define VNPU_OPS_SAME(name) (uint32_t{VNPU_TYPE_##name} == uint32_t{VNPU_FORMAT_##name})
-static_assert(VNPU_OPS_SAME(F32) && VNPU_OPS_SAME(F16) && VNPU_OPS_SAME(BF16) &&
-              VNPU_OPS_SAME(F64) && VNPU_OPS_SAME(I8) && VNPU_OPS_SAME(U8) && VNPU_OPS_SAME(I16) &&
-              VNPU_OPS_SAME(U16) && VNPU_OPS_SAME(I32) && VNPU_OPS_SAME(U32) &&
-              VNPU_OPS_SAME(I64) && VNPU_OPS_SAME(U64) && VNPU_OPS_SAME(BOOL));
-#undef VNPU_OPS_SAME
-
-size_t vnpu_data_type_size(vnpu_data_type type) {
-    return type <= VNPU_TYPE_BOOL ? vnpu_format_size(type) : 0;
-}
-
-const char* vnpu_data_type_name(vnpu_data_type type) {
-    return format_name(type);
-}
 
 vnpu_status vnpu_tensor_init(vnpu_tensor* tensor, void* data, vnpu_data_type type, uint32_t rank,
                              const int64_t* shape) {

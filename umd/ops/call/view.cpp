@@ -18,13 +18,6 @@ uint32_t arithmetic_format(uint32_t format) {
     return format == VNPU_FORMAT_U64 ? VNPU_FORMAT_U64 : VNPU_FORMAT_I64;
 }
 
-const char* format_name(uint32_t format) {
-    static constexpr std::array names{"unknown", "float32", "float16", "bfloat16", "float64",
-                                      "int8",    "uint8",   "int16",   "uint16",   "int32",
-                                      "uint32",  "int64",   "uint64",  "bool"};
-    return names[format < names.size() ? format : 0];
-}
-
 Dims::Dims(std::initializer_list<int64_t> values) {
     for (const int64_t value : values) {
         push_back(value);

@@ -9,6 +9,7 @@
 #include <string>
 
 #include <vnpu/hw/tensor.h>
+#include <vnpu/ops/data_type.h>
 
 namespace vnpu::ops {
 
@@ -20,8 +21,17 @@ inline int64_t round_up(int64_t value, int64_t multiple) {
     return ceil_div(value, multiple) * multiple;
 }
 
+// A public type's number is its hardware format.
+inline const vnpu_element_type& traits_of(uint32_t format) {
+    return *vnpu_data_type_traits(static_cast<vnpu_data_type>(format));
+}
+
+inline const char* format_name(uint32_t format) {
+    return traits_of(format).name;
+}
+
 inline bool is_float(uint32_t format) {
-    return format >= VNPU_FORMAT_F32 && format <= VNPU_FORMAT_F64;
+    return traits_of(format).kind == VNPU_ELEMENT_FLOAT;
 }
 
 // The formats that F32 arithmetic takes without loss.
@@ -29,8 +39,13 @@ inline bool is_narrow_float(uint32_t format) {
     return is_float(format) && format != VNPU_FORMAT_F64;
 }
 
+inline bool is_integer(uint32_t format) {
+    const uint32_t kind = traits_of(format).kind;
+    return kind == VNPU_ELEMENT_SIGNED || kind == VNPU_ELEMENT_UNSIGNED;
+}
+
 inline bool is_byte_integer(uint32_t format) {
-    return format == VNPU_FORMAT_I8 || format == VNPU_FORMAT_U8;
+    return is_integer(format) && traits_of(format).size == 1;
 }
 
 // The format that the device computes in, given inputs of `format`.
@@ -40,8 +55,6 @@ uint32_t arithmetic_format(uint32_t format);
 inline uint32_t float_arithmetic_format(uint32_t format) {
     return format == VNPU_FORMAT_F64 ? VNPU_FORMAT_F64 : VNPU_FORMAT_F32;
 }
-
-const char* format_name(uint32_t format);
 
 // One number for each axis. There is room for the axes that planning adds to a tensor's.
 class Dims {

@@ -14,18 +14,8 @@ namespace {
 constexpr int64_t rows_per_tile = 4096;  // a multiple of every block size
 
 uint32_t packed_format(const PackedMatrix& layout) {
-    switch (layout.format) {
-    case VNPU_FORMAT_F32:
-        return layout.block_size != 0 ? VNPU_FORMAT_PACKED_Q4 : VNPU_FORMAT_PACKED_F32;
-    case VNPU_FORMAT_F16:
-        return VNPU_FORMAT_PACKED_F16;
-    case VNPU_FORMAT_BF16:
-        return VNPU_FORMAT_PACKED_BF16;
-    case VNPU_FORMAT_I8:
-        return VNPU_FORMAT_PACKED_I8;
-    default:
-        return VNPU_FORMAT_PACKED_U8;
-    }
+    const bool has_blocks = layout.format == VNPU_FORMAT_F32 && layout.block_size != 0;
+    return has_blocks ? VNPU_FORMAT_PACKED_Q4 : vnpu_packed_format(layout.format);
 }
 
 int64_t panel_size(const PackedMatrix& layout, int64_t rows) {
@@ -166,7 +156,7 @@ vnpu_status vnpu_op_pack_matrix(vnpu_stream stream, const vnpu_pack_matrix_desc*
             invalid("matrix is {}, but must have two axes", matrix.text());
         }
         if (given.block_size != 0) {
-            return pack_blocks(plan, *desc, matrix, packed);
+            return pack_blocks(plan, given, matrix, packed);
         }
         if (given.k != 0 || given.scales != nullptr || given.zero_points != nullptr) {
             invalid("k, scales and zero_points need a block_size");

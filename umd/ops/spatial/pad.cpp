@@ -44,9 +44,9 @@ void pad(Plan& plan, const vnpu_pad_desc& desc) {
     if (desc.mode > VNPU_PAD_WRAP) {
         invalid("{} is not a pad mode", uint32_t{desc.mode});
     }
-    View in = read_input(plan, desc.in, "in");
-    const View out = read_output(plan, desc.out);
-    const View value = read_vector(plan, desc.value, 1, "value").drop(0);
+    View in = read_input(plan, desc.in, "in", Use::moved);
+    const View out = read_output(plan, desc.out, "out", Use::moved);
+    const View value = read_vector(plan, desc.value, 1, "value", Use::moved).drop(0);
     if (in.rank() != out.rank()) {
         invalid("in is {} and out is {}, but they must have one rank", in.text(), out.text());
     }

@@ -213,8 +213,7 @@ uint32_t working_format(const vnpu_resize_desc& desc, uint32_t format) {
 }
 
 void round_and_saturate(Plan& plan, const View& out, const View& values) {
-    const bool is_signed = out.format == VNPU_FORMAT_I8 || out.format == VNPU_FORMAT_I16 ||
-                           out.format == VNPU_FORMAT_I32 || out.format == VNPU_FORMAT_I64;
+    const bool is_signed = traits_of(out.format).kind == VNPU_ELEMENT_SIGNED;
     const double end =
         std::ldexp(1, 8 * static_cast<int>(vnpu_format_size(out.format)) - is_signed);
     const View bounds =

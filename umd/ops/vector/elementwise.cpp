@@ -59,7 +59,7 @@ void check_formats(const Function& function, const View& out, const View& a, con
         unsupported("an activation needs a floating-point input, and none of float64");
     }
     if (function.code == VNPU_FN_QUANTIZE &&
-        (out.format < VNPU_FORMAT_I8 || out.format > VNPU_FORMAT_U16)) {
+        (!is_integer(out.format) || vnpu_format_size(out.format) > 2)) {
         unsupported("out is {}, but quantised values are integers of 8 or 16 bits", out.text());
     }
 }
@@ -176,18 +176,18 @@ using namespace vnpu::ops;
 vnpu_status vnpu_op_copy(vnpu_stream stream, const vnpu_tensor* out, const vnpu_tensor* in,
                          vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const View destination = read_output(plan, out);
+        const View destination = read_output(plan, out, "out", Use::moved);
         if (in == nullptr) {
             invalid("in is null");
         }
-        copy(plan, destination, read_broadcast(plan, in, destination.shape, "in"));
+        copy(plan, destination, read_broadcast(plan, in, destination.shape, "in", Use::moved));
     });
 }
 
 vnpu_status vnpu_op_fill(vnpu_stream stream, const vnpu_tensor* out, const void* element,
                          vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
-        const View destination = read_output(plan, out);
+        const View destination = read_output(plan, out, "out", Use::moved);
         if (element == nullptr) {
             invalid("element is null");
         }

@@ -149,8 +149,8 @@ using namespace vnpu::ops;
 vnpu_status vnpu_op_gather(vnpu_stream stream, const vnpu_gather_desc* desc, vnpu_op_call* call) {
     return run_operator(__func__, stream, call, [&](Plan& plan) {
         const auto given = read_struct(desc);
-        const View table = read_input(plan, given.table, "table");
-        const View out = read_output(plan, given.out);
+        const View table = read_input(plan, given.table, "table", Use::moved);
+        const View out = read_output(plan, given.out, "out", Use::moved);
         const Selection selection =
             read_selection(plan, given.mode, table, given.indices, given.axis);
         check_shape(out, selection.table.shape, "out");
@@ -170,10 +170,12 @@ vnpu_status vnpu_op_scatter(vnpu_stream stream, const vnpu_scatter_desc* desc, v
         if (given.updates == nullptr) {
             invalid("updates is null");
         }
-        const View table = read_output(plan, given.table, "table");
+        const Use use = combine == 0 ? Use::moved : Use::computed;
+        const View table = read_output(plan, given.table, "table", use);
         const Selection selection =
             read_selection(plan, given.mode, table, given.indices, given.axis);
-        const View updates = read_broadcast(plan, given.updates, selection.table.shape, "updates");
+        const View updates =
+            read_broadcast(plan, given.updates, selection.table.shape, "updates", use);
         check_same_format(updates, "updates", table, "table");
         issue_indexed(plan, Kernel::scatter, combine, updates, selection);
     });

@@ -195,18 +195,15 @@ std::optional<int64_t> narrow_identity(uint32_t function, uint32_t format) {
         return std::nullopt;
     }
     const bool lowest = function == VNPU_ROW_MAX;
-    switch (format) {
-    case VNPU_FORMAT_BOOL:
+    const vnpu_element_type& type = traits_of(format);
+    if (type.kind == VNPU_ELEMENT_BOOL) {
         return lowest ? 0 : 1;
-    case VNPU_FORMAT_I8:
-        return lowest ? INT8_MIN : INT8_MAX;
-    case VNPU_FORMAT_I16:
-        return lowest ? INT16_MIN : INT16_MAX;
-    case VNPU_FORMAT_I32:
-        return lowest ? INT32_MIN : INT32_MAX;
-    default:
+    }
+    if (type.kind != VNPU_ELEMENT_SIGNED || type.size == 8) {
         return std::nullopt;
     }
+    const int64_t end = int64_t{1} << (8 * type.size - 1);
+    return lowest ? -end : end - 1;
 }
 
 }  // namespace

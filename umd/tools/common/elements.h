@@ -9,8 +9,6 @@ namespace vnpu::tools {
 // Wide enough to hold every 64-bit integer exactly.
 long double element_at(const HostTensor& tensor, size_t index);
 
-bool is_floating(vnpu_data_type type);
-
 std::string describe(const HostTensor& tensor);      // float32[1,3]
 std::string describe(const vnpu_value_info& value);  // float32[batch,3]
 

@@ -52,7 +52,7 @@ void compare(const HostTensor& actual, const HostTensor& expected, const char* n
         if (got == wanted || (std::isnan(got) && std::isnan(wanted))) {
             continue;
         }
-        if (!is_floating(actual.type()) || std::isinf(wanted) ||
+        if (!is_float(actual.type()) || std::isinf(wanted) ||
             !(std::abs(got - wanted) <= options.absolute_tolerance + relative * std::abs(wanted))) {
             throw std::runtime_error(
                 fmt::format("element {} of output \"{}\" is {:.9g}, but {:.9g} is expected", index,

@@ -131,8 +131,7 @@ void print_summary(const Results& results, const RunOptions& options) {
         fmt::print("output {} \"{}\" {}:", index, printable(results.declared[index].name),
                    describe(output));
         for (size_t element = 0; element < std::min(output.size(), shown); ++element) {
-            fmt::print(" {:.{}g}", element_at(output, element),
-                       is_floating(output.type()) ? 6 : 20);
+            fmt::print(" {:.{}g}", element_at(output, element), is_float(output.type()) ? 6 : 20);
         }
         fmt::print("{}\n", output.size() > shown ? " ..." : "");
     }

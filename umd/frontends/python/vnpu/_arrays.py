@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vnpu import _native
 from vnpu._errors import InvalidArgumentError
 
 Array = NDArray[Any]
@@ -52,17 +53,28 @@ def dense(values: ArrayLike, dtype: np.dtype[Any], what: str) -> Array:
     return np.asarray(array, dtype, order="C")
 
 
-def to_bfloat16(values: ArrayLike, what: str) -> Array:
-    """Returns the bits of ml_dtypes' bfloat16, or of float32 rounded to the nearest even."""
-    if isinstance(values, np.ndarray) and values.dtype.name == "bfloat16":
-        return np.asarray(values, order="C").view(np.uint16)
-    wide = dense(values, np.dtype(np.float32), f"the stand-in for bfloat16 {what}")
-    bits = wide.view(np.uint32).astype(np.int64)
-    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
-    return np.where(np.isnan(wide), 0x7FC0, rounded).astype(np.uint16)
+def storage_of(type_name: str) -> np.dtype[Any]:
+    """Returns the type itself or, if NumPy lacks it, the unsigned integer that holds its bits."""
+    size = _native.sizes_of_types_not_in_numpy.get(type_name)
+    return np.dtype(f"u{size}" if size else type_name)
 
 
-def from_bfloat16(bits: Array) -> Array:
-    wide = bits.astype(np.uint32)
-    wide <<= np.uint32(16)
-    return wide.view(np.float32)
+def to_elements(values: ArrayLike, type_name: str, what: str) -> Array:
+    """A type that NumPy lacks is given as that of ml_dtypes, or as float32, which is rounded."""
+    storage = storage_of(type_name)
+    if storage.name == type_name:
+        return dense(values, storage, what)
+    if isinstance(values, np.ndarray) and values.dtype.name == type_name:
+        return np.asarray(values, order="C").view(storage)
+    wide = dense(values, np.dtype(np.float32), f"the stand-in for {type_name} {what}")
+    bits = np.empty(wide.shape, storage)
+    _native.convert(bits, type_name, wide, "float32", wide.size)
+    return bits
+
+
+def from_elements(elements: Array, type_name: str) -> Array:
+    if elements.dtype.name == type_name:
+        return elements
+    wide = np.empty(elements.shape, np.float32)
+    _native.convert(wide, "float32", elements, type_name, wide.size)
+    return wide

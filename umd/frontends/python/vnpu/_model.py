@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vnpu import _native
-from vnpu._arrays import Array, dense, describe, from_bfloat16, to_bfloat16
+from vnpu._arrays import Array, describe, from_elements, storage_of, to_elements
 from vnpu._buffer import Buffer
 from vnpu._context import Context, Place, context_of, wait
 from vnpu._errors import InvalidArgumentError, Path, choose, encoded_path, look_up
@@ -115,15 +115,11 @@ class Model:
                 raise TypeError(f"{what} is {declared.type}, but the buffer holds {values.dtype}")
             self._executable.bind_input(index, values.address, declared.type, values.shape)
             return
-        if declared.type == "bfloat16":
-            array = to_bfloat16(values, what)
-        else:
-            array = dense(values, np.dtype(declared.type), what)
+        array = to_elements(values, declared.type, what)
         self._executable.set_input(index, array, declared.type, array.shape)
 
     def _take(self, index: int) -> Array:
-        is_bfloat16 = self.outputs[index].type == "bfloat16"
-        dtype = "uint16" if is_bfloat16 else self.outputs[index].type
-        array = np.empty(self._executable.output_shape(index), dtype)
+        type_name = self.outputs[index].type
+        array = np.empty(self._executable.output_shape(index), storage_of(type_name))
         self._executable.read_output(index, array)
-        return from_bfloat16(array) if is_bfloat16 else array
+        return from_elements(array, type_name)
