@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "core/chip.h"
 
+#include <vnpu/hw/tensor.h>
+
 #include "vnpu/hw/injection.h"
 #include "vnpu/hw/page_table.h"
 
@@ -47,6 +49,10 @@ uint64_t Chip::read(uint64_t offset) {
         return fabric_.host.now();
     case VNPU_REG_HELD_UP:
         return fabric_.pool.is_held_up() ? 1 : 0;
+    case VNPU_REG_FORMATS:
+        return vnpu_element_types_in(fabric_.generation);
+    case VNPU_REG_TENSOR_OPS:
+        return vnpu_tensor_ops_in(fabric_.generation);
     case VNPU_REG_BOOT_ADDRESS:
         return boot_.address;
     case VNPU_REG_BOOT_SIZE:

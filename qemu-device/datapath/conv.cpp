@@ -64,7 +64,6 @@ void conv(Instruction& instruction, const vnpu_tensor_conv& descriptor) {
     const uint32_t channels = descriptor.in_channels;
     instruction.charge(
         shape.batch > 0 && shape.rows > 0 && shape.columns > 0,
-        vnpu_work_conv(shape.batch, shape.rows, all_taps, channels, shape.columns),
         uint64_t{2} * shape.batch * shape.rows * shape.columns * all_taps * channels);
     const int64_t taps = instruction.has_output() ? static_cast<int64_t>(all_taps) : 1;
     WindowRows rows(instruction, descriptor, taps);

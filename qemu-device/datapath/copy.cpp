@@ -7,17 +7,12 @@ namespace {
 
 constexpr int64_t kTileElements = 16384;
 
-void charge(Instruction& instruction, const vnpu_tensor_shape& shape) {
-    const bool has_output = count_elements(instruction, shape) > 0;
-    instruction.charge(has_output, vnpu_work_shape(&shape, VNPU_WORK_FAST), 0);
-}
-
 }  // namespace
 
 void copy(Instruction& instruction, const vnpu_tensor_copy& descriptor) {
     const vnpu_tensor_shape& shape = descriptor.shape;
     instruction.require_zero(descriptor.reserved);
-    charge(instruction, shape);
+    instruction.charge(count_elements(instruction, shape) > 0, 0);
     const Operand out =
         view_operand(instruction, descriptor.out, plain_formats, shape, Access::write);
     const Operand in = view_operand(instruction, descriptor.in, plain_formats, shape, Access::read);
@@ -38,7 +33,7 @@ void copy(Instruction& instruction, const vnpu_tensor_copy& descriptor) {
 
 void fill(Instruction& instruction, const vnpu_tensor_fill& descriptor) {
     instruction.require_zero(descriptor.reserved);
-    charge(instruction, descriptor.shape);
+    instruction.charge(count_elements(instruction, descriptor.shape) > 0, 0);
     const Operand out =
         view_operand(instruction, descriptor.out, plain_formats, descriptor.shape, Access::write);
     if (!instruction.has_output()) {

@@ -31,44 +31,21 @@ struct NamedPath {
 constexpr NamedPath kPathsBestFirst[] = {
     {"avx512", SimdPath::avx512}, {"avx2", SimdPath::avx2}, {"portable", SimdPath::portable}};
 
-template <class Descriptor>
+template <auto work, class Descriptor>
 void run(void (*routine)(Instruction&, const Descriptor&), Instruction& instruction,
          uint64_t address) {
     const FloatEnvironment environment;
-    routine(instruction, instruction.fetch<Descriptor>(address));
+    routine(instruction, instruction.fetch<Descriptor, work>(address));
 }
 
-void dispatch(uint32_t operation, Instruction& instruction, uint64_t address) {
-    switch (operation) {
-    case VNPU_TENSOR_COPY:
-        return run(copy, instruction, address);
-    case VNPU_TENSOR_FILL:
-        return run(fill, instruction, address);
-    case VNPU_TENSOR_GATHER:
-        return run(gather, instruction, address);
-    case VNPU_TENSOR_SCATTER:
-        return run(scatter, instruction, address);
-    case VNPU_TENSOR_PACK:
-        return run(pack, instruction, address);
-    case VNPU_TENSOR_MATMUL:
-        return run(matmul, instruction, address);
-    case VNPU_TENSOR_CONV:
-        return run(conv, instruction, address);
-    case VNPU_TENSOR_DEPTHWISE:
-        return run(depthwise, instruction, address);
-    case VNPU_TENSOR_POOL:
-        return run(pool, instruction, address);
-    case VNPU_TENSOR_ELEMENTWISE:
-        return run(elementwise, instruction, address);
-    case VNPU_TENSOR_ROW:
-        return run(row, instruction, address);
-    case VNPU_TENSOR_WINOGRAD_IN:
-        return run(winograd_in, instruction, address);
-    case VNPU_TENSOR_WINOGRAD_OUT:
-        return run(winograd_out, instruction, address);
-    default:
-        throw Fault{Status::unknown_operation, operation};
+void dispatch(uint32_t operation, unsigned generation, Instruction& instruction, uint64_t address) {
+#define VNPU_DISPATCH(id, number, mnemonic, descriptor, first_generation, ...)   \
+    if (operation == (number) && generation >= (first_generation)) {             \
+        return run<vnpu_tensor_work_##mnemonic>(mnemonic, instruction, address); \
     }
+    VNPU_TENSOR_OPS(VNPU_DISPATCH)
+#undef VNPU_DISPATCH
+    throw Fault{Status::unknown_operation, operation};
 }
 
 }  // namespace
@@ -113,7 +90,7 @@ Result Datapath::execute(uint32_t operation, uint64_t descriptor_address, Memory
         if ((operation & VNPU_TENSOR_TRY) != 0) {
             instruction.tolerate_bad_data();
         }
-        dispatch(operation & ~VNPU_TENSOR_TRY, instruction, descriptor_address);
+        dispatch(operation & ~VNPU_TENSOR_TRY, state_->generation, instruction, descriptor_address);
         instruction.report_bad_data();
     } catch (const Fault& fault) {
         return {.status = fault.status, .detail = fault.detail};

@@ -31,8 +31,7 @@ void depthwise(Instruction& instruction, const vnpu_tensor_conv& descriptor) {
     instruction.require(descriptor.groups == 1, descriptor.groups);
     instruction.require(descriptor.out_channels == channels, descriptor.out_channels);
     const uint64_t all_taps = count_taps(instruction, descriptor.in);
-    instruction.charge(pixels > 0 && channels > 0, vnpu_work_window(pixels, all_taps, channels),
-                       2 * all_taps * pixels * channels);
+    instruction.charge(pixels > 0 && channels > 0, 2 * all_taps * pixels * channels);
     const auto taps = static_cast<uint32_t>(all_taps);
     const MatrixOperand filter(instruction, descriptor.weights, kFloats | kBytes,
                                {1, taps, channels}, Access::read);

@@ -150,9 +150,7 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     const vnpu_tensor_shape& shape = descriptor.shape;
     const uint32_t format = check_arithmetic(instruction, descriptor);
     const uint64_t elements = count_elements(instruction, shape);
-    const bool slow = VNPU_FN_IS_SLOW(function) || format == VNPU_FORMAT_F64;
-    instruction.charge(elements > 0,
-                       vnpu_work_shape(&shape, slow ? VNPU_WORK_SLOW : VNPU_WORK_FAST), elements);
+    instruction.charge(elements > 0, elements);
     const FormatSet out_formats = function == VNPU_FN_QUANTIZE ? kBytes | kWords : computed_formats;
     const Operand out =
         view_operand(instruction, descriptor.out, out_formats, shape, Access::write);

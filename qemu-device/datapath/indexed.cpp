@@ -15,12 +15,8 @@ constexpr int64_t kNowhere = INT64_MIN;  // the distance into the table of a bad
 enum Slot : uint8_t { kDense, kTable, kIndex };
 
 uint64_t charge(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
-    const vnpu_tensor_shape& shape = descriptor.shape;
-    const uint64_t elements = count_elements(instruction, shape);
-    const bool by_rows = shape.rank == 0 || descriptor.index.stride[shape.rank - 1] == 0;
-    const uint64_t cost = by_rows && descriptor.combine == 0 ? VNPU_WORK_FAST : VNPU_WORK_SLOW;
-    instruction.charge(elements > 0, vnpu_work_shape(&shape, cost),
-                       descriptor.combine != 0 ? elements : 0);
+    const uint64_t elements = count_elements(instruction, descriptor.shape);
+    instruction.charge(elements > 0, descriptor.combine != 0 ? elements : 0);
     return elements;
 }
 

@@ -90,11 +90,12 @@ void Instruction::require_generation(const uint32_t& format) const {
     }
 }
 
-void Instruction::charge(bool has_output, uint64_t work, uint64_t operations) {
+void Instruction::charge(bool has_output, uint64_t operations) {
     has_output_ = has_output;
     if (!has_output) {
         return;
     }
+    const uint64_t work = work_(descriptor_);
     if (work > work_limit()) {
         throw Fault{Status::too_much_work, work};
     }

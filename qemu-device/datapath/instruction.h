@@ -29,8 +29,9 @@ public:
         : kernels(simd), scratch(staging), memory_(memory), generation_(generation) {}
 
     // Reads the descriptor, once. Faults name their field by its place in this copy.
-    template <class Descriptor>
+    template <class Descriptor, uint64_t (*work)(const Descriptor*)>
     const Descriptor& fetch(uint64_t address) {
+        work_ = [](const void* copy) { return work(static_cast<const Descriptor*>(copy)); };
         return *static_cast<const Descriptor*>(fetch(address, sizeof(Descriptor)));
     }
 
@@ -53,8 +54,9 @@ public:
 
     void require_generation(const uint32_t& format) const;
 
+    // Evaluates the instruction's work formula, so the fields that it reads must have been checked.
     // An instruction with no output is free, and its operands are checked but not translated.
-    void charge(bool has_output, uint64_t work, uint64_t operations);
+    void charge(bool has_output, uint64_t operations);
     bool has_output() const { return has_output_; }
 
     // These fault, unless the instruction tolerates bad data. They come before the first write.
@@ -91,6 +93,7 @@ private:
     unsigned generation_;
     uint32_t translations_ = 0;
     const std::byte* descriptor_ = nullptr;
+    uint64_t (*work_)(const void* descriptor) = nullptr;
     uint64_t descriptor_end_ = 0;  // in device memory
     bool has_output_ = false;
     bool tolerates_bad_data_ = false;
@@ -98,18 +101,10 @@ private:
     std::array<std::byte*, 2> bad_data_fields_{};  // they may lie in different pages
 };
 
-void copy(Instruction& instruction, const vnpu_tensor_copy& descriptor);
-void fill(Instruction& instruction, const vnpu_tensor_fill& descriptor);
-void gather(Instruction& instruction, const vnpu_tensor_indexed& descriptor);
-void scatter(Instruction& instruction, const vnpu_tensor_indexed& descriptor);
-void pack(Instruction& instruction, const vnpu_tensor_pack& descriptor);
-void matmul(Instruction& instruction, const vnpu_tensor_matmul& descriptor);
-void conv(Instruction& instruction, const vnpu_tensor_conv& descriptor);
-void depthwise(Instruction& instruction, const vnpu_tensor_conv& descriptor);
-void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor);
-void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descriptor);
-void row(Instruction& instruction, const vnpu_tensor_row& descriptor);
-void winograd_in(Instruction& instruction, const vnpu_tensor_winograd_in& descriptor);
-void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& descriptor);
+// Each instruction's routine has its mnemonic as its name.
+#define VNPU_ROUTINE(id, number, mnemonic, type, ...) \
+    void mnemonic(Instruction& instruction, const struct type& descriptor);
+VNPU_TENSOR_OPS(VNPU_ROUTINE)
+#undef VNPU_ROUTINE
 
 }  // namespace vnpu::datapath

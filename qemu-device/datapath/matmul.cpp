@@ -28,7 +28,6 @@ void matmul(Instruction& instruction, const vnpu_tensor_matmul& descriptor) {
     instruction.require_zero(descriptor.reserved);
     const MatrixShape shape = {descriptor.batch, descriptor.m, descriptor.n};
     instruction.charge(shape.batch > 0 && shape.rows > 0 && shape.columns > 0,
-                       vnpu_work_matmul(shape.batch, shape.rows, shape.columns, descriptor.k),
                        uint64_t{2} * shape.batch * shape.rows * shape.columns * descriptor.k);
     MatrixRows rows(instruction, descriptor);
     gemm(instruction,

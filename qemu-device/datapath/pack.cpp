@@ -97,8 +97,7 @@ private:
 }  // namespace
 
 void pack(Instruction& instruction, const vnpu_tensor_pack& descriptor) {
-    instruction.charge(descriptor.batch > 0 && descriptor.k > 0 && descriptor.n > 0,
-                       vnpu_work_pack(descriptor.batch, descriptor.k, descriptor.n), 0);
+    instruction.charge(descriptor.batch > 0 && descriptor.k > 0 && descriptor.n > 0, 0);
     const Packer packer(instruction, descriptor);
     for (int64_t batch = 0; instruction.has_output() && batch < descriptor.batch; batch++) {
         for (int64_t column = 0; column < descriptor.n; column += kPanelColumns) {

@@ -47,8 +47,7 @@ void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor) {
     instruction.require(function <= VNPU_POOL_ARGMAX, descriptor.function);
     instruction.require_zero(descriptor.reserved);
     const uint64_t all_taps = count_taps(instruction, descriptor.in);
-    instruction.charge(pixels > 0 && channels > 0, vnpu_work_window(pixels, all_taps, channels),
-                       all_taps * pixels * channels);
+    instruction.charge(pixels > 0 && channels > 0, all_taps * pixels * channels);
     const MatrixOperand out(instruction, descriptor.out, computed_formats,
                             {1, pixels, channels, descriptor.in.first_pixel}, Access::write);
     const Window window(instruction, descriptor.in, kFloats | kBytes, channels);

@@ -56,9 +56,7 @@ void row(Instruction& instruction, const vnpu_tensor_row& descriptor) {
     vnpu_tensor_shape out_shape = shape;
     out_shape.rank -= reduces;
     const uint32_t format = arithmetic_format(forms, {descriptor.in.format});
-    const uint64_t cost = format == VNPU_FORMAT_F64 ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
-    instruction.charge(count_elements(instruction, out_shape) > 0, vnpu_work_shape(&shape, cost),
-                       elements);
+    instruction.charge(count_elements(instruction, out_shape) > 0, elements);
     const Operand out =
         view_operand(instruction, descriptor.out, computed_formats, out_shape, Access::write);
     const Operand inputs[] = {

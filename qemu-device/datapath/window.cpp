@@ -31,7 +31,6 @@ uint32_t image_of(const vnpu_tensor_window& window, uint32_t pixel) {
 uint64_t count_taps(const Instruction& instruction, const vnpu_tensor_window& window) {
     instruction.require_zero(window.reserved);
     instruction.require(window.pixel_count <= UINT32_MAX - window.first_pixel, window.pixel_count);
-    uint64_t taps = 1;
     for (const vnpu_window_axis& axis : window.axis) {
         for (const uint32_t* field : {&axis.output, &axis.taps, &axis.step, &axis.dilation}) {
             instruction.require(*field >= 1 && *field <= VNPU_WINDOW_MAX_VALUE, *field);
@@ -40,9 +39,8 @@ uint64_t count_taps(const Instruction& instruction, const vnpu_tensor_window& wi
             instruction.require(*field <= VNPU_WINDOW_MAX_VALUE, *field);
         }
         instruction.require_zero(axis.reserved);
-        taps = vnpu_work_product(taps, axis.taps);
     }
-    return taps;
+    return vnpu_work_taps(&window);
 }
 
 Window::Window(Instruction& instruction, const vnpu_tensor_window& window, FormatSet formats,

@@ -79,8 +79,7 @@ void winograd_in(Instruction& instruction, const vnpu_tensor_winograd_in& descri
     const uint32_t patches = descriptor.in.pixel_count;
     const uint64_t taps = count_taps(instruction, descriptor.in);
     const uint32_t tile = check_patches(instruction, descriptor.in);
-    instruction.charge(patches > 0 && channels > 0, vnpu_work_window(patches, taps, channels),
-                       4 * taps * patches * channels);
+    instruction.charge(patches > 0 && channels > 0, 4 * taps * patches * channels);
     const uint32_t planes = planes_of(tile);
     const MatrixOperand out(instruction, descriptor.out, kFloats, {planes, patches, channels},
                             Access::write);
@@ -134,9 +133,7 @@ void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& desc
     }
     instruction.require_zero(descriptor.reserved);
     const uint32_t planes = planes_of(tile);
-    instruction.charge(patches > 0 && channels > 0,
-                       vnpu_work_winograd_out(patches, tile, descriptor.width, channels),
-                       uint64_t{3} * planes * patches * channels);
+    instruction.charge(patches > 0 && channels > 0, uint64_t{3} * planes * patches * channels);
     const PatchGrid grid(descriptor);
     const MatrixShape pixels = grid.pixels(instruction);
     const MatrixOperand in(instruction, descriptor.in, kFloats, {planes, patches, channels},

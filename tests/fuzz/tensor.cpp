@@ -71,13 +71,9 @@ bool run_instruction(std::string_view input) {
 
 std::vector<std::string> instructions(size_t wanted) {
     using namespace cases;
-    constexpr std::array makers{copy_case,         fill_case,        gather_case, scatter_case,
-                                pack_case,         matmul_case,      conv_case,   depthwise_case,
-                                pool_case,         elementwise_case, row_case,    winograd_in_case,
-                                winograd_out_case, byte_sum_case};
     std::vector<std::string> all;
     for (uint64_t seed = 0; all.size() < wanted; ++seed) {
-        const Case made = makers[seed % makers.size()](seed);
+        const Case made = makers[seed % std::size(makers)](seed);
         Header header{static_cast<uint8_t>(made.operation), static_cast<uint8_t>(seed % 3), 1,
                       static_cast<uint8_t>(seed % 4 == 0 ? 16 : 0)};
         const auto is_large = [](const Bytes& buffer) { return buffer.size() > largest_buffer; };

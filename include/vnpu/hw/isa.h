@@ -16,13 +16,19 @@
 #define VNPU_OPCODE_CONTROL 0x0b /* custom-0: funct7 is a vnpu_control_op */
 #define VNPU_OPCODE_TENSOR  0x2b /* custom-1: rs1 holds the address of a descriptor */
 
-enum vnpu_control_op {
-    VNPU_CONTROL_EXIT = 0,
-    /* Waits for every thread of the block. Faults if one has exited instead. */
-    VNPU_CONTROL_BARRIER = 1,
-    /* Raises VNPU_FAULT_TRAP, with rs1 as the fault's detail and rs2 as its address. */
-    VNPU_CONTROL_TRAP = 2,
-};
+/*
+ * X(ID, number, mnemonic).
+ *   BARRIER  waits for every thread of the block, and faults if one has exited instead
+ *   TRAP     raises VNPU_FAULT_TRAP, with rs1 as the fault's detail and rs2 as its address
+ */
+#define VNPU_CONTROL_OPS(X) \
+    X(EXIT, 0, exit)        \
+    X(BARRIER, 1, barrier)  \
+    X(TRAP, 2, trap)
+
+#define VNPU_CONTROL_ENUMERATOR(id, number, mnemonic) VNPU_CONTROL_##id = (number),
+enum vnpu_control_op { VNPU_CONTROL_OPS(VNPU_CONTROL_ENUMERATOR) };
+#undef VNPU_CONTROL_ENUMERATOR
 
 /* Read-only CSRs. Those with an axis take 0, 1 or 2. */
 #define VNPU_CSR_TIME               0xc01 /* nanoseconds; the control core has this one too */
@@ -35,6 +41,8 @@ enum vnpu_control_op {
 #define VNPU_CSR_GENERATION         0xcd5
 #define VNPU_CSR_SHARED_SIZE        0xcd6
 #define VNPU_CSR_WORK_LIMIT         0xcd7
+#define VNPU_CSR_FORMATS            0xcd8 /* bit n: the device has the plain format n */
+#define VNPU_CSR_TENSOR_OPS         0xcd9 /* bit n: it has tensor operation n */
 
 /*
  * Local memory lies above the 48 bits that page tables cover. Shared memory and the stacks are

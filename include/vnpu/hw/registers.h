@@ -48,6 +48,10 @@ enum vnpu_interrupt {
  */
 #define VNPU_REG_HELD_UP 0x0048
 
+/* Read-only: as the CSRs of the same names. A device that predates them reads 0 here. */
+#define VNPU_REG_FORMATS    0x0050
+#define VNPU_REG_TENSOR_OPS 0x0058
+
 #define VNPU_MAGIC 0x55504e56 /* "VNPU" */
 
 /* A minor version only adds. */

@@ -8,6 +8,8 @@
  * - Strides count elements. They may be negative, and zero broadcasts. An address is that of the
  *   element with all indices zero, and is a multiple of the element's size.
  * - An operand spans at most VNPU_TENSOR_MAX_SPAN bytes, and the gaps in it should be mapped too.
+ * - "Any plain format" leaves out the storage-only ones, which only COPY, FILL, GATHER and a
+ *   SCATTER that replaces take.
  * - An instruction with no output elements does nothing.
  * - An output may be the very same elements as an elementwise or row input, or as a residual. Any
  *   other overlap gives unspecified values.
@@ -23,21 +25,69 @@
 #include <vnpu/hw/tensor_functions.h>
 #include <vnpu/hw/types.h>
 
-enum vnpu_tensor_op {
-    VNPU_TENSOR_COPY = 0,          /* vnpu_tensor_copy */
-    VNPU_TENSOR_FILL = 1,          /* vnpu_tensor_fill */
-    VNPU_TENSOR_GATHER = 2,        /* vnpu_tensor_indexed */
-    VNPU_TENSOR_SCATTER = 3,       /* vnpu_tensor_indexed */
-    VNPU_TENSOR_PACK = 4,          /* vnpu_tensor_pack */
-    VNPU_TENSOR_MATMUL = 5,        /* vnpu_tensor_matmul */
-    VNPU_TENSOR_CONV = 6,          /* vnpu_tensor_conv */
-    VNPU_TENSOR_DEPTHWISE = 7,     /* vnpu_tensor_conv */
-    VNPU_TENSOR_POOL = 8,          /* vnpu_tensor_pool */
-    VNPU_TENSOR_ELEMENTWISE = 9,   /* vnpu_tensor_elementwise */
-    VNPU_TENSOR_ROW = 10,          /* vnpu_tensor_row */
-    VNPU_TENSOR_WINOGRAD_IN = 11,  /* vnpu_tensor_winograd_in */
-    VNPU_TENSOR_WINOGRAD_OUT = 12, /* vnpu_tensor_winograd_out */
-};
+/*
+ * X(ID, number, mnemonic, descriptor, first generation, work, summary). The work is an expression
+ * in the descriptor `d` and the functions of tensor_work.h. From these rows derive VNPU_TENSOR_COPY
+ * and the rest, the device's dispatch, the disassembler's mnemonics and the manual's tables.
+ */
+/* clang-format off */
+#define VNPU_TENSOR_OPS(X)                                                                         \
+    X(COPY, 0, copy, vnpu_tensor_copy, 1,                                                          \
+      vnpu_work_shape(&d->shape, VNPU_WORK_FAST),                                                  \
+      "strided copy, transpose and broadcast; converts when the two formats differ")               \
+    X(FILL, 1, fill, vnpu_tensor_fill, 1,                                                          \
+      vnpu_work_shape(&d->shape, VNPU_WORK_FAST),                                                  \
+      "writes one value")                                                                          \
+    X(GATHER, 2, gather, vnpu_tensor_indexed, 1,                                                   \
+      vnpu_work_indexed(d),                                                                        \
+      "reads rows or elements by 32- or 64-bit index")                                             \
+    X(SCATTER, 3, scatter, vnpu_tensor_indexed, 1,                                                 \
+      vnpu_work_indexed(d),                                                                        \
+      "writes them; can add, multiply, or take the minimum or maximum")                            \
+    X(PACK, 4, pack, vnpu_tensor_pack, 1,                                                          \
+      vnpu_work_pack(d->batch, d->k, d->n),                                                        \
+      "turns a matrix into panels for MATMUL and CONV")                                            \
+    X(MATMUL, 5, matmul, vnpu_tensor_matmul, 1,                                                    \
+      vnpu_work_matmul(d->batch, d->m, d->n, d->k),                                                \
+      "a batch of matrix products, with an epilogue")                                              \
+    X(CONV, 6, conv, vnpu_tensor_conv, 1,                                                          \
+      vnpu_work_conv(d->groups, d->in.pixel_count, vnpu_work_taps(&d->in), d->in_channels,         \
+                     d->out_channels),                                                             \
+      "channels-last convolution in up to three dimensions, grouped too, with an epilogue")        \
+    X(DEPTHWISE, 7, depthwise, vnpu_tensor_conv, 1,                                                \
+      vnpu_work_window(d->in.pixel_count, vnpu_work_taps(&d->in), d->in_channels),                 \
+      "one filter a channel, with an epilogue")                                                    \
+    X(POOL, 8, pool, vnpu_tensor_pool, 1,                                                          \
+      vnpu_work_window(d->in.pixel_count, vnpu_work_taps(&d->in), d->channels),                    \
+      "maximum, its position, sum or average under a window")                                      \
+    X(ELEMENTWISE, 9, elementwise, vnpu_tensor_elementwise, 1,                                     \
+      vnpu_work_elementwise(d),                                                                    \
+      "unary, binary and ternary functions with broadcasting; compare, select, quantise")          \
+    X(ROW, 10, row, vnpu_tensor_row, 1,                                                            \
+      vnpu_work_shape(&d->shape, vnpu_work_cost(d->in.format)),                                    \
+      "along the last axis: reduce, arg-reduce, scan, softmax, layer and RMS normalisation")       \
+    X(WINOGRAD_IN, 11, winograd_in, vnpu_tensor_winograd_in, 1,                                    \
+      vnpu_work_window(d->in.pixel_count, vnpu_work_taps(&d->in), d->channels),                    \
+      "transforms patches, so that a 3 x 3 convolution becomes a smaller MATMUL")                  \
+    X(WINOGRAD_OUT, 12, winograd_out, vnpu_tensor_winograd_out, 1,                                 \
+      vnpu_work_winograd_out(d->patch_count, d->tile, d->width, d->channels),                      \
+      "transforms the products back, with an epilogue")
+/* clang-format on */
+
+#define VNPU_TENSOR_ENUMERATOR(id, number, ...) VNPU_TENSOR_##id = (number),
+enum vnpu_tensor_op { VNPU_TENSOR_OPS(VNPU_TENSOR_ENUMERATOR) };
+#undef VNPU_TENSOR_ENUMERATOR
+
+/* Bit n is set if the generation has operation n. */
+VNPU_CONSTEXPR uint64_t vnpu_tensor_ops_in(uint32_t generation) {
+    uint64_t operations = 0;
+
+#define VNPU_TENSOR_BIT(id, number, mnemonic, descriptor, first_generation, ...) \
+    operations |= generation >= (first_generation) ? 1ull << (number) : 0;
+    VNPU_TENSOR_OPS(VNPU_TENSOR_BIT)
+#undef VNPU_TENSOR_BIT
+    return operations;
+}
 
 /*
  * Bad data is an index out of range, or an integer division by zero (DIV, MOD, FMOD, or POW of 0

@@ -18,9 +18,12 @@
 #define VNPU_TENSOR_MAX_EXTENTS (1u << 18)
 
 /* The cost of one element, for vnpu_work_shape(). */
-#define VNPU_WORK_FAST 64   /* COPY, FILL, ELEMENTWISE and ROW */
-#define VNPU_WORK_SLOW 1024 /* but ELEMENTWISE with VNPU_FN_IS_SLOW; either with F64 arithmetic */
-/* GATHER and SCATTER are FAST if the last stride of `index` is 0 and `combine` is 0, else SLOW. */
+#define VNPU_WORK_FAST 64
+#define VNPU_WORK_SLOW 1024
+
+static inline uint64_t vnpu_work_cost(uint32_t input_format) {
+    return input_format == VNPU_FORMAT_F64 ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
+}
 
 static inline uint64_t vnpu_work_product(uint64_t a, uint64_t b) {
     uint64_t product;
@@ -42,6 +45,20 @@ static inline uint64_t vnpu_work_shape(const struct vnpu_tensor_shape* shape, ui
     return vnpu_work_rows(rows, shape->rank ? shape->extent[shape->rank - 1] : 1, cost);
 }
 
+static inline uint64_t vnpu_work_indexed(const struct vnpu_tensor_indexed* d) {
+    const int by_rows = d->shape.rank == 0 || d->index.stride[d->shape.rank - 1] == 0;
+
+    return vnpu_work_shape(&d->shape, by_rows && d->combine == 0 ? VNPU_WORK_FAST : VNPU_WORK_SLOW);
+}
+
+static inline uint64_t vnpu_work_elementwise(const struct vnpu_tensor_elementwise* d) {
+    const int is_slow = VNPU_FN_IS_SLOW(d->function) ||
+                        (d->a.format == VNPU_FORMAT_F64 && d->function != VNPU_FN_SELECT) ||
+                        d->b.format == VNPU_FORMAT_F64 || d->c.format == VNPU_FORMAT_F64;
+
+    return vnpu_work_shape(&d->shape, is_slow ? VNPU_WORK_SLOW : VNPU_WORK_FAST);
+}
+
 static inline uint64_t vnpu_work_padded_columns(uint64_t n) {
     return (n + VNPU_PANEL_COLUMNS - 1) / VNPU_PANEL_COLUMNS * VNPU_PANEL_COLUMNS;
 }
@@ -56,7 +73,11 @@ static inline uint64_t vnpu_work_matmul(uint32_t batch, uint32_t m, uint32_t n, 
                              vnpu_work_product(m + 32ull, k + 32ull));
 }
 
-/* `taps` is the product over the axes. */
+static inline uint64_t vnpu_work_taps(const struct vnpu_tensor_window* window) {
+    return vnpu_work_product(vnpu_work_product(window->axis[0].taps, window->axis[1].taps),
+                             window->axis[2].taps);
+}
+
 static inline uint64_t vnpu_work_conv(uint32_t groups, uint32_t pixels, uint64_t taps,
                                       uint32_t in_channels, uint32_t out_channels) {
     uint64_t k = vnpu_work_product(taps, in_channels + 4ull);
@@ -64,7 +85,6 @@ static inline uint64_t vnpu_work_conv(uint32_t groups, uint32_t pixels, uint64_t
     return k >> 32 ? ~0ull : vnpu_work_matmul(groups, pixels, out_channels, (uint32_t)k);
 }
 
-/* DEPTHWISE, POOL and WINOGRAD_IN. */
 static inline uint64_t vnpu_work_window(uint32_t pixels, uint64_t taps, uint32_t channels) {
     return taps >> 32 ? ~0ull
                       : vnpu_work_product(vnpu_work_product(pixels + 4ull, taps + 4),
@@ -79,5 +99,11 @@ static inline uint64_t vnpu_work_winograd_out(uint32_t patches, uint32_t tile, u
     return all >> 32 ? ~0ull
                      : vnpu_work_window((uint32_t)all, (tile + 2ull) * (tile + 2), channels);
 }
+
+/* vnpu_tensor_work_copy(d) and so on: the work of a descriptor whose fields are in range. */
+#define VNPU_TENSOR_WORK(id, number, mnemonic, descriptor, generation, work, ...) \
+    static inline uint64_t vnpu_tensor_work_##mnemonic(const struct descriptor* d) { return work; }
+VNPU_TENSOR_OPS(VNPU_TENSOR_WORK)
+#undef VNPU_TENSOR_WORK
 
 #endif

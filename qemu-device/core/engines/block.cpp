@@ -5,6 +5,7 @@
 
 #include "core/riscv.h"
 #include "vnpu/hw/page_table.h"
+#include "vnpu/hw/tensor.h"
 
 namespace vnpu::core {
 namespace {
@@ -243,6 +244,12 @@ bool Block::read_csr(uint32_t number, uint64_t& value) {
         return true;
     case VNPU_CSR_WORK_LIMIT:
         value = datapath::work_limit();
+        return true;
+    case VNPU_CSR_FORMATS:
+        value = vnpu_element_types_in(fabric_.generation);
+        return true;
+    case VNPU_CSR_TENSOR_OPS:
+        value = vnpu_tensor_ops_in(fabric_.generation);
         return true;
     default:
         break;

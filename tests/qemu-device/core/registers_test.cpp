@@ -38,6 +38,8 @@ TEST_CASE("the identity registers show the configuration") {
     CHECK(board.read(VNPU_REG_MAGIC) == VNPU_MAGIC);
     CHECK(board.read(VNPU_REG_GENERATION) == 1);
     CHECK(board.read(VNPU_REG_TILES) == 5);
+    CHECK(board.read(VNPU_REG_FORMATS) == 0x3ff6);  // all but BF16
+    CHECK(board.read(VNPU_REG_TENSOR_OPS) == 0x1fff);
     CHECK(board.read(VNPU_REG_SCRATCHPAD_SIZE) == VNPU_GEN1_SCRATCHPAD_SIZE);
     CHECK(board.read(VNPU_REG_SAVE_AREA_SIZE) % VNPU_PAGE_SIZE == 0);
     CHECK(board.read(VNPU_REG_CORE_STATE) == VNPU_CORE_OFF);

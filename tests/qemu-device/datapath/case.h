@@ -122,20 +122,17 @@ private:
     std::vector<Expectation> expectations_;
 };
 
-Case copy_case(uint64_t seed);
-Case fill_case(uint64_t seed);
-Case gather_case(uint64_t seed);
-Case scatter_case(uint64_t seed);
-Case pack_case(uint64_t seed);
-Case matmul_case(uint64_t seed);
-Case conv_case(uint64_t seed);
-Case depthwise_case(uint64_t seed);
-Case pool_case(uint64_t seed);
-Case elementwise_case(uint64_t seed);
+using Maker = Case (*)(uint64_t seed);
+
+// Every instruction has a maker of random cases, named after its mnemonic.
+#define VNPU_MAKER(id, number, mnemonic, ...) Case mnemonic##_case(uint64_t seed);
+VNPU_TENSOR_OPS(VNPU_MAKER)
+#undef VNPU_MAKER
 Case byte_sum_case(uint64_t seed);
-Case row_case(uint64_t seed);
-Case winograd_in_case(uint64_t seed);
-Case winograd_out_case(uint64_t seed);
+
+#define VNPU_MAKER(id, number, mnemonic, ...) mnemonic##_case,
+inline constexpr Maker makers[] = {VNPU_TENSOR_OPS(VNPU_MAKER) byte_sum_case};
+#undef VNPU_MAKER
 
 // The reference for a function in floating point.
 Number apply(uint32_t function, Number a, Number b, Number c, Number alpha, Number beta);

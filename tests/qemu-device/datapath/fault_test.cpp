@@ -10,13 +10,6 @@
 namespace vnpu::datapath::test {
 namespace {
 
-using Maker = Case (*)(uint64_t);
-
-constexpr Maker kMakers[] = {copy_case,        fill_case,        gather_case, scatter_case,
-                             pack_case,        matmul_case,      conv_case,   depthwise_case,
-                             pool_case,        elementwise_case, row_case,    winograd_in_case,
-                             winograd_out_case};
-
 Result run(const Case& test, unsigned generation = 2) {
     BufferMemory memory(test.buffers, 0);
     const Result result = test.run(memory, best_simd_path(), generation);
@@ -105,7 +98,7 @@ TEST_CASE("a field outside its range faults, and names itself") {
 
 TEST_CASE("an unknown operation faults") {
     Case test = copy_case(0);
-    test.operation = VNPU_TENSOR_WINOGRAD_OUT + 1;
+    test.operation = std::bit_width(vnpu_tensor_ops_in(2));
     CHECK(run(test).status == Status::unknown_operation);
 }
 
@@ -268,7 +261,7 @@ TEST_CASE("indices and the descriptor are read once, even if the output overwrit
 }
 
 TEST_CASE("whichever translation fails, nothing has been written") {
-    for (const Maker make : kMakers) {
+    for (const Maker make : makers) {
         for (uint64_t seed = 200; seed < 212; seed++) {
             const Case test = make(seed);
             CAPTURE(test.operation, seed);
@@ -288,7 +281,7 @@ TEST_CASE("whichever translation fails, nothing has been written") {
 }
 
 TEST_CASE("write access is asked for the output, and for nothing else") {
-    for (const Maker make : kMakers) {
+    for (const Maker make : makers) {
         const Case test = find_case<char>(make);
         BufferMemory memory(test.buffers, 64);
         std::vector<bool> writable(test.buffers.size());
@@ -314,7 +307,7 @@ TEST_CASE("an output that is one byte short faults") {
 TEST_CASE("a damaged descriptor either runs within its buffers or faults with nothing written") {
     constexpr uint32_t kEdges[] = {0, 1, 64, 1 << 24, INT32_MAX, 1u << 31, UINT32_MAX};
     const std::vector<SimdPath> paths = available_paths();
-    for (const Maker make : kMakers) {
+    for (const Maker make : makers) {
         int faults = 0;
         int runs = 0;
         for (uint64_t seed = 300; seed < 320; seed++) {

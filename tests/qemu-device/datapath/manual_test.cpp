@@ -38,5 +38,19 @@ TEST_CASE("the manual lists the element types as they are defined") {
     check_manual_has(table);
 }
 
+TEST_CASE("the manual lists the instructions and their work as they are defined") {
+    std::string summaries =
+        "| Instruction | Number | Descriptor | Generation | Does |\n|---|---|---|---|---|\n";
+    std::string formulas = "| Instruction | Work of the descriptor `d` |\n|---|---|\n";
+#define ROW(id, number, mnemonic, descriptor, generation, work, summary)                     \
+    summaries +=                                                                             \
+        "| `" #id "` | " #number " | `" #descriptor "` | " #generation " | " summary " |\n"; \
+    formulas += "| `" #id "` | `" #work "` |\n";
+    VNPU_TENSOR_OPS(ROW)
+#undef ROW
+    check_manual_has(summaries);
+    check_manual_has(formulas);
+}
+
 }  // namespace
 }  // namespace vnpu::datapath::test

@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t reduction_piece = 128 << 10;
 
 int64_t element_cost(const View& in) {
-    return in.format == VNPU_FORMAT_F64 ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
+    return static_cast<int64_t>(vnpu_work_cost(in.format));
 }
 
 void issue_rows(Plan& plan, const RowFunction& function, View out, View in, View scale = {},

@@ -2,8 +2,9 @@
 #include "objdump/disassembly.h"
 
 #include <fmt/core.h>
+#include <vnpu/hw/isa.h>
+#include <vnpu/hw/tensor.h>
 
-#include <cctype>
 #include <charconv>
 #include <optional>
 #include <span>
@@ -14,7 +15,6 @@
 #include "compiler/jit/config.h"
 #include "compiler/jit/toolchain.h"
 #include "objdump/listing.h"
-#include "objdump/operations.h"
 
 namespace vnpu::objdump {
 namespace {
@@ -23,6 +23,16 @@ constexpr const char* registers[] = {"zero", "ra", "sp",  "gp",  "tp", "t0", "t1
                                      "s0",   "s1", "a0",  "a1",  "a2", "a3", "a4", "a5",
                                      "a6",   "a7", "s2",  "s3",  "s4", "s5", "s6", "s7",
                                      "s8",   "s9", "s10", "s11", "t3", "t4", "t5", "t6"};
+
+struct Operation {
+    unsigned number;
+    const char* name;
+};
+
+#define VNPU_OPERATION(id, number, mnemonic, ...) {number, #mnemonic},
+constexpr Operation control_operations[] = {VNPU_CONTROL_OPS(VNPU_OPERATION)};
+constexpr Operation tensor_operations[] = {VNPU_TENSOR_OPS(VNPU_OPERATION)};
+#undef VNPU_OPERATION
 
 struct Instruction {
     explicit Instruction(uint32_t word)
@@ -40,11 +50,7 @@ struct Instruction {
 std::optional<std::string> name_in(std::span<const Operation> operations, unsigned number) {
     for (const Operation& operation : operations) {
         if (operation.number == number) {
-            std::string name = operation.name;
-            for (char& letter : name) {
-                letter = static_cast<char>(std::tolower(letter));
-            }
-            return name;
+            return operation.name;
         }
     }
     return std::nullopt;
@@ -56,10 +62,10 @@ std::optional<std::string> csr_name(unsigned number) {
                                        {VNPU_CSR_BLOCK_INDEX(0), "block_index"},
                                        {VNPU_CSR_GRID_SIZE(0), "grid_size"},
                                        {VNPU_CSR_GRID_OFFSET(0), "grid_offset"}};
-    constexpr Operation others[] = {{VNPU_CSR_TILE_INDEX, "tile_index"},
-                                    {VNPU_CSR_GENERATION, "generation"},
-                                    {VNPU_CSR_SHARED_SIZE, "shared_size"},
-                                    {VNPU_CSR_WORK_LIMIT, "work_limit"}};
+    constexpr Operation others[] = {
+        {VNPU_CSR_TILE_INDEX, "tile_index"},   {VNPU_CSR_GENERATION, "generation"},
+        {VNPU_CSR_SHARED_SIZE, "shared_size"}, {VNPU_CSR_WORK_LIMIT, "work_limit"},
+        {VNPU_CSR_FORMATS, "formats"},         {VNPU_CSR_TENSOR_OPS, "tensor_ops"}};
     for (unsigned axis = 0; axis < 3; ++axis) {
         if (const auto name = name_in(with_axes, number - axis)) {
             return *name + '.' + "xyz"[axis];
