@@ -168,7 +168,7 @@ Op decode_system(Word word) {
     if ((word.funct3() & csr_action_mask) == 0) {
         return {};
     }
-    const uint32_t number = word.field(20, 12);
+    const uint32_t number = word.csr();
     return make_op(csr_handler(word, number), word, static_cast<int32_t>(number), word.funct3());
 }
 

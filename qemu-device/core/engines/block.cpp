@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/riscv.h"
+#include "vnpu/hw/instruction_word.hpp"
 #include "vnpu/hw/page_table.h"
 #include "vnpu/hw/tensor.h"
 
@@ -19,18 +20,6 @@ constexpr int64_t least_tensor_cost = 100;
 
 // Most blocks end sooner, and so pay nothing for their footprint.
 constexpr uint64_t unwatched_slices = 8;
-
-// An R-type instruction.
-struct Fields {
-    explicit Fields(uint32_t word)
-        : opcode(word & 0x7f),
-          rd_and_funct3(word >> 7 & 0xff),
-          rs1(word >> 15 & 0x1f),
-          rs2(word >> 20 & 0x1f),
-          funct7(word >> 25) {}
-
-    uint32_t opcode, rd_and_funct3, rs1, rs2, funct7;
-};
 
 uint64_t source(const cpu::Hart& hart, uint32_t number) {
     return number == 0 ? 0 : hart.x[number];
@@ -118,25 +107,24 @@ Block::Step Block::step(datapath::Datapath& datapath, int64_t& budget, Usage& us
         return fail(fault_for_stop(stop, memory_.failure()));
     }
     ++usage.instructions;
-    return Fields(stop.instruction).opcode == VNPU_OPCODE_TENSOR
-               ? execute_tensor(stop, datapath, budget, usage)
-               : execute_control(stop);
+    return hw::Word{stop.instruction}.is_tensor() ? execute_tensor(stop, datapath, budget, usage)
+                                                  : execute_control(stop);
 }
 
 Block::Step Block::execute_control(const cpu::Stop& stop) {
-    const Fields fields(stop.instruction);
-    if (fields.rd_and_funct3 != 0) {
+    const hw::Word word{stop.instruction};
+    if (!word.is_control()) {
         return fail(illegal(stop));
     }
-    if (fields.funct7 == VNPU_CONTROL_TRAP) {
+    if (word.funct7() == VNPU_CONTROL_TRAP) {
         return fail({.cause = VNPU_FAULT_TRAP,
-                     .address = source(hart(), fields.rs2),
-                     .detail = source(hart(), fields.rs1)});
+                     .address = source(hart(), word.rs2()),
+                     .detail = source(hart(), word.rs1())});
     }
-    if (fields.funct7 > VNPU_CONTROL_BARRIER || fields.rs1 != 0 || fields.rs2 != 0) {
+    if (word.funct7() > VNPU_CONTROL_BARRIER || word.rs1() != 0 || word.rs2() != 0) {
         return fail(illegal(stop));
     }
-    const bool exits = fields.funct7 == VNPU_CONTROL_EXIT;
+    const bool exits = word.funct7() == VNPU_CONTROL_EXIT;
     state_.threads[state_.current] = exits ? Thread::exited : Thread::at_barrier;
     hart().pc = exits ? 0 : hart().pc + sizeof(uint32_t);
     return switch_thread();
@@ -144,12 +132,9 @@ Block::Step Block::execute_control(const cpu::Stop& stop) {
 
 Block::Step Block::execute_tensor(const cpu::Stop& stop, datapath::Datapath& datapath,
                                   int64_t& budget, Usage& usage) {
-    const Fields fields(stop.instruction);
-    if (fields.rd_and_funct3 != 0 || fields.rs2 != 0) {
-        return fail(illegal(stop));
-    }
-    const uint64_t descriptor = source(hart(), fields.rs1);
-    const datapath::Result result = datapath.execute(fields.funct7, descriptor, *this);
+    const hw::Word word{stop.instruction};
+    const uint64_t descriptor = source(hart(), word.rs1());
+    const datapath::Result result = datapath.execute(word.funct7(), descriptor, *this);
     switch (result.status) {
     case datapath::Status::ok:
         break;

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <random>
 
+#include <vnpu/hw/instruction_word.hpp>
+
 #include "qemu-device/cpu/instruction_set.h"
 #include "qemu-device/cpu/machine.h"
 
@@ -12,18 +14,20 @@ namespace vnpu::cpu::test {
 namespace {
 
 bool is_legal(uint32_t word) {
-    const uint32_t funct3 = word >> 12 & 7;
-    const uint32_t csr = word >> 20;
+    const hw::Word fields{word};
+    const uint32_t funct3 = fields.funct3();
+    const uint32_t csr = fields.csr();
     for (const Instruction& candidate : instruction_set()) {
         if (!candidate.matches(word)) {
             continue;
         }
         if (candidate.kind == Kind::csr && (csr < csr_fflags || csr > csr_fcsr)) {
-            return csr == Machine::csr_number && (funct3 & 2) != 0 && (word >> 15 & 31) == 0;
+            return csr == Machine::csr_number && (funct3 & 2) != 0 && fields.rs1() == 0;
         }
         return candidate.kind != Kind::rounded || (funct3 != 5 && funct3 != 6);
     }
-    return word == ebreak || word == wfi || (word & 0x7f) == 0x0b || (word & 0x7f) == 0x2b;
+    return word == ebreak || word == wfi || fields.opcode() == hw::Opcode::custom_0 ||
+           fields.opcode() == hw::Opcode::custom_1;
 }
 
 }  // namespace

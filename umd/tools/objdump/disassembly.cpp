@@ -2,8 +2,8 @@
 #include "objdump/disassembly.h"
 
 #include <fmt/core.h>
-#include <vnpu/hw/isa.h>
 #include <vnpu/hw/tensor.h>
+#include <vnpu/hw/instruction_word.hpp>
 
 #include <charconv>
 #include <optional>
@@ -34,19 +34,6 @@ constexpr Operation control_operations[] = {VNPU_CONTROL_OPS(VNPU_OPERATION)};
 constexpr Operation tensor_operations[] = {VNPU_TENSOR_OPS(VNPU_OPERATION)};
 #undef VNPU_OPERATION
 
-struct Instruction {
-    explicit Instruction(uint32_t word)
-        : opcode(word & 0x7f),
-          rd(word >> 7 & 31),
-          funct3(word >> 12 & 7),
-          rs1(word >> 15 & 31),
-          rs2(word >> 20 & 31),
-          funct7(word >> 25),
-          csr(word >> 20) {}
-
-    unsigned opcode, rd, funct3, rs1, rs2, funct7, csr;
-};
-
 std::optional<std::string> name_in(std::span<const Operation> operations, unsigned number) {
     for (const Operation& operation : operations) {
         if (operation.number == number) {
@@ -75,26 +62,22 @@ std::optional<std::string> csr_name(unsigned number) {
 }
 
 // Empty for all that LLVM knows, and for what a tile would refuse.
-std::optional<std::string> decode(const Instruction& in) {
-    constexpr unsigned system_opcode = 0x73, csr_read_and_set = 2;
-    if (in.opcode == system_opcode && in.funct3 == csr_read_and_set && in.rs1 == 0) {
-        if (const auto name = csr_name(in.csr)) {
-            return fmt::format("csrr\t{}, {}", registers[in.rd], *name);
+std::optional<std::string> decode(hw::Word in) {
+    constexpr unsigned csr_read_and_set = 2;
+    if (in.opcode() == hw::Opcode::system && in.funct3() == csr_read_and_set && in.rs1() == 0) {
+        if (const auto name = csr_name(in.csr())) {
+            return fmt::format("csrr\t{}, {}", registers[in.rd()], *name);
         }
     }
-    if (in.funct3 != 0 || in.rd != 0) {
-        return std::nullopt;
-    }
-    if (in.opcode == VNPU_OPCODE_TENSOR && in.rs2 == 0) {
-        const char* suffix = (in.funct7 & VNPU_TENSOR_TRY) != 0 ? ".try" : "";
-        if (const auto name = name_in(tensor_operations, in.funct7 & ~VNPU_TENSOR_TRY)) {
-            return fmt::format("tensor.{}{}\t({})", *name, suffix, registers[in.rs1]);
+    if (in.is_tensor()) {
+        const char* suffix = (in.funct7() & VNPU_TENSOR_TRY) != 0 ? ".try" : "";
+        if (const auto name = name_in(tensor_operations, in.funct7() & ~VNPU_TENSOR_TRY)) {
+            return fmt::format("tensor.{}{}\t({})", *name, suffix, registers[in.rs1()]);
         }
     }
-    if (const auto name = name_in(control_operations, in.funct7);
-        name && in.opcode == VNPU_OPCODE_CONTROL) {
-        if (in.funct7 == VNPU_CONTROL_TRAP || in.rs1 != 0 || in.rs2 != 0) {
-            return fmt::format("vnpu.{}\t{}, {}", *name, registers[in.rs1], registers[in.rs2]);
+    if (const auto name = name_in(control_operations, in.funct7()); name && in.is_control()) {
+        if (in.funct7() == VNPU_CONTROL_TRAP || in.rs1() != 0 || in.rs2() != 0) {
+            return fmt::format("vnpu.{}\t{}, {}", *name, registers[in.rs1()], registers[in.rs2()]);
         }
         return "vnpu." + *name;
     }
@@ -113,7 +96,7 @@ std::string rewrite(std::string_view line, std::span<const std::byte> code) {
     }
     const auto word = fatbin::read<uint32_t>(code, address, "an instruction");
     const std::string text =
-        decode(Instruction(word)).value_or(tools::printable_lines(line.substr(tab + 1)));
+        decode(hw::Word{word}).value_or(tools::printable_lines(line.substr(tab + 1)));
     const size_t gap = text.find('\t');
     if (gap == std::string::npos) {
         return fmt::format("{:8x}:  {:08x}  {}", address, word, text);
