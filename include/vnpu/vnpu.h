@@ -21,6 +21,7 @@
 #include <vnpu/runtime/launch.h>
 #include <vnpu/runtime/memory.h>
 #include <vnpu/runtime/module.h>
+#include <vnpu/runtime/semaphore.h>
 #include <vnpu/runtime/status.h>
 #include <vnpu/runtime/stream.h>
 #include <vnpu/runtime/trace.h>

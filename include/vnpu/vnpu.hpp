@@ -10,5 +10,6 @@
 #include <vnpu/runtime/error.hpp>
 #include <vnpu/runtime/module.hpp>
 #include <vnpu/runtime/registration.hpp>
+#include <vnpu/runtime/semaphore.hpp>
 #include <vnpu/runtime/stream.hpp>
 #include <vnpu/runtime/trace.hpp>

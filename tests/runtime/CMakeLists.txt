@@ -9,7 +9,8 @@ target_include_directories(vnpu_runtime_test_kernels INTERFACE
 vnpu_add_test(vnpu-runtime-tests ASAN TSAN
     ARGUMENTS "~[driver]" ENVIRONMENT VNPU_BACKEND=sim VNPU_SIM_OPTIONS=devices=2,vram=256M
     SOURCES command_lists.cpp copies.cpp dependency_graphs.cpp devices.cpp diagnostics.cpp driver.cpp
-            faults.cpp launches.cpp memory.cpp samples.cpp streams.cpp support.cpp tracing.cpp
+            faults.cpp launches.cpp memory.cpp samples.cpp semaphores.cpp streams.cpp support.cpp
+            tracing.cpp
     LIBRARIES vnpu vnpu_runtime_test_kernels Threads::Threads)
 vnpu_add_kernels(vnpu-runtime-tests diagnostics_optimised SOURCES diagnostic_kernels.cpp)
 vnpu_add_kernels(vnpu-runtime-tests diagnostics_debug SOURCES diagnostic_kernels.cpp OPTIONS -O0 -g)

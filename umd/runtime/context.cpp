@@ -11,6 +11,12 @@
 
 namespace vnpu::runtime {
 
+void StalledWork::retain(const std::shared_ptr<const void>& object) const {
+    for (const std::shared_ptr<QueueStream>& stream : streams) {
+        stream->jobs().retain_until_idle({object});
+    }
+}
+
 std::shared_ptr<Context> Context::create(Device& device, const vnpu_context_desc& desc) {
     auto context = std::make_shared<Context>(device, desc);
     context->handle_ = handles::add(context, nullptr);
@@ -75,7 +81,7 @@ void Context::destroy_stream(const std::shared_ptr<QueueStream>& stream) {
             fail(VNPU_ERROR_INVALID_ARGUMENT, "the default stream lives as long as its context");
         }
     }
-    stream->last_job().wait();
+    stream->jobs().finish_or_cancel();
     handles::take<Stream>(stream->handle());
     // It stays in the list until it is idle, so that drain() covers its work.
     stream->close();
@@ -130,16 +136,35 @@ void Context::synchronize() {
     }
 }
 
-void Context::drain() {
+StalledWork Context::drain() {
     refuse_wait_in_callback();
-    for (const std::shared_ptr<QueueStream>& stream : streams()) {
-        stream->last_job().wait();
+    const auto finish = [&](const std::shared_ptr<QueueStream>& stream) {
+        const bool finished = stream->jobs().finish_unless_stalled();
         stream->jobs().collect();
         if (stream->jobs().faulted()) {
             ending();  // the caller is about to free something that the report may name
         }
+        return finished;
+    };
+    // One stream's callback may give the signal that another is stalled on.
+    StalledWork stalled{streams()};
+    for (bool moved = true; moved && !stalled.streams.empty();) {
+        moved = false;
+        std::erase_if(stalled.streams, [&](const std::shared_ptr<QueueStream>& stream) {
+            const uint64_t issued = stream->jobs().last_issued();
+            const bool finished = finish(stream);
+            moved |= finished || stream->jobs().last_issued() != issued;
+            return finished;
+        });
     }
     kernel_output_.flush();
+    return stalled;
+}
+
+void Context::finish_or_cancel() {
+    for (const std::shared_ptr<QueueStream>& stream : drain().streams) {
+        stream->jobs().finish_or_cancel();
+    }
 }
 
 void Context::trim() {

@@ -22,6 +22,14 @@ namespace vnpu::runtime {
 class Module;
 class QueueStream;
 
+// The streams whose work a drain did not wait for, because it is stalled.
+struct StalledWork {
+    // Keeps an object alive until that work has ended.
+    void retain(const std::shared_ptr<const void>& object) const;
+
+    std::vector<std::shared_ptr<QueueStream>> streams;
+};
+
 // Its streams refer back to it, so it lives until destroy() has closed them.
 class Context : public std::enable_shared_from_this<Context> {
 public:
@@ -56,9 +64,14 @@ public:
     void note_module(const std::shared_ptr<Module>& module);
     vnpu_module static_module(const void* image, size_t size);
 
-    // Both wait for the work queued so far. The first also throws its failure.
+    // Waits for the work queued so far, and throws its failure.
     void synchronize();
-    void drain();
+
+    // Waits for all of it that is not stalled.
+    StalledWork drain();
+
+    // The same, and then it cancels the rest.
+    void finish_or_cancel();
 
     // Frees the memory that the pool and the caches hold idle.
     void trim();

@@ -25,6 +25,7 @@ public:
     // The user may have destroyed some of the contexts already.
     void destroy() {
         for (const std::shared_ptr<Context>& context : contexts_) {
+            context->finish_or_cancel();
             if (handles::remove(context->handle())) {
                 context->destroy();
             }

@@ -76,7 +76,10 @@ typedef struct vnpu_fault_info {
 VNPU_API vnpu_status vnpu_context_create(vnpu_device device, const vnpu_context_desc* desc,
                                          vnpu_context* context);
 
-/* Waits for its work, then frees its memory and destroys its objects, even after a fault. */
+/*
+ * Waits for its work and cancels what is stalled (see semaphore.h). Then it frees its memory and
+ * destroys its objects, even after a fault.
+ */
 VNPU_API vnpu_status vnpu_context_destroy(vnpu_context context);
 
 /*

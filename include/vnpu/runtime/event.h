@@ -32,7 +32,7 @@ VNPU_API vnpu_status vnpu_event_get_poll_fd(vnpu_event event, int* fd);
 
 /*
  * The latest recording as a sync_file, for another process or driver. The caller closes it. Waits
- * for host callbacks that come before the event, and fails if the work has already failed.
+ * for host callbacks and signals that come before the event, and fails if the work already has.
  */
 VNPU_API vnpu_status vnpu_event_export(vnpu_event event, int* fd);
 

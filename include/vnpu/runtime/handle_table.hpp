@@ -15,9 +15,6 @@
 #include <mutex>
 #include <vector>
 
-// Counts up from 1.
-extern "C" VNPU_API uint64_t vnpu_next_handle_serial(void);
-
 namespace vnpu {
 
 // Each library has its own, for all its kinds. Objects are destroyed outside its lock.

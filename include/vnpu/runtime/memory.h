@@ -33,7 +33,10 @@ typedef struct vnpu_memory_info {
 VNPU_API vnpu_status vnpu_memory_alloc(vnpu_context context, vnpu_memory_kind kind, size_t size,
                                        uint32_t flags, void** pointer);
 
-/* Waits for the context's queued work first. Takes imported and pool memory too, and null. */
+/*
+ * Waits for the context's queued work first. Stalled work (see semaphore.h) keeps the memory until
+ * it ends instead. Takes imported and pool memory too, and null.
+ */
 VNPU_API vnpu_status vnpu_memory_free(vnpu_context context, void* pointer);
 
 /*
@@ -64,7 +67,7 @@ VNPU_API vnpu_status vnpu_memory_remove_cache(vnpu_memory_cache_trim trim, void*
 /* Pins the caller's memory, at any alignment, for the device to use in place. */
 VNPU_API vnpu_status vnpu_memory_register(vnpu_context context, void* pointer, size_t size,
                                           uint32_t flags);
-/* Waits for the context's queued work first. */
+/* Waits for the context's queued work first. Stalled work loses the memory. */
 VNPU_API vnpu_status vnpu_memory_unregister(vnpu_context context, void* pointer);
 
 /*

@@ -32,6 +32,9 @@ typedef enum vnpu_status {
     VNPU_ERROR_TIME_LIMIT = 31,
     VNPU_ERROR_DEVICE_LOST = 32,
 
+    /* Work or a wait needed a value of a semaphore that will not come. */
+    VNPU_ERROR_CANCELLED = 33,
+
     VNPU_ERROR_INTERNAL = 40,
     VNPU_STATUS_MAX_ENUM = 0x7fffffff
 } vnpu_status;
@@ -47,6 +50,9 @@ VNPU_API const char* vnpu_get_last_error(void);
 
 /* For libraries on top of this one: copies `message` as the last error and returns `status`. */
 VNPU_API vnpu_status vnpu_set_last_error(vnpu_status status, const char* message);
+
+/* Likewise: a number that no other call in this process gets, for handle_table.hpp. */
+VNPU_API uint64_t vnpu_next_handle_serial(void);
 
 VNPU_END_DECLS
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A stream runs its work in order, each piece finishing before the next starts. Different streams
- * are unordered, except by events and barriers.
+ * are unordered, except by events, semaphores and barriers.
  *
  * A recording stream (see command_list.h) takes the same launches, copies, fills, constants,
- * timestamps and pool allocations, but no events, barriers, callbacks or waits.
+ * timestamps and pool allocations, but no events, semaphores, barriers, callbacks or waits.
  */
 #ifndef VNPU_RUNTIME_STREAM_H
 #define VNPU_RUNTIME_STREAM_H
@@ -43,7 +43,7 @@ typedef struct vnpu_stream_check {
 
 VNPU_API vnpu_status vnpu_stream_create(vnpu_context context, const vnpu_stream_desc* desc,
                                         vnpu_stream* stream);
-/* Waits for its work first. */
+/* Waits for its work first, but cancels what is stalled (see semaphore.h). */
 VNPU_API vnpu_status vnpu_stream_destroy(vnpu_stream stream);
 
 VNPU_API vnpu_status vnpu_stream_get_context(vnpu_stream stream, vnpu_context* context);

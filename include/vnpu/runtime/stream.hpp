@@ -8,6 +8,25 @@
 #include <initializer_list>
 
 namespace vnpu {
+namespace detail {
+
+// Calls a C function whose last parameters are a callback and its data.
+template <typename Function, typename Add, typename... Arguments>
+void add_callback(Function function, Add add, Arguments... arguments) {
+    const auto call = [](vnpu_status status, void* data) noexcept {
+        auto* stored = static_cast<Function*>(data);
+        (*stored)(status);
+        delete stored;
+    };
+    auto* stored = new Function(std::move(function));
+    const vnpu_status status = add(arguments..., call, stored);
+    if (status != VNPU_SUCCESS) {
+        delete stored;
+    }
+    check(status);
+}
+
+}  // namespace detail
 
 class Event : public Handle<Event, vnpu_event, vnpu_event_destroy> {
 public:
@@ -129,20 +148,17 @@ public:
 
     void wait(vnpu_event event) const { check(vnpu_stream_wait_event(get(), event)); }
 
+    void wait(vnpu_semaphore semaphore, uint64_t value) const {
+        check(vnpu_stream_wait_semaphore(get(), semaphore, value));
+    }
+    void signal(vnpu_semaphore semaphore, uint64_t value) const {
+        check(vnpu_stream_signal_semaphore(get(), semaphore, value));
+    }
+
     // `function` takes a vnpu_status and must not throw.
     template <typename Function>
     void add_callback(Function function) const {
-        const auto call = [](vnpu_status status, void* data) noexcept {
-            auto* stored = static_cast<Function*>(data);
-            (*stored)(status);
-            delete stored;
-        };
-        auto* stored = new Function(std::move(function));
-        const vnpu_status status = vnpu_stream_add_callback(get(), call, stored);
-        if (status != VNPU_SUCCESS) {
-            delete stored;
-        }
-        check(status);
+        detail::add_callback(std::move(function), vnpu_stream_add_callback, get());
     }
 
     bool done() const { return check_ready(vnpu_stream_query(get())); }

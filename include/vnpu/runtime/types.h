@@ -18,7 +18,7 @@
 #endif
 
 #define VNPU_MAKE_VERSION(major, minor) ((major) << 16 | (minor))
-#define VNPU_API_VERSION                VNPU_MAKE_VERSION(1, 1)
+#define VNPU_API_VERSION                VNPU_MAKE_VERSION(1, 2)
 
 #define VNPU_WAIT_FOREVER UINT64_MAX
 

@@ -24,7 +24,7 @@ vnpu_status vnpu_context_create(vnpu_device device, const vnpu_context_desc* des
 vnpu_status vnpu_context_destroy(vnpu_context context) {
     return api_call([&] {
         // Callbacks that are still to run may use the context's handles.
-        handles::get<Context>(context)->drain();
+        handles::get<Context>(context)->finish_or_cancel();
         handles::take<Context>(context)->destroy();
     });
 }

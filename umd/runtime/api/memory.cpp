@@ -47,11 +47,12 @@ vnpu_status vnpu_memory_free(vnpu_context context, void* pointer) {
         }
         const Region region = owner->memory().at(address_of(pointer));
         check_freeable(region);
-        owner->drain();
+        const StalledWork stalled = owner->drain();
         if (region.origin == Origin::pool) {
-            owner->pool().release(region.base, {});
+            stalled.retain(owner->pool().release_when_dropped(region.base, owner));
         } else {
             owner->memory().remove(region.base);
+            stalled.retain(region.allocation);
         }
     });
 }

@@ -49,6 +49,7 @@ const char* vnpu_status_name(vnpu_status status) {
         NAME(VNPU_ERROR_FAULT)
         NAME(VNPU_ERROR_TIME_LIMIT)
         NAME(VNPU_ERROR_DEVICE_LOST)
+        NAME(VNPU_ERROR_CANCELLED)
         NAME(VNPU_ERROR_INTERNAL)
     case VNPU_STATUS_MAX_ENUM:
         break;

@@ -63,7 +63,7 @@ void Module::unload(Handle handle) {
     if (module->lifetime_ == Lifetime::context) {
         fail(VNPU_ERROR_INVALID_ARGUMENT, "a static module lives as long as its context");
     }
-    module->context_->drain();
+    module->context_->drain().retain(module);
     handles::take<Module>(handle);
     for (const Kernel& kernel : module->kernels_) {
         handles::remove(kernel.handle);

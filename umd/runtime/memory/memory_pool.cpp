@@ -37,6 +37,17 @@ void MemoryPool::release(uint64_t address, const Marker& last_use) {
     used_ -= size;
 }
 
+std::shared_ptr<const void> MemoryPool::release_when_dropped(uint64_t address,
+                                                             std::shared_ptr<const void> owner) {
+    const uint64_t size = round_up(memory_.at(address).size, alignment);
+    memory_.remove(address);
+    return {this, [this, address, size, owner = std::move(owner)](const void*) {
+                const std::lock_guard lock(mutex_);
+                holes_.add(address, size, {});
+                used_ -= size;
+            }};
+}
+
 uint64_t MemoryPool::grow(uint64_t size) {
     const uint64_t generous =
         round_up(std::max(size, std::min<uint64_t>(size_, max_growth)), VNPU_LARGE_PAGE_SIZE);

@@ -24,6 +24,11 @@ public:
     // Removes the region. Work up to `last_use` may still touch the memory.
     void release(uint64_t address, const Marker& last_use);
 
+    // The same, but the memory is in use as long as the result lives. That keeps `owner`, which
+    // keeps the pool.
+    std::shared_ptr<const void> release_when_dropped(uint64_t address,
+                                                     std::shared_ptr<const void> owner);
+
     void trim();
 
     uint64_t size() const { return size_; }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// A point in a stream, which others can wait for.
+// A point of a stream or of a semaphore, which others can wait for.
 #pragma once
 
 #include <cstring>
@@ -66,7 +66,7 @@ private:
                 header_of<vnpu_command_timestamp>(VNPU_COMMAND_TIMESTAMP), slot->address()};
             return {stream.append({bytes_of(command)}, {slot}), slot};
         } catch (const std::runtime_error&) {
-            if (!stream.jobs().faulted()) {
+            if (!stream.jobs().faulted() && !stream.jobs().refuses_jobs()) {
                 throw;
             }
             return {stream.mark()};

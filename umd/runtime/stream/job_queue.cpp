@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 constexpr uint64_t max_backlog = 1024;
 constexpr uint64_t max_staging_size = 8 << 20;
 
-// Behind a callback the bounds are wider, as the callback may be waiting for the caller. That is
-// also why the wait for room gives up on a callback that has run this long.
+// For held jobs the bounds are wider, as they may be waiting for the caller. That is also why the
+// wait for room gives up on a callback that has run, or a stall that has lasted, this long.
 constexpr uint64_t max_held_jobs = 65536;
 constexpr uint64_t max_held_staging_size = 64 << 20;
 constexpr auto max_standstill = 10s;
@@ -34,17 +34,16 @@ JobQueue::JobQueue(const std::shared_ptr<Context>& context, hal::Priority priori
 
 void JobQueue::enqueue(const Job& job, Retained retained) {
     throttle();
-    const bool ready = !job.callback && issued_ == queued_ &&
-                       std::all_of(job.waits.begin(), job.waits.end(), [&](const Marker& wait) {
-                           return has_fences_ ? wait.issued() : wait.reached();
-                       });
+    const std::optional<Prerequisites> known =
+        !job.despite_failure && issued_ == queued_ ? prerequisites_of(job.waits) : std::nullopt;
+    const bool ready = known && !known->cancellation &&
+                       (has_fences_ || std::ranges::all_of(known->waits, &Marker::reached));
 
     std::unique_lock lock(mutex_);
-    // A callback is how its caller learns of a failure, so none is turned away.
-    if (!job.callback && refusal_) {
+    if (!job.despite_failure && refusal_) {
         throw Error(refusal_->value);
     }
-    if (!job.callback && queue_->first_failed() != 0) {
+    if (!job.despite_failure && queue_->first_failed() != 0) {
         lock.unlock();
         throw context_->failure();
     }
@@ -52,8 +51,11 @@ void JobQueue::enqueue(const Job& job, Retained retained) {
     const uint64_t point = queued_ + 1;
     if (ready) {
         lock.unlock();
-        submit(job);
+        submit(job, known->waits);
         lock.lock();
+        for (const Marker& wait : known->waits) {
+            dependencies_.push_back({point, wait});
+        }
         submitted_ = issued_ = point;
     } else {
         if (!issuer_.joinable()) {
@@ -63,9 +65,6 @@ void JobQueue::enqueue(const Job& job, Retained retained) {
         changed_.notify_all();
     }
     queued_ = point;
-    for (const Marker& wait : job.waits) {
-        dependencies_.push_back({point, wait});
-    }
     if (retained.object) {
         staging_size_ += retained.staging_size;
         retained_.push_back({point, std::move(retained)});
@@ -81,6 +80,7 @@ void JobQueue::retain_until_idle(Retained retained) {
 void JobQueue::wait_for_room() {
     // A callback cannot wait, so it has room of its own beyond what other threads can fill.
     const uint64_t share = in_callback() ? 2 : 1;
+    std::optional<Clock::time_point> stalled_since;
     while (issued_ < queued_) {
         collect();
         std::unique_lock lock(mutex_);
@@ -90,12 +90,21 @@ void JobQueue::wait_for_room() {
             (held < share * max_held_jobs && staging_size_ < share * max_held_staging_size)) {
             return;
         }
-        if (in_callback() || RunningCallback::longest() > max_standstill) {
+        const uint64_t staged = staging_size_;
+        lock.unlock();
+        if (!Marker{shared_from_this(), issued + 1}.stalled()) {
+            stalled_since.reset();
+        } else if (!stalled_since) {
+            stalled_since = Clock::now();
+        }
+        if (in_callback() || RunningCallback::longest() > max_standstill ||
+            (stalled_since && Clock::now() - *stalled_since > max_standstill)) {
             fail(VNPU_ERROR_LIMIT_EXCEEDED,
                  "the stream is full: it holds {} jobs and {} bytes of their data behind a "
-                 "callback that has not returned",
-                 held, staging_size_);
+                 "callback that has not returned or a semaphore that is not signalled",
+                 held, staged);
         }
+        lock.lock();
         changed_.wait_for(lock, poll_between_checks, [&] { return issued_ > issued; });
     }
 }
@@ -128,9 +137,9 @@ void JobQueue::throttle() {
     }
 }
 
-void JobQueue::submit(const Job& job) {
+void JobQueue::submit(const Job& job, const std::vector<Marker>& waits) {
     std::vector<hal::Fence> fences;
-    for (const Marker& wait : job.waits) {
+    for (const Marker& wait : waits) {
         if (!has_fences_) {
             wait.wait();
         } else if (std::optional<hal::Fence> pending = wait.fence()) {
@@ -157,63 +166,66 @@ void JobQueue::issue_held_jobs() {
         }
         const uint64_t point = issued_ + 1;
         std::optional<Error> error = refusal_ ? std::optional(refusal_->value) : std::nullopt;
+        Prerequisites needed;
         {
             const Job job = std::move(held_.front());
             held_.pop_front();
             lock.unlock();
 
-            if (job.callback) {
-                run_callback(job, point);
-            }
             try {
-                if (!error) {
-                    submit(job);
+                needed = hold_.wait(job.waits, error.has_value());
+                if (!error && !needed.cancellation) {
+                    submit(job, needed.waits);
                 }
             } catch (...) {
                 error = current_error();
             }
             // A point is reached only after what it waits for, even if its job never runs.
-            if (error) {
-                for (const Marker& wait : job.waits) {
+            if (error || needed.cancellation) {
+                for (const Marker& wait : needed.waits) {
                     wait.wait();
                 }
             }
         }
 
         lock.lock();
-        if (!error) {
+        for (Marker& wait : needed.waits) {
+            dependencies_.push_back({point, std::move(wait)});
+        }
+        if (!error && !needed.cancellation) {
             submitted_ = point;
         } else if (!refusal_) {
-            refusal_ = {point, *error};
+            refusal_ = {point, error ? *error : *needed.cancellation};
+            cancelled_ = !error;
         }
         issued_ = point;
+        watchers_.ring();
         changed_.notify_all();
     }
 }
 
-void JobQueue::run_callback(const Job& job, uint64_t point) {
-    wait(point - 1, forever);
-    std::optional<Error> error = failure(point - 1);
-    for (const Marker& dependency : job.waits) {
-        dependency.wait();
-        if (!error) {
-            error = dependency.failure();
+bool JobQueue::finish_unless_stalled() {
+    const Marker last{shared_from_this(), queued_};
+    while (!last.issued()) {
+        if (last.stalled()) {
+            wait(issued_, forever);
+            return false;
         }
+        std::unique_lock lock(mutex_);
+        changed_.wait_for(lock, poll_between_checks, [&] { return issued_ >= last.point; });
     }
-    if (!error && faulted()) {
-        error = context_->failure();
-    }
-    if (!error) {
-        error = conclude(point - 1);
-    }
-    flush_output();
-    const RunningCallback running;
-    job.callback(error ? vnpu_set_last_error(error->status(), error->what()) : VNPU_SUCCESS,
-                 job.user_data);
+    return last.wait();
+}
+
+void JobQueue::finish_or_cancel() {
+    // What the queue has issued may be what ends a stall, by way of a callback.
+    finish_unless_stalled();
+    hold_.cancel_stalls();
+    wait(queued_, forever);
 }
 
 void JobQueue::close() {
-    wait(queued_, forever);
+    finish_or_cancel();
     {
         const std::lock_guard lock(mutex_);
         closing_ = true;
@@ -255,6 +267,11 @@ uint64_t JobQueue::backlog() {
 bool JobQueue::faulted() {
     const std::lock_guard lock(mutex_);
     return queue_ ? queue_->first_failed() != 0 : fault_.has_value();
+}
+
+bool JobQueue::refuses_jobs() {
+    const std::lock_guard lock(mutex_);
+    return refusal_.has_value();
 }
 
 void JobQueue::collect() {
@@ -370,6 +387,12 @@ std::optional<Error> JobQueue::failure(uint64_t point) {
     return std::nullopt;
 }
 
+std::optional<Error> JobQueue::failure_for_callback(uint64_t point) {
+    std::optional<Error> error = failure(point);
+    // The queue is open, because closing it waits for its callbacks.
+    return !error && faulted() ? context_->failure() : error;
+}
+
 void JobQueue::flush_output() {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<Context> context = context_;
@@ -390,6 +413,41 @@ std::optional<hal::Fence> JobQueue::fence(uint64_t point) {
         return std::nullopt;
     }
     return hal::Fence{queue_, std::min(point, submitted_)};
+}
+
+std::optional<Prerequisites> JobQueue::prerequisites(uint64_t point) {
+    const std::lock_guard lock(mutex_);
+    if (issued_ < point) {
+        return std::nullopt;
+    }
+    Prerequisites result{{{shared_from_this(), point}}};
+    if (cancelled_ && refusal_->point <= point) {
+        result.cancellation = refusal_->value;
+    }
+    return result;
+}
+
+Marker JobQueue::watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) {
+    const std::lock_guard lock(mutex_);
+    if (issued_ < point) {
+        watchers_.add(alarm);
+    }
+    return {};
+}
+
+bool JobQueue::stalled(uint64_t point, StallSearch& search) {
+    std::unique_lock lock(mutex_);
+    if (issued_ >= point) {
+        return false;
+    }
+    // Either its answer was yes, or it is part of a circle of waits.
+    if (std::ranges::find(search.visited, this) != search.visited.end()) {
+        return true;
+    }
+    search.visited.push_back(this);
+    const Marker wait = hold_.current();
+    lock.unlock();
+    return wait.timeline && wait.timeline->stalled(wait.point, search);
 }
 
 }  // namespace vnpu::runtime

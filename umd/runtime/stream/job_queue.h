@@ -2,8 +2,9 @@
 // A stream's jobs, from queued to complete.
 //
 // The driver accepts a job only if all that it waits for is already submitted, so that its fence
-// signals in finite time. A job behind a host callback, on this stream or another, is therefore
-// held back here, and a thread submits it later. Every other job is submitted by its caller.
+// signals in finite time. A job that waits for the host to signal a semaphore, however
+// indirectly, is therefore held back here, and a thread submits it later. Every other job is
+// submitted by its caller.
 #pragma once
 
 #include <atomic>
@@ -13,6 +14,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/stream/hold.h"
 #include "runtime/stream/stream_checks.h"
 #include "runtime/stream/timeline.h"
 #include "vnpu/runtime/context.h"
@@ -27,8 +29,7 @@ struct Job {
     uint64_t size = 0;
     bool timed = false;  // it is traced, and wants the driver's time
     std::vector<Marker> waits;
-    vnpu_stream_callback callback = nullptr;  // runs before the commands
-    void* user_data = nullptr;
+    bool despite_failure = false;  // it takes its place even in a queue that has failed
 };
 
 // What must live until a job is complete.
@@ -46,12 +47,18 @@ public:
     void enqueue(const Job& job, Retained retained);
     void retain_until_idle(Retained retained);
 
-    // Bounds the work behind a callback. Hold no lock that the callback may need to queue work.
+    // Bounds the work that is held. Hold no lock that a callback may need to queue work.
     void wait_for_room();
 
     void add_check(const vnpu_stream_check& check);
 
-    // Waits for all jobs, then frees the driver's queue. Markers stay valid. Enqueue no more.
+    // Waits until the jobs so far are complete, or stalled behind complete ones. False if stalled.
+    bool finish_unless_stalled();
+
+    // Waits for the jobs so far. From now on a job that stalls is cancelled.
+    void finish_or_cancel();
+
+    // The same, and then it frees the driver's queue. Markers stay valid. Enqueue no more.
     void close();
 
     uint64_t last_point() const { return queued_; }
@@ -61,16 +68,23 @@ public:
     // Whether the context has ended, as far as this queue shows.
     bool faulted();
 
+    // Whether a job was cancelled or refused by the driver, and so no later one runs.
+    bool refuses_jobs();
+
     // Drops what complete jobs retained.
     void collect();
 
     bool reached(uint64_t point) override;
     bool wait(uint64_t point, Clock::time_point deadline) override;
     std::optional<Error> failure(uint64_t point) override;
+    std::optional<Error> failure_for_callback(uint64_t point) override;
     std::optional<Error> conclude(uint64_t point) override;
     void flush_output() override;
     bool issued(uint64_t point) override;
     std::optional<hal::Fence> fence(uint64_t point) override;
+    std::optional<Prerequisites> prerequisites(uint64_t point) override;
+    Marker watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) override;
+    bool stalled(uint64_t point, StallSearch& search) override;
 
 private:
     template <typename T>
@@ -83,22 +97,23 @@ private:
     bool poll(hal::Queue& queue, uint64_t point, Clock::time_point deadline) const;
     void throttle();
     void inherit_failures(uint64_t point);
-    void submit(const Job& job);
+    void submit(const Job& job, const std::vector<Marker>& waits);
     void issue_held_jobs();
-    void run_callback(const Job& job, uint64_t point);
 
     const bool has_fences_;
     const vnpu_wait_mode wait_mode_;
     StreamChecks checks_;
+    Hold hold_;
 
     std::mutex mutex_;
     std::condition_variable changed_;
     std::shared_ptr<Context> context_;   // null once closed
     std::shared_ptr<hal::Queue> queue_;  // likewise
     std::thread issuer_;
+    Watchers watchers_;  // of issued_
     bool closing_ = false;
 
-    // completed_ <= issued_ <= queued_. Jobs in (submitted_, issued_] were refused by the driver.
+    // completed_ <= issued_ <= queued_. Jobs in (submitted_, issued_] never ran.
     std::atomic<uint64_t> queued_ = 0;
     std::atomic<uint64_t> issued_ = 0;
     std::atomic<uint64_t> completed_ = 0;
@@ -112,6 +127,7 @@ private:
     // The first failure of each origin. It applies to every later point.
     std::optional<AtPoint<Error>> fault_;  // set on closing; until then the queue is asked
     std::optional<AtPoint<Error>> refusal_;
+    bool cancelled_ = false;  // the refusal came from a semaphore, not from the driver
     std::optional<AtPoint<Error>> inherited_;
 };
 

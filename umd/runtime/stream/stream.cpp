@@ -5,6 +5,7 @@
 
 #include "runtime/handles.h"
 #include "runtime/memory/reclaim.h"
+#include "runtime/stream/semaphore.h"
 #include "runtime/trace/tracer.h"
 
 namespace vnpu::runtime {
@@ -163,20 +164,24 @@ void QueueStream::wait_for(const Marker& marker) {
         return;
     }
     const auto lock = lock_open();
-    for (Marker& wait : waits_) {
-        if (wait.timeline == marker.timeline) {
-            wait.point = std::max(wait.point, marker.point);
-            return;
-        }
-    }
-    waits_.push_back(marker);
+    keep_latest(waits_, marker);
     has_waits_ = true;
 }
 
+// A callback is how its caller learns of a failure, so none is turned away.
 void QueueStream::add_callback(vnpu_stream_callback callback, void* user_data) {
     jobs_->wait_for_room();
     const auto lock = lock_open();
-    enqueue_locked({.callback = callback, .user_data = user_data}, {});
+    const Marker before =
+        waits_.empty() ? last_job() : enqueue_locked({.despite_failure = true}, {});
+    const auto returned = std::make_shared<Semaphore>(Semaphore::Signaller::runtime, 0);
+    jobs_->enqueue({.waits = {{returned, 1}}, .despite_failure = true}, {});
+    try {
+        callbacks_.add(before.point, callback, user_data, [returned] { returned->signal(1); });
+    } catch (...) {
+        returned->signal(1);
+        throw;
+    }
 }
 
 Marker QueueStream::mark() {
@@ -187,7 +192,7 @@ Marker QueueStream::mark() {
                 enqueue_locked({}, {});
             }
         } catch (const Error&) {
-            if (!jobs_->faulted()) {
+            if (!jobs_->faulted() && !jobs_->refuses_jobs()) {
                 throw;
             }
         }

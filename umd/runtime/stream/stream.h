@@ -8,6 +8,7 @@
 
 #include "runtime/kernel/push_constants.h"
 #include "runtime/memory/block_cache.h"
+#include "runtime/stream/callbacks.h"
 #include "runtime/stream/commands.h"
 #include "runtime/stream/job_queue.h"
 #include "runtime/trace/steps.h"
@@ -94,7 +95,7 @@ public:
 
     Marker last_job() const { return {jobs_, jobs_->last_point()}; }
 
-    // Waits for the work, and refuses any more.
+    // Waits for the work, cancels what is stalled, and refuses any more.
     void close();
 
 private:
@@ -107,6 +108,7 @@ private:
 
     const vnpu_stream_priority priority_;
     const std::shared_ptr<JobQueue> jobs_;
+    Callbacks callbacks_{jobs_};
     Handle handle_ = nullptr;
     std::once_flag close_once_;
 

@@ -4,12 +4,16 @@
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "runtime/threads.h"
 
 namespace vnpu::runtime {
 namespace {
+
+// A wait in the driver cannot hear an alarm, so it is cut into pieces this long.
+constexpr std::chrono::milliseconds longest_deaf_wait{20};
 
 class ImportedTimeline final : public Timeline {
 public:
@@ -64,6 +68,33 @@ posix::UniqueFd own_descriptor(int fd) {
 
 }  // namespace
 
+std::optional<Prerequisites> Timeline::prerequisites(uint64_t point) {
+    return Prerequisites{{{shared_from_this(), point}}};
+}
+
+Marker Timeline::watch(uint64_t /*point*/, const std::shared_ptr<Alarm>& /*alarm*/) {
+    return {};
+}
+
+bool Marker::await(const std::function<bool()>& done, const std::shared_ptr<Alarm>& alarm,
+                   Clock::time_point deadline) const {
+    if (done()) {
+        return true;
+    }
+    do {
+        const Marker running = timeline->watch(point, alarm);
+        if (done()) {
+            return true;
+        }
+        if (running.timeline) {
+            running.wait(std::min(deadline, Clock::now() + longest_deaf_wait));
+        } else {
+            alarm->sleep(deadline);
+        }
+    } while (Clock::now() < deadline);
+    return done();
+}
+
 bool Marker::finish(uint64_t timeout_ns) const {
     if (timeout_ns != 0) {
         refuse_wait_in_callback();
@@ -109,6 +140,36 @@ posix::UniqueFd Marker::poll_fd(bool has_fences) const {
         }).detach();
     }
     return result;
+}
+
+void Prerequisites::add(Prerequisites more) {
+    for (const Marker& wait : more.waits) {
+        keep_latest(waits, wait);
+    }
+    if (!cancellation) {
+        cancellation = std::move(more.cancellation);
+    }
+}
+
+std::optional<Prerequisites> prerequisites_of(const std::vector<Marker>& markers) {
+    Prerequisites all;
+    for (const Marker& marker : markers) {
+        std::optional<Prerequisites> one = marker.timeline->prerequisites(marker.point);
+        if (!one) {
+            return std::nullopt;
+        }
+        all.add(std::move(*one));
+    }
+    return all;
+}
+
+void keep_latest(std::vector<Marker>& markers, const Marker& marker) {
+    const auto same = std::ranges::find(markers, marker.timeline, &Marker::timeline);
+    if (same == markers.end()) {
+        markers.push_back(marker);
+    } else {
+        same->point = std::max(same->point, marker.point);
+    }
 }
 
 Marker failed_marker(const Error& error) {

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: MIT
-// Points in time that the caller, or other work, can wait for.
+// The one thing that is waited for: a point on a timeline. A stream's jobs are a timeline and so is
+// a semaphore. An event holds a point. A callback waits for one, and a stream's then signals
+// another.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "hal/queue.h"
 #include "runtime/error.h"
+#include "runtime/stream/alarm.h"
 
 namespace vnpu::runtime {
 
@@ -14,9 +19,19 @@ using hal::Clock;
 
 inline constexpr Clock::time_point forever = Clock::time_point::max();
 
+class Timeline;
+struct Marker;
+struct Prerequisites;
+
+// The state of one question to Timeline::stalled().
+struct StallSearch {
+    bool for_good = false;  // ask whether not even a signal can help
+    std::vector<const Timeline*> visited;
+};
+
 // Points count from 1 and are reached in order. Thread-safe; no method calls another timeline with
 // a lock held.
-class Timeline {
+class Timeline : public std::enable_shared_from_this<Timeline> {
 public:
     virtual ~Timeline() = default;
 
@@ -29,17 +44,31 @@ public:
     // For a point that is reached: why its work, or work that it depended on, failed.
     virtual std::optional<Error> failure(uint64_t point) = 0;
 
+    // The same, but a callback also learns that the timeline's context has ended since.
+    virtual std::optional<Error> failure_for_callback(uint64_t point) { return failure(point); }
+
     // For a point that is reached: drops what its work retained, and gives a failure of its checks.
     virtual std::optional<Error> conclude(uint64_t /*point*/) { return std::nullopt; }
 
     // Prints what its kernels have printed so far.
     virtual void flush_output() {}
 
-    // Whether the point is past every host callback and known to the driver.
+    // Whether the point needs nothing more of the host, and so is reached in finite time.
     virtual bool issued(uint64_t point) = 0;
 
     // Waits until it is issued. Gives nothing if it is also reached.
     virtual std::optional<hal::Fence> fence(uint64_t point) = 0;
+
+    // What a job that waits for the point needs to go to the driver. Nothing until that is known.
+    virtual std::optional<Prerequisites> prerequisites(uint64_t point);
+
+    // Rings the alarm at the next thing that the host does towards the point. The result, if any,
+    // is issued work whose end brings the point nearer and rings nothing.
+    virtual Marker watch(uint64_t point, const std::shared_ptr<Alarm>& alarm);
+
+    // Whether the point waits, however indirectly, for a signal that is yet to be given or queued.
+    // It may say no while a queue's thread has not come to that wait.
+    virtual bool stalled(uint64_t /*point*/, StallSearch& /*search*/) { return false; }
 };
 
 // A point on a timeline. The empty marker was reached long ago.
@@ -59,6 +88,15 @@ struct Marker {
         return timeline ? timeline->fence(point) : std::nullopt;
     }
 
+    bool stalled(StallSearch search = {}) const {
+        return timeline && timeline->stalled(point, search);
+    }
+
+    // Sleeps until `done`, which it asks whenever the point comes nearer or the alarm rings. False
+    // at the deadline.
+    bool await(const std::function<bool()>& done, const std::shared_ptr<Alarm>& alarm,
+               Clock::time_point deadline = forever) const;
+
     // Waits on the caller's behalf, and throws the work's failure. False at the time-out.
     bool finish(uint64_t timeout_ns = VNPU_WAIT_FOREVER) const;
 
@@ -68,6 +106,18 @@ struct Marker {
     // A descriptor that becomes readable once the point is reached.
     posix::UniqueFd poll_fd(bool has_fences) const;
 };
+
+struct Prerequisites {
+    void add(Prerequisites more);
+
+    std::vector<Marker> waits;          // all issued
+    std::optional<Error> cancellation;  // why the job must not run
+};
+
+std::optional<Prerequisites> prerequisites_of(const std::vector<Marker>& markers);
+
+// Adds a marker to a list that has one for each timeline.
+void keep_latest(std::vector<Marker>& markers, const Marker& marker);
 
 Marker failed_marker(const Error& error);
 
