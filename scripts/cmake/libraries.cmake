@@ -37,6 +37,7 @@ function(vnpu_public_library target)
     vnpu_find_libraries_in($ORIGIN ${target})
     # LINKER: would split the path at a comma.
     target_link_options(${target} PRIVATE "SHELL:-Xlinker \"--version-script=${exports}\"")
+    target_link_options(${target} PRIVATE LINKER:--no-undefined-version)
     # A sanitizer's own symbols come from the program.
     if(NOT VNPU_SANITIZE)
         target_link_options(${target} PRIVATE LINKER:--no-undefined)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from devkit import abi, abi_numbers, build, cache, host, kmod
+from devkit import abi, build, cache, host, kmod
 from devkit.process import Command, Error, attempt, say
 from devkit.setup import apt, kernel, onnxruntime_headers, packages, qemu
 from devkit.tidy import Tidy
@@ -74,15 +74,8 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
 
 
 def _abi_checks(files: list[Path]) -> Iterator[Check]:
-    libraries = [
-        library for library in abi.LIBRARIES if any(_under(path, library.sources) for path in files)
-    ]
-    if libraries:
-        abi.build_libraries(libraries)
-    for library in libraries:
-        yield f"abidiff lib{library.name}", functools.partial(abi.differences, library)
-    if any(_under(path, ("include",)) for path in files):
-        yield "public numbers", abi_numbers.differences
+    if any(abi.is_input(path) for path in files):
+        yield "the ABI", abi.check
 
 
 def _checkpatch(headers: Path) -> Path:

@@ -59,7 +59,6 @@ def to_test() -> list[str]:
     sanitizers = [f"{host.llvm('libclang-rt')}-dev"] if host.debian_release() == "trixie" else []
     return [
         *to_run(),
-        "abigail-tools",
         "bash-completion",
         "gdb-multiarch",
         "libonnx-testdata",
@@ -70,7 +69,7 @@ def to_test() -> list[str]:
 
 def to_lint() -> list[str]:
     llvm = [host.llvm("clang-format"), host.llvm("clang-tidy")]
-    return [*llvm, "abigail-tools", "perl", "shellcheck", "sparse"]
+    return [*llvm, "perl", "shellcheck", "sparse"]
 
 
 def to_package() -> list[str]:
