@@ -27,7 +27,11 @@ void Semaphore::signal(uint64_t value, Marker after) {
     } else {
         highest_ = std::max(highest_, value);
     }
+    // They are woken without the lock, which is the first thing that they need.
+    Watchers watchers = std::exchange(watchers_, {});
     settle_locked();
+    lock.unlock();
+    watchers.ring();
 }
 
 void Semaphore::fail(const Error& error) {
