@@ -6,14 +6,16 @@ checkout takes a copy of the program that matches its own. The device core is no
 copy loads the libvnpu-device.so beside it.
 """
 
+import json
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
 
 from devkit import cache, host
-from devkit.process import Error, output, run_logged
-from devkit.setup import archive, qemu_fixes
+from devkit.process import Error, attempt, output, run_logged
+from devkit.setup import archive
 
 SERIES = "10.0"
 
@@ -37,12 +39,9 @@ _OPTIONS = (
     "--enable-tcg",
     "--enable-virtfs",
 )
-# The lines that make hw/vnpu part of QEMU's build: file, the line before, the new line.
-_HOOKS = (
-    ("hw/Kconfig", "source vfio/Kconfig", "source vnpu/Kconfig"),
-    ("hw/meson.build", "subdir('vfio')", "subdir('vnpu')"),
-    ("meson.build", "    'hw/vfio',", "    'hw/vnpu',"),
-)
+_PATCHES = sorted((host.ROOT / "qemu-device/pci/patches").glob("*.patch"))
+# A source that is compiled with -pthread, and one that is not.
+_TYPICAL_SOURCES = ("util/qemu-option.c", "hw/pci/pci.c")
 
 
 def _own_source() -> Path | None:
@@ -57,6 +56,16 @@ def _own_source() -> Path | None:
     return source
 
 
+def apply_patch(patch: Path, tree: Path, fuzz: int = 0) -> None:
+    # Unless forced, patch offers to take back a change that the tree already has.
+    result = attempt(["patch", "-p1", "--force", f"--fuzz={fuzz}", "-i", patch], cwd=tree)
+    if result.returncode:
+        raise Error(
+            f"{patch} does not apply to this QEMU; mend it, or remove it if QEMU has the change:\n"
+            + (result.stdout + result.stderr).rstrip()
+        )
+
+
 def _fetch(folder: Path) -> None:
     own = _own_source()
     if own:
@@ -68,14 +77,10 @@ def _fetch(folder: Path) -> None:
     else:
         with archive.opened(f"the source of QEMU {SERIES}", _OTHERWISE) as debian:
             debian.unpack_source("qemu", folder)
-        for patch in _DEBIAN_PATCHES:
-            output(["patch", "-p1", "-i", f"debian/patches/{patch}"], cwd=folder)
-    for name, before, new in _HOOKS:
-        text = (folder / name).read_text()
-        if f"\n{before}\n" not in text:
-            raise Error(f"cannot add the device to QEMU: {name} has no line {before.strip()!r}")
-        (folder / name).write_text(text.replace(f"\n{before}\n", f"\n{before}\n{new}\n", 1))
-    qemu_fixes.apply(folder)
+        for name in _DEBIAN_PATCHES:
+            apply_patch(folder / "debian/patches" / name, folder, fuzz=2)
+    for patch in _PATCHES:
+        apply_patch(patch, folder)
     architecture = host.architecture()
     devices = "".join(f"CONFIG_{name}=y\n" for name in architecture.qemu_devices + _DEVICES)
     (folder / f"configs/devices/{architecture.qemu}-softmmu/vnpu.mak").write_text(devices)
@@ -86,7 +91,7 @@ def _tree_name() -> str:
     origin = (own, (own / "VERSION").read_text()) if own else "debian"
     architecture = host.architecture()
     choices = (architecture.qemu, architecture.qemu_devices, architecture.qemu_options)
-    changes = (_DEVICES, _OPTIONS, _HOOKS, qemu_fixes.ALL)
+    changes = (_DEVICES, _OPTIONS, [patch.read_bytes() for patch in _PATCHES])
     key = cache.digest(origin, host.debian_release(), choices, changes)
     return f"qemu-{SERIES}-{key}"
 
@@ -114,10 +119,31 @@ def _shell_files() -> dict[str, bytes]:
         *(host.ROOT / "qemu-device/pci").iterdir(),
         host.ROOT / "qemu-device/core/vnpu_device.h",
     ]
-    files = {path.name: path.read_bytes() for path in paths if not path.name.startswith(".")}
+    files = {
+        path.name: path.read_bytes()
+        for path in paths
+        if path.is_file() and not path.name.startswith(".")
+    }
     for name in ("injection.h", "registers.h", "types.h"):
         files[f"vnpu/hw/{name}"] = (host.ROOT / "include/vnpu/hw" / name).read_bytes()
     return dict(sorted(files.items()))
+
+
+def _precompile_osdep(build: Path, environment: dict[str, str]) -> None:
+    """Every source starts with this header, which is half of the work for most of them.
+
+    GCC looks in the build folder first, and takes the version that fits its options, if any.
+    """
+    header = source() / "include/qemu/osdep.h"
+    versions = build / "qemu/osdep.h.gch"
+    versions.mkdir(parents=True)
+    (build / "qemu/osdep.h").symlink_to(header)
+    output(["ninja", "config-poison.h"], cwd=build, env=environment)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["file"].removeprefix("../src/") in _TYPICAL_SOURCES:
+            command = shlex.split(entry["command"].partition(" -MD ")[0])
+            result = versions / Path(entry["file"]).stem
+            output([*command, "-xc-header", header, "-o", result], cwd=build)
 
 
 def _link(files: dict[str, bytes], destination: Path) -> None:
@@ -136,6 +162,7 @@ def _link(files: dict[str, bytes], destination: Path) -> None:
             *_OPTIONS,
         ]
         run_logged("configuring QEMU", command, folder, environment)
+        _precompile_osdep(folder, environment)
 
     with cache.locked(tree):
         library = "libvnpu-device.so"
