@@ -5,6 +5,7 @@ project(vnpu VERSION 0.1.0 LANGUAGES C CXX)
 option(VNPU_BUILD_TESTS "Configure the tests, which need Catch2 3" ON)
 
 include(scripts/cmake/settings.cmake)
+include(scripts/cmake/layout.cmake)
 include(scripts/cmake/kernels.cmake)
 include(scripts/cmake/libraries.cmake)
 
@@ -18,6 +19,7 @@ add_subdirectory(scripts/guest)
 include(scripts/cmake/install.cmake)
 
 if(VNPU_BUILD_TESTS)
+    enable_testing()
     add_subdirectory(tests EXCLUDE_FROM_ALL)
 endif()
 

@@ -3,7 +3,7 @@
 
 export JOBS KDIR KERNEL ONNXRUNTIME_DIR QEMU_SRC VNPU_CACHE
 export FILTER VM_OPTIONS
-export DESTDIR PREFIX
+export DESTDIR LIBDIR PREFIX
 
 DEV := scripts/dev
 
@@ -17,7 +17,7 @@ all: ## build everything but the tests; programs land in build/bin
 run: ## boot the VM and classify Fashion-MNIST's test set on the NPU
 	@$(DEV) run
 
-install: ## install the SDK, vnpu-vm and QEMU [PREFIX=/usr/local] [DESTDIR=dir]
+install: ## install the SDK, vnpu-vm and QEMU [PREFIX=/usr/local] [LIBDIR=lib] [DESTDIR=dir]
 	@$(DEV) install
 
 uninstall: ## remove what `make install` put there [PREFIX=/usr/local]

@@ -7,16 +7,17 @@ import signal
 import sys
 from pathlib import Path
 
-from devkit import abi, build, coverage, deb, fuzz, host, install, lint, suite
+from devkit import abi, build, coverage, deb, fuzz, host, install, lint
 from devkit.process import Error, run, say
 from devkit.setup import apt, debug_kernel, packages
+from devkit.testing import suite
 
 _VM = str(host.ROOT / "scripts/vnpu-vm")
 
 
 def run_sample() -> None:
     apt.install(packages.to_build() + packages.to_run())
-    build.everything()
+    build.programs()
     say("booting")
     os.chdir(host.ROOT)
     os.execv(_VM, [_VM, "--", "vnpu-fashion-mnist", "samples/models/fashion-mnist.onnx"])
@@ -44,15 +45,18 @@ def parser() -> argparse.ArgumentParser:
     verbs = top.add_subparsers(dest="verb", required=True)
     for verb in ("build", "vm", "kmod", "debug-kernel", "other-kernels", "run", "abi-baseline"):
         verbs.add_parser(verb)
-    for verb in ("install", "uninstall", "deb", "test-packages"):
+    for verb in ("install", "uninstall", "deb", "test-packages", "setup", "catch2", "vm-parts"):
         verbs.add_parser(verb)
-    verbs.add_parser("stage").add_argument("folder", type=Path)
+    stage = verbs.add_parser("stage")
+    stage.add_argument("folder", type=Path)
+    stage.add_argument("libdir")
     verbs.add_parser("targets").add_argument("names", nargs="+")
     verbs.add_parser("python").add_argument("environment")
     verbs.add_parser("lint").add_argument("paths", nargs="*")
     test = verbs.add_parser("test")
     test.add_argument("runs", nargs="*", help="parts of the names of the runs to make")
     test.add_argument("--list", action="store_true", help="name the runs and stop")
+    test.add_argument("--build", action="store_true", help="build what they need and stop")
     verbs.add_parser("coverage").add_argument("runs", nargs="*")
     fuzzing = verbs.add_parser("fuzz")
     fuzzing.add_argument("targets", nargs="*")
@@ -66,7 +70,15 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             build.everything()
         case "vm":
             build.machine()
+        case "vm-parts":
+            build.machine_parts()
+            install.gather_machine()
+        case "setup":
+            apt.install(packages.for_continuous_integration())
+        case "catch2":
+            print(packages.catch2_prefix() or "")
         case "kmod":
+            apt.install(packages.to_build())
             build.driver()
         case "debug-kernel":
             apt.install(packages.to_build())
@@ -76,7 +88,7 @@ def dispatch(chosen: argparse.Namespace) -> bool:
         case "run":
             run_sample()
         case "stage":
-            install.stage(chosen.folder)
+            install.stage(chosen.folder, chosen.libdir)
         case "install":
             install.install()
         case "uninstall":
@@ -101,6 +113,8 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             return lint.check(chosen.paths)
         case "test" if chosen.list:
             suite.list_runs()
+        case "test" if chosen.build:
+            suite.build_runs(chosen.runs)
         case "test":
             return suite.test(chosen.runs)
     return True

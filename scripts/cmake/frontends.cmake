@@ -3,8 +3,6 @@
 
 include_guard(GLOBAL)
 
-find_program(VNPU_SCRIPT_PYTHON python3 HINTS /usr/bin REQUIRED DOC "Runs the build's scripts")
-
 # vnpu_add_frontend(<target> OBJECT|STATIC|SHARED|MODULE SOURCES <file>... [LIBRARIES <target>...])
 #
 # Adds a library of the front end in the current folder. A source of it fails to compile if it

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Installs all that CMake builds or that is copied from the tree, but for the libraries, which have
-# their rules beside them. scripts/devkit/install.py adds QEMU and the guest's kernel.
+# Installs all but the libraries and the front ends, which have their rules beside them.
 
 # Lists the programs that a folder and those below it build into bin/.
 function(vnpu_programs_in folder result)
@@ -23,49 +22,61 @@ function(vnpu_programs_in folder result)
     set(${result} ${programs} PARENT_SCOPE)
 endfunction()
 
-function(vnpu_install_link link target)
-    set(draft ${PROJECT_BINARY_DIR}/links/${link})
-    cmake_path(GET draft PARENT_PATH draft_folder)
-    file(MAKE_DIRECTORY ${draft_folder})
-    file(CREATE_LINK ${target} ${draft} SYMBOLIC)
-    cmake_path(GET link PARENT_PATH folder)
+function(vnpu_install_link folder name target)
+    vnpu_installed_path(path ${folder} ${target})
+    set(draft ${PROJECT_BINARY_DIR}/links/${folder}/${name})
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links/${folder})
+    file(CREATE_LINK ${path} ${draft} SYMBOLIC)
     install(FILES ${draft} DESTINATION ${folder})
 endfunction()
+
+set(bin ${CMAKE_INSTALL_BINDIR})
+set(data ${CMAKE_INSTALL_DATADIR}/vnpu)
+set(private ${VNPU_INSTALL_PRIVATEDIR})
 
 # Programs. The CMake package names the compiler, so that goes with the libraries.
 vnpu_programs_in(${PROJECT_SOURCE_DIR} programs)
 vnpu_find_libraries_in($ORIGIN/../lib ${programs})
 add_custom_target(vnpu_programs DEPENDS ${programs})
 list(REMOVE_ITEM programs vnpu-cc)
-install(TARGETS ${programs})
+foreach(program IN LISTS programs)
+    vnpu_install_binary(${program} ${bin})
+endforeach()
 set_target_properties(vnpu-cc PROPERTIES EXPORT_NAME cc)
-install(TARGETS vnpu-cc EXPORT vnpu COMPONENT libraries)
+vnpu_install_binary(vnpu-cc ${bin} EXPORT vnpu COMPONENT libraries)
 
-set(completions share/bash-completion/completions)
-install(FILES scripts/packaging/completion.sh DESTINATION share/vnpu)
+install(FILES scripts/packaging/completion.sh DESTINATION ${data})
 foreach(program IN LISTS programs ITEMS vnpu-cc vnpu-coredump vnpu-vm)
-    vnpu_install_link(${completions}/${program} ../../vnpu/completion.sh)
+    vnpu_install_link(${CMAKE_INSTALL_DATADIR}/bash-completion/completions ${program}
+                      ${data}/completion.sh)
 endforeach()
 
-# The virtual machine. lib/vnpu stands in for both the checkout and its build folder, which also
-# keeps our QEMU's ROMs apart from those of the system's.
-install(TARGETS vnpu_device DESTINATION lib/vnpu/lib)
-install(TARGETS vnpu-guest-agent DESTINATION lib/vnpu/libexec)
-install(PROGRAMS scripts/vnpu-coredump scripts/vnpu-vm DESTINATION lib/vnpu/scripts)
-install(FILES scripts/guest/init DESTINATION lib/vnpu/scripts/guest)
+# The virtual machine. The private folder stands in for both the checkout and its build folder.
+install(TARGETS vnpu_device DESTINATION ${private}/lib)
+# QEMU, the guest's kernel and the driver, if the target vnpu_vm has been built.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/machine/ DESTINATION ${private} OPTIONAL
+        PATTERN qemu-system-vnpu PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ
+                                             GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(PROGRAMS scripts/vnpu-coredump scripts/vnpu-vm DESTINATION ${private}/scripts)
+install(FILES scripts/guest/init DESTINATION ${private}/scripts/guest)
 install(FILES scripts/devkit/__init__.py scripts/devkit/cache.py scripts/devkit/host.py
               scripts/devkit/process.py
-        DESTINATION lib/vnpu/scripts/devkit)
-install(DIRECTORY scripts/devkit/vm DESTINATION lib/vnpu/scripts/devkit PATTERN __pycache__ EXCLUDE)
-install(FILES include/vnpu/hw/fault.h DESTINATION lib/vnpu/include/vnpu/hw)
-install(FILES ${PROJECT_BINARY_DIR}/firmware/firmware.elf DESTINATION lib/vnpu/firmware)
-file(CONFIGURE OUTPUT VERSION CONTENT "${PROJECT_VERSION}\n")
-install(FILES ${PROJECT_BINARY_DIR}/VERSION DESTINATION lib/vnpu)
-vnpu_install_link(bin/qemu-system-vnpu ../lib/vnpu/libexec/qemu-system-vnpu)
-vnpu_install_link(bin/vnpu-coredump ../lib/vnpu/scripts/vnpu-coredump)
-vnpu_install_link(bin/vnpu-vm ../lib/vnpu/scripts/vnpu-vm)
+        DESTINATION ${private}/scripts/devkit)
+install(DIRECTORY scripts/devkit/vm DESTINATION ${private}/scripts/devkit
+        PATTERN __pycache__ EXCLUDE)
+install(FILES include/vnpu/hw/fault.h DESTINATION ${private}/include/vnpu/hw)
+install(FILES ${PROJECT_BINARY_DIR}/firmware/firmware.elf DESTINATION ${private}/firmware)
+vnpu_installed_path(to_prefix ${private} .)
+vnpu_installed_path(to_programs ${private} ${bin})
+file(CONFIGURE OUTPUT installation.json CONTENT [[
+{"version": "@PROJECT_VERSION@", "prefix": "@to_prefix@", "programs": "@to_programs@"}
+]] @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/installation.json DESTINATION ${private})
+vnpu_install_link(${bin} qemu-system-vnpu ${private}/libexec/qemu-system-vnpu)
+vnpu_install_link(${bin} vnpu-coredump ${private}/scripts/vnpu-coredump)
+vnpu_install_link(${bin} vnpu-vm ${private}/scripts/vnpu-vm)
 
-# What a guest with a kernel of its own needs.
+# What a guest with a kernel of its own needs. Linux, udev and DKMS look in these places only.
 install(FILES ${PROJECT_BINARY_DIR}/firmware/vnpu/vnpu.bin DESTINATION lib/firmware/vnpu)
 install(FILES scripts/packaging/70-vnpu.rules DESTINATION lib/udev/rules.d)
 set(driver_source src/vnpu-${PROJECT_VERSION})
@@ -75,10 +86,10 @@ install(DIRECTORY kmod DESTINATION ${driver_source}
         FILES_MATCHING REGEX "/(Kbuild|Kconfig|[^./]+\\.[ch])$")
 install(DIRECTORY include/uapi DESTINATION ${driver_source}/include)
 install(DIRECTORY include/vnpu/hw DESTINATION ${driver_source}/include/vnpu)
-install(FILES include/uapi/drm/vnpu_accel.h DESTINATION include/drm)
+install(FILES include/uapi/drm/vnpu_accel.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/drm)
 
-install(FILES samples/models/fashion-mnist.onnx DESTINATION share/vnpu/models)
-install(DIRECTORY samples/standalone DESTINATION share/vnpu/samples)
-install(FILES LICENSE README.md DESTINATION share/doc/vnpu)
-install(DIRECTORY Documentation DESTINATION share/doc/vnpu)
-install(FILES samples/models/README.md DESTINATION share/doc/vnpu/samples/models)
+install(FILES samples/models/fashion-mnist.onnx DESTINATION ${data}/models)
+install(DIRECTORY samples/standalone DESTINATION ${data}/samples)
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY Documentation TYPE DOC)
+install(FILES samples/models/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/samples/models)

@@ -3,9 +3,6 @@
 # find_package(vnpu).
 
 include(CMakePackageConfigHelpers)
-# Programs and scripts find their files by one layout, the same as the build folder's.
-set(CMAKE_INSTALL_LIBDIR lib)
-include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/vnpu)
 install(TARGETS vnpu_headers EXPORT vnpu COMPONENT libraries
@@ -42,10 +39,10 @@ function(vnpu_public_library target)
     if(NOT VNPU_SANITIZE)
         target_link_options(${target} PRIVATE LINKER:--no-undefined)
     endif()
-    install(TARGETS ${target} EXPORT vnpu COMPONENT libraries)
+    vnpu_install_binary(${target} ${CMAKE_INSTALL_LIBDIR} EXPORT vnpu COMPONENT libraries)
 
-    # Relative to the file, so that the installed tree can be moved.
-    file(RELATIVE_PATH to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+    vnpu_installed_path(to_prefix ${CMAKE_INSTALL_LIBDIR}/pkgconfig .)
+    vnpu_installed_path(to_headers . ${CMAKE_INSTALL_INCLUDEDIR})
     list(JOIN arg_REQUIRES ", " requires)
     configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/library.pc.in ${name}.pc @ONLY)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc

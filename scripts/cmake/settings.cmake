@@ -32,12 +32,9 @@ if(VNPU_COVERAGE)
     add_link_options(-fprofile-instr-generate)
 endif()
 
-# The build folder is laid out as an installation is. CMake would otherwise pad the path with empty
-# entries, which make the loader search the current directory.
-function(vnpu_find_libraries_in path)
-    set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON)
-endfunction()
-
+find_program(VNPU_SCRIPT_PYTHON python3 HINTS /usr/bin REQUIRED DOC "Runs the build's scripts")
+set(VNPU_DEV ${CMAKE_COMMAND} -E env VNPU_BUILD_DIR=${PROJECT_BINARY_DIR}
+             ${VNPU_SCRIPT_PYTHON} ${PROJECT_SOURCE_DIR}/scripts/dev.py)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 

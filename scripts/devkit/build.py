@@ -1,33 +1,51 @@
 # SPDX-License-Identifier: MIT
 """Builds the tree: CMake's part, the driver, and the virtual machine around them."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from devkit import cache, host, kmod
-from devkit.process import output, run, say
+from devkit.process import Error, output, run, say
 from devkit.setup import apt, debug_kernel, kernel, onnxruntime_headers, packages, qemu
 from devkit.vm import parts
 
-# By the name of their folder in build/. The fuzzers share ASan's, so it has their counters.
-SANITIZERS = {"asan": "address,undefined,fuzzer-no-link", "tsan": "thread"}
+MAIN_PRESET = "coverage" if host.MEASURES_COVERAGE else "dev"
+_PRESETS = host.ROOT / "CMakePresets.json"
 _MACHINE_TARGETS = ("vnpu_device", "vnpu_firmware", "vnpu-guest-agent")
+# A new tree starts small, and grows when a command needs more.
+_LEAST = {"VNPU_BUILD_TESTS": "OFF", "VNPU_FRONTENDS": "onnx"}
 
 
-def configure(folder: Path = host.BUILD, *, with_tests: bool = False, sanitize: str = "") -> None:
-    apt.install(packages.to_build())
-    with cache.locked(folder / "ninja"):
-        _configure(folder, with_tests, sanitize)
+def folder_of(preset: str) -> Path:
+    return host.BUILD if preset == MAIN_PRESET else host.ROOT / "build" / preset
 
 
-def _configure(folder: Path, with_tests: bool, sanitize: str) -> None:
-    settings = {"VNPU_SANITIZE": sanitize, "VNPU_COVERAGE": str(host.MEASURES_COVERAGE)}
-    settings["ONNXRUNTIME_HEADERS"] = str(onnxruntime_headers.find() or "")
+def configure(
+    preset: str = MAIN_PRESET,
+    *,
+    with_tests: bool = False,
+    with_frontends: bool = False,
+    libdir: str | None = None,
+) -> None:
+    """Configures a tree from its preset, unless that has been done."""
+    if host.CHOSEN_BUILD:
+        return
+    wanted = packages.to_build()
+    settings = {"CMAKE_INSTALL_LIBDIR": libdir} if libdir else {}
     if with_tests:
         settings["VNPU_BUILD_TESTS"] = "ON"
-        if catch2 := packages.catch2_prefix():
-            settings["CMAKE_PREFIX_PATH"] = str(catch2)
+    if preset == MAIN_PRESET and (with_tests or with_frontends):
+        wanted += packages.for_frontends()
+        settings["VNPU_FRONTENDS"] = "all"
+        settings["ONNXRUNTIME_HEADERS"] = str(onnxruntime_headers.find() or "")
+    apt.install(wanted)
+    with cache.locked(folder_of(preset) / "ninja"):
+        _configure(preset, settings)
 
+
+def _configure(preset: str, settings: dict[str, str]) -> None:
+    folder = folder_of(preset)
     cmake_cache = folder / "CMakeCache.txt"
     lines = cmake_cache.read_text().splitlines() if cmake_cache.exists() else []
     current = {line.partition(":")[0]: line.partition("=")[2] for line in lines}
@@ -35,32 +53,37 @@ def _configure(folder: Path, with_tests: bool, sanitize: str) -> None:
         # Ninja would go on building the sources in the old place.
         say("the checkout has been moved or copied")
         (folder / "build.ninja").unlink(missing_ok=True)
-    # Only a configuration that succeeded leaves a build.ninja. From then on Ninja reruns CMake.
-    if (folder / "build.ninja").exists():
-        if all(current.get(name) == value for name, value in settings.items()):
-            return
-    else:
+    # Ninja reruns CMake when a list file changes, but does not know of the presets.
+    settings = settings | {"VNPU_PRESETS_DIGEST": cache.digest(_PRESETS.read_bytes())}
+    # Only a configuration that succeeded leaves a build.ninja.
+    if not (folder / "build.ninja").exists():
         cmake_cache.unlink(missing_ok=True)
-        settings.setdefault("VNPU_BUILD_TESTS", "OFF")
-        settings["CMAKE_C_COMPILER"] = host.llvm("clang")
-        settings["CMAKE_CXX_COMPILER"] = host.llvm("clang++")
-        settings["CMAKE_EXE_LINKER_FLAGS"] = f"-fuse-ld={host.llvm('lld')}"
+        current = {}
+    elif settings.items() <= current.items():
+        return
+    settings = {name: current.get(name, least) for name, least in _LEAST.items()} | settings
     say(f"configuring {folder.relative_to(host.ROOT)}")
     definitions = [f"-D{name}={value}" for name, value in settings.items()]
-    output(["cmake", "-S", host.ROOT, "-B", folder, "-G", "Ninja", *definitions])
+    try:
+        output(["cmake", "--preset", preset, *definitions], cwd=host.ROOT)
+    except Error:
+        # The cache has taken the settings, so the old build.ninja would pass for theirs.
+        (folder / "build.ninja").unlink(missing_ok=True)
+        raise
 
 
-def targets(names: Sequence[str], folder: Path = host.BUILD) -> None:
+def targets(names: Sequence[str], preset: str = MAIN_PRESET) -> None:
+    folder = folder_of(preset)
+    # Without CMake in between, Ninja ends when we do.
+    command = ["ninja", "-C", os.path.relpath(folder, host.ROOT), f"-j{host.jobs()}"]
+    if not (folder / "build.ninja").exists():
+        command = ["cmake", "--build", str(folder), f"-j{host.jobs()}", "--target"]
     with cache.locked(folder / "ninja"):
-        run(
-            ["ninja", "-C", folder.relative_to(host.ROOT), f"-j{host.jobs()}", *names],
-            cwd=host.ROOT,
-        )
+        run([*command, *names], cwd=host.ROOT)
 
 
 def driver(*, debug: bool = False) -> None:
     """Builds the module for the guest's kernel, and records both for vnpu-vm."""
-    apt.install(packages.to_build())
     guest = debug_kernel.build() if debug else kernel.chosen()
     counters = ["GCOV_PROFILE=y"] if debug and host.MEASURES_COVERAGE else []
     parts.Parts(
@@ -78,20 +101,32 @@ def driver(*, debug: bool = False) -> None:
 def driver_for_other_kernels() -> None:
     """Shows that the module builds with the oldest and the newest headers that Debian offers."""
     apt.install(packages.to_build())
-    for age, headers in kernel.oldest_and_newest_headers().items():
+    for headers in kernel.oldest_and_newest_headers():
         say(f"building the driver for Linux {kernel.release_of(headers)}")
-        kmod.build(headers, host.BUILD / f"kmod-{age}", "KCFLAGS=-Werror")
+        kmod.require_clean_build(headers)
+
+
+def machine_parts() -> None:
+    """Builds the parts of the virtual machine that have build systems of their own."""
+    qemu.build(parts.QEMU)
+    driver()
 
 
 def machine() -> None:
     """Builds what vnpu-vm needs, and no more."""
     configure()
     targets(_MACHINE_TARGETS)
-    qemu.build(parts.QEMU)
-    driver()
+    machine_parts()
+
+
+def programs() -> None:
+    """Builds the machine and all of bin/, but no front end that those do not use."""
+    machine()
+    targets(["vnpu_programs"])
 
 
 def everything() -> None:
     """Builds all but the tests."""
+    configure(with_frontends=True)
     machine()
     targets(["all"])

@@ -8,8 +8,9 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from devkit import cache, host, line_counts, suite
+from devkit import cache, host, line_counts
 from devkit.process import dies_with_us, say
+from devkit.testing import suite
 
 _BUILD = host.COVERAGE_BUILD
 _PARTS = {"device": "qemu-device", "firmware": "firmware", "driver": "kmod", "umd": "umd"}
@@ -26,7 +27,7 @@ def _run_tests(names: list[str], profiles: Path) -> bool:
         # By machine and program, and mapped into it, so that a killed process counts too.
         "LLVM_PROFILE_FILE": f"{profiles}/%h/%m%c.profraw",
     }
-    runs = [run.name for run in suite.listed_runs(names) if not run.is_sanitized]
+    runs = [run for run in suite.listed_runs(names) if suite.place_of(run) not in suite.SANITIZERS]
     groups = {
         "": [name for name in runs if not name.startswith(_DRIVER_RUNS)],
         "--debug-kernel": [name for name in runs if name.startswith(_DRIVER_RUNS)],

@@ -41,7 +41,8 @@ def build() -> None:
     # Debian's tools do not take every path that a checkout may have.
     with tempfile.TemporaryDirectory(prefix="vnpu-deb-") as scratch:
         source = Path(scratch, "vnpu")
-        install.stage(source / "usr")
+        triplet = output(["dpkg-architecture", "--query", "DEB_HOST_MULTIARCH"]).strip()
+        install.stage(source / "usr", f"lib/{triplet}")
         _write_debian_folder(source / "debian", release)
         settings = {
             "VNPU_COMPILER": f"{host.llvm('clang')}, {host.llvm('lld')}",

@@ -13,8 +13,8 @@ from devkit import build, host
 from devkit.process import Error, dies_with_us, output, say
 from devkit.setup import apt, packages
 
-_BUILD = host.BUILD / "asan"
-_FUZZER = _BUILD / "tests/vnpu-fuzzer"
+_PRESET = "fuzzers"
+_FUZZER = build.folder_of(_PRESET) / "tests/vnpu-fuzzer"
 _RESULTS = host.BUILD / "fuzz"
 _KEPT_FINDINGS = host.ROOT / "tests/fuzz/corpus"
 _READ_SAMPLES = ("onnx", "compiled-model", "tensor-file")
@@ -89,8 +89,8 @@ def _fuzz(name: str, largest_input: str, seconds: int) -> bool:
 def fuzz(names: list[str], seconds: int) -> bool:
     """Runs these fuzzers, or all, as many at a time as JOBS says. Returns whether all held."""
     apt.install(packages.to_build() + packages.to_test())
-    build.configure(_BUILD, with_tests=True, sanitize=build.SANITIZERS["asan"])
-    build.targets([_FUZZER.name], _BUILD)
+    build.configure(_PRESET, with_tests=True)
+    build.targets([_FUZZER.name], _PRESET)
     largest_inputs = dict(line.split() for line in output([_FUZZER]).splitlines())
     for name in names:
         if name not in largest_inputs:

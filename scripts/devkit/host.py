@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Facts about this machine, and this checkout or installation."""
 
+import json
 import os
 import platform
 import re
@@ -10,14 +11,18 @@ from pathlib import Path
 from devkit.process import Error
 
 ROOT = Path(__file__).resolve().parents[2]
-# In an installation, PREFIX/lib/vnpu stands in for both the checkout and its build folder.
-IS_INSTALLED = (ROOT / "VERSION").exists()
+# In an installation, LIBDIR/vnpu stands in for both the checkout and its build folder.
+IS_INSTALLED = (ROOT / "installation.json").exists()
+_INSTALLATION = json.loads((ROOT / "installation.json").read_text()) if IS_INSTALLED else {}
 # `make coverage` says so by naming a folder for the counters, and has a build of its own.
 MEASURES_COVERAGE = "VNPU_PROFILES" in os.environ
 COVERAGE_BUILD = ROOT / "build/coverage"
-BUILD = ROOT if IS_INSTALLED else COVERAGE_BUILD if MEASURES_COVERAGE else ROOT / "build"
-# The folder with bin/ and lib/.
-PREFIX = ROOT.parents[1] if IS_INSTALLED else BUILD
+# A tree that CMake has configured, and that the scripts take as it is.
+CHOSEN_BUILD = os.environ.get("VNPU_BUILD_DIR")
+_USUAL_BUILD = COVERAGE_BUILD if MEASURES_COVERAGE else ROOT / "build"
+BUILD = ROOT if IS_INSTALLED else Path(CHOSEN_BUILD or _USUAL_BUILD).absolute()
+PREFIX = Path(os.path.normpath(BUILD / _INSTALLATION.get("prefix", ".")))
+PROGRAMS = Path(os.path.normpath(BUILD / _INSTALLATION.get("programs", "bin")))
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ _ARCHITECTURES = {
 
 def version() -> str:
     if IS_INSTALLED:
-        return (ROOT / "VERSION").read_text().strip()
+        return str(_INSTALLATION["version"])
     found = re.search(r"project\(vnpu VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())
     return found[1] if found else "unknown"
 

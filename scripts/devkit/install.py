@@ -13,13 +13,13 @@ from devkit import build, cache, host
 from devkit.process import Error, output, run, say
 from devkit.vm import initramfs, modules, parts
 
-_PRIVATE = Path("lib/vnpu")
-_MANIFEST = _PRIVATE / "manifest"
+_MANIFEST = Path("lib/vnpu/manifest")
 
 
-def _add_machine(folder: Path) -> None:
-    """Copies the parts of the virtual machine that CMake does not build."""
-    shutil.copy(parts.QEMU, folder / "libexec")
+def gather_machine() -> None:
+    """Copies the parts of the virtual machine that CMake does not build to where it takes them."""
+    folder = host.BUILD / "machine"
+    cache.update_file(folder / "libexec" / parts.QEMU.name, parts.QEMU.read_bytes(), 0o755)
     for rom in host.architecture().roms:
         name = Path("share/qemu", rom)
         cache.update_file(folder / name, (host.BUILD / name).read_bytes())
@@ -44,24 +44,34 @@ def _add_machine(folder: Path) -> None:
     copy.save(debug_kernel=False, folder=folder)
 
 
-def stage(folder: Path) -> None:
+def stage(folder: Path, libdir: str) -> None:
     """Builds everything, and fills `folder` with a whole installation."""
+    build.configure(with_frontends=True, libdir=libdir)
     build.everything()
     os.umask(0o022)
-    output(["cmake", "--install", host.BUILD, "--prefix", folder], env={"DESTDIR": ""})
-    _add_machine(folder / _PRIVATE)
+    with cache.locked(host.BUILD / "ninja"):
+        gather_machine()
+        output(["cmake", "--install", host.BUILD, "--prefix", folder], env={"DESTDIR": ""})
+
+
+def _libdir() -> str:
+    libdir = Path(os.environ.get("LIBDIR") or "lib")
+    if libdir.is_absolute() or ".." in libdir.parts or not libdir.parts:
+        raise Error(f"LIBDIR={libdir} must be a folder below PREFIX, such as lib64")
+    return str(libdir)
 
 
 def _stage_as_owner(folder: Path) -> None:
     """Under sudo, root would build QEMU again in its own cache, and leave its files in build/."""
     owner = host.ROOT.stat().st_uid
     if os.geteuid() != 0 or owner == 0 or os.environ.get("SUDO_UID") != str(owner):
-        stage(folder)
+        stage(folder, _libdir())
         return
     user = pwd.getpwuid(owner)
     os.chown(folder, owner, user.pw_gid)
     as_owner = ["setpriv", f"--reuid={owner}", f"--regid={user.pw_gid}", "--init-groups"]
-    run([*as_owner, host.ROOT / "scripts/dev", "stage", folder], env={"HOME": user.pw_dir})
+    command = [str(host.ROOT / "scripts/dev"), "stage", str(folder), _libdir()]
+    run([*as_owner, *command], env={"HOME": user.pw_dir})
 
 
 def _destination() -> Path:

@@ -3,12 +3,13 @@
 
 import re
 import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from devkit import cache, host
-from devkit.process import attempt, run
+from devkit.process import Error, attempt, run
 
 
 def _link_all(wanted: dict[Path, Path], mirror: Path) -> None:
@@ -39,6 +40,7 @@ def _kbuild(headers: Path, folder: Path) -> Iterator[tuple[list[str], Path]]:
         links = {mirror / path.name: path for path in (host.ROOT / "kmod").iterdir()}
         _link_all({**links, folder / "include": host.ROOT / "include"}, mirror)
         make = ["make", "-s", f"-j{host.jobs()}", "-C", str(headers), f"M={mirror}"]
+        make.append(f"KCPPFLAGS=-fmacro-prefix-map={folder}/=")
         # BTF takes pahole and the kernel's vmlinux, and nothing here reads it.
         yield [*make, "CONFIG_DEBUG_INFO_BTF_MODULES="], mirror
 
@@ -54,10 +56,20 @@ def build(headers: Path, folder: Path, *settings: str) -> Path:
     return module
 
 
+def _strictly(headers: Path, *settings: str) -> subprocess.CompletedProcess[str]:
+    """Builds with all warnings as errors, in a folder that the checks of these headers share."""
+    with _kbuild(headers, host.BUILD / "lint" / f"kmod-{cache.digest(headers)}") as (make, _):
+        return attempt([*make, "W=1", "KCFLAGS=-Werror -g0", *settings, "modules"])
+
+
+def require_clean_build(headers: Path) -> None:
+    if (result := _strictly(headers)).returncode:
+        raise Error(f"the driver does not build with {headers}\n{result.stdout}{result.stderr}")
+
+
 def analyse(headers: Path) -> str:
     """Returns what sparse and the compiler's extra warnings find in the driver."""
-    with _kbuild(headers, host.BUILD / "lint/kmod") as (make, _):
-        result = attempt([*make, "W=1", "C=2", "KCFLAGS=-Werror", "modules"])
+    result = _strictly(headers, "C=2")
     lines = (result.stdout + result.stderr).splitlines()
     # What sparse finds in the kernel's own headers is not ours to mend.
     ours = [line for line in lines if re.match(r"\S*vnpu[^/:]*:\d+.*(warning|error)", line)]

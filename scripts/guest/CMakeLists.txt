@@ -14,4 +14,9 @@ target_include_directories(vnpu-file-server PRIVATE . ${PROJECT_SOURCE_DIR}/umd)
 set_target_properties(vnpu-file-server PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 add_dependencies(vnpu-guest-agent vnpu-file-server)
-install(TARGETS vnpu-file-server DESTINATION lib/vnpu/libexec)
+install(TARGETS vnpu-guest-agent vnpu-file-server DESTINATION ${VNPU_INSTALL_PRIVATEDIR}/libexec)
+
+# QEMU and the driver have build systems of their own.
+add_custom_target(vnpu_vm COMMAND ${VNPU_DEV} vm-parts USES_TERMINAL VERBATIM
+                  COMMENT "Building QEMU and the driver")
+add_dependencies(vnpu_vm vnpu_device vnpu_firmware vnpu-guest-agent)

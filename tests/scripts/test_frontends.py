@@ -2,6 +2,7 @@
 """What the build lets a front end include, shown on a small tree with the real CMake function."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -10,6 +11,7 @@ from devkit.host import ROOT
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.25)
 project(small CXX)
+set(VNPU_SCRIPT_PYTHON "{sys.executable}")
 add_library(vnpu_headers INTERFACE)
 target_include_directories(vnpu_headers INTERFACE include)
 add_library(umd INTERFACE)

@@ -4,6 +4,7 @@
 import numpy as np
 import onnx
 import onnxruntime
+
 from harness import make_model
 
 COUNT = 16

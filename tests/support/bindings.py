@@ -9,12 +9,11 @@ import textwrap
 
 import onnx
 import pytest
-from harness import make_model, succeed
 
 from devkit import build
-from devkit.host import ROOT
-from devkit.setup import onnxruntime_headers
+from devkit.host import BUILD, ROOT
 from devkit.vm.parts import PYTHON_PACKAGES
+from harness import make_model, succeed
 
 sys.path.insert(0, str(PYTHON_PACKAGES))
 
@@ -28,7 +27,7 @@ def _in_process_device():
 
 @pytest.fixture(scope="session")
 def has_provider():
-    return onnxruntime_headers.find() is not None
+    return (BUILD / "lib/libonnxruntime_vnpu.so").exists()
 
 
 @pytest.fixture(scope="session")

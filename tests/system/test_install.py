@@ -3,8 +3,11 @@
 
 import json
 import os
+import re
 import shlex
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -37,11 +40,12 @@ def prefix(tmp_path_factory):
 def test_nothing_leads_out_of_the_tree(prefix):
     for name in files_in(prefix):
         assert (prefix / name).resolve(strict=True).is_relative_to(prefix)
-    record = json.loads((prefix / "lib/vnpu/vm.json").read_text())
+    private = next(prefix.rglob("vm.json")).parent
+    record = json.loads((private / "vm.json").read_text())
     assert not any(value.startswith("/") for value in record.values())
     programs = [path.resolve() for path in (prefix / "bin").iterdir()]
-    libraries = attempt("ldd", *programs, *prefix.glob("lib/**/*.so*")).stdout
-    assert f"{prefix}/lib/vnpu/libexec/../lib/libvnpu-device.so" in libraries
+    libraries = attempt("ldd", *programs, *prefix.rglob("*.so*")).stdout
+    assert f"{private}/libexec/../lib/libvnpu-device.so" in libraries
     assert "not found" not in libraries
     assert str(BUILD) not in libraries
     assert not list(prefix.rglob("*vnpu-sim*"))
@@ -63,6 +67,33 @@ def test_a_project_outside_the_tree_builds_a_kernel_and_runs_it(prefix, tmp_path
     assert printed.startswith("3 * (1 + ... + 100) = 15150\n")
     assert printed.endswith(f"{prefix}/bin/vnpu-run\n")
     assert not cache.exists()
+
+
+@pytest.mark.parametrize("libdir", ["lib/x86_64-linux-gnu", "{prefix}/lib64"])
+def test_cmake_installs_into_the_folders_that_it_is_given(prefix, tmp_path, libdir):
+    tree, root = tmp_path / "build", tmp_path / "root"
+    libdir = libdir.format(prefix=root)
+    folders = {"PREFIX": root, "LIBDIR": libdir, "BINDIR": "programs", "DATADIR": "data"}
+    settings = [f"-DCMAKE_INSTALL_{name}={folder}" for name, folder in folders.items()]
+    run("cmake", "--preset=release", "-B", tree, *settings, cwd=ROOT)
+    # The binaries do not depend on those folders, so the ones at hand stand in for a second build.
+    for name in ("bin", "firmware", "lib", "libexec"):
+        shutil.rmtree(tree / name, ignore_errors=True)
+        (tree / name).symlink_to(BUILD / name)
+    shutil.copytree(BUILD / "machine", tree / "machine")
+    run("cmake", "--install", tree)
+
+    programs, libraries = root / "programs", root / libdir
+    found = run("ldd", programs / "vnpu-run", *root.glob("lib/python3/*/vnpu/_native*.so"))
+    loaded = re.findall(r"libvnpu\S* => (\S+)", found)
+    assert {Path(path).resolve().parent for path in loaded} == {libraries}
+    flags = run("pkg-config", "--cflags", "--libs", libraries / "pkgconfig/vnpu.pc").split()
+    assert {Path(flag[2:]).resolve() for flag in flags[:2]} == {root / "include", libraries}
+    assert (root / "data/bash-completion/completions/vnpu-run").is_file()
+    run(programs / "vnpu-cc", root / "data/vnpu/samples/standalone/kernels.cpp", "-o", tree / "k")
+    if libdir.endswith("-gnu"):
+        printed = run(programs / "vnpu-vm", "--timeout=600", "--", "vnpu-vector-add")
+        assert "10000 of 10000 sums are right" in printed
 
 
 def test_the_debug_kernel_asks_for_a_checkout(prefix):

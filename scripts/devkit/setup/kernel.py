@@ -109,16 +109,19 @@ def chosen() -> Kernel:
     return _assemble(headers, folder / f"boot/vmlinuz-{release_of(headers)}")
 
 
-def oldest_and_newest_headers() -> dict[str, Path]:
+def oldest_and_newest_headers() -> list[Path]:
+    at_hand = chosen().headers
     with archive.opened(
         f"the headers of other {SERIES} releases", "use `make kmod KDIR=`"
     ) as debian:
         releases = _offered_releases(debian)
-        return {
-            age: cache.entry(f"headers-{release}", partial(_unpack_headers, debian, release))
+        return [
+            at_hand
+            if release == release_of(at_hand)
+            else cache.entry(f"headers-{release}", partial(_unpack_headers, debian, release))
             / "headers"
-            for age, release in (("oldest", releases[0]), ("newest", releases[-1]))
-        }
+            for release in (releases[0], releases[-1])
+        ]
 
 
 def unpack_source(folder: Path, *members: str) -> None:

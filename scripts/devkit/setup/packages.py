@@ -25,8 +25,6 @@ def to_build() -> list[str]:
         "libxxhash-dev",
         "nlohmann-json3-dev",
         "protobuf-compiler",
-        "pybind11-dev",
-        "python3-dev",
         "zlib1g-dev",
     ]
     for_qemu = [
@@ -34,6 +32,7 @@ def to_build() -> list[str]:
         "libattr1-dev",
         "libglib2.0-dev",
         "libslirp-dev",
+        "patch",
         "python3-distlib",
         "python3-venv",
     ]
@@ -48,6 +47,10 @@ def to_build() -> list[str]:
         *host.architecture().qemu_packages,
         *for_guest,
     ]
+
+
+def for_frontends() -> list[str]:
+    return ["pybind11-dev", "python3-dev"]
 
 
 def to_run() -> list[str]:
@@ -82,6 +85,10 @@ def to_try_packages() -> list[str]:
 
 def to_build_kernel() -> list[str]:
     return ["bc", "bison", "flex", "libssl-dev", "zstd"]
+
+
+def for_continuous_integration() -> list[str]:
+    return to_build() + for_frontends() + to_test() + to_lint() + to_build_kernel()
 
 
 def catch2_prefix() -> Path | None:

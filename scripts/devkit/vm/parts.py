@@ -14,7 +14,7 @@ AGENT = host.BUILD / "libexec/vnpu-guest-agent"
 FILE_SERVER = host.BUILD / "libexec/vnpu-file-server"
 FIRMWARE = (host.PREFIX / "lib" if host.IS_INSTALLED else host.BUILD) / "firmware/vnpu/vnpu.bin"
 FIRMWARE_SYMBOLS = host.BUILD / "firmware/firmware.elf"
-PROGRAMS = host.PREFIX / "bin"
+PROGRAMS = host.PROGRAMS
 PYTHON_PACKAGES = host.PREFIX / "lib/python3/dist-packages"
 
 _REMEDY = "install vnpu again" if host.IS_INSTALLED else "run `make` to build it"

@@ -16,4 +16,4 @@ target_compile_definitions(onnxruntime_vnpu PRIVATE
     ORT_API_MANUAL_INIT VNPU_VERSION_TEXT="${PROJECT_VERSION}")
 # Unregistering the provider must not unload the runtime, whose devices last as long as the process.
 target_link_options(onnxruntime_vnpu PRIVATE LINKER:-z,nodelete)
-install(TARGETS onnxruntime_vnpu LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT libraries)
+vnpu_install_binary(onnxruntime_vnpu ${CMAKE_INSTALL_LIBDIR} COMPONENT libraries)

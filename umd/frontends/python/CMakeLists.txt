@@ -18,7 +18,7 @@ set_target_properties(vnpu_python PROPERTIES
     PREFIX "" OUTPUT_NAME _native.${Python3_SOABI}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package})
 vnpu_find_libraries_in($ORIGIN/../../.. vnpu_python)
-install(TARGETS vnpu_python LIBRARY DESTINATION ${package} COMPONENT python)
+vnpu_install_binary(vnpu_python ${package} COMPONENT python)
 
 foreach(name __init__.py _arrays.py _buffer.py _context.py _errors.py _kernel.py _model.py
              _native.pyi _stream.py _stream_pool.py ort.py py.typed)
