@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "vnpu/hw/registers.h"
+#include <vnpu/hw/registers.h>
 
 namespace vnpu::core {
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "core/chip.h"
 
+#include <vnpu/hw/injection.h>
+#include <vnpu/hw/page_table.h>
 #include <vnpu/hw/tensor.h>
-
-#include "vnpu/hw/injection.h"
-#include "vnpu/hw/page_table.h"
 
 namespace vnpu::core {
 namespace {

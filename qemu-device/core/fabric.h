@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <vnpu/hw/isa.h>
+
 #include "core/atomics.h"
 #include "core/control/thermal.h"
 #include "core/host.h"
@@ -14,7 +16,6 @@
 #include "core/run_control.h"
 #include "core/signals.h"
 #include "core/worker_pool.h"
-#include "vnpu/hw/isa.h"
 
 namespace vnpu::datapath {
 class Datapath;

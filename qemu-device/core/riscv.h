@@ -2,9 +2,10 @@
 // What the control core and the tiles both need to know of RISC-V.
 #pragma once
 
+#include <vnpu/hw/fault.h>
+
 #include "core/memory/tlb.h"
 #include "cpu/interpreter.h"
-#include "vnpu/hw/fault.h"
 
 namespace vnpu::core {
 

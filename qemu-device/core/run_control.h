@@ -7,9 +7,10 @@
 #include <optional>
 #include <set>
 
+#include <vnpu/hw/isa.h>
+
 #include "core/host.h"
 #include "cpu/interpreter.h"
-#include "vnpu/hw/isa.h"
 
 namespace vnpu::core {
 

@@ -8,10 +8,11 @@
 #include <cstdint>
 #include <optional>
 
+#include <vnpu/hw/control_core.h>
+#include <vnpu/hw/registers.h>
+
 #include "core/atomics.h"
 #include "core/host.h"
-#include "vnpu/hw/control_core.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::core {
 

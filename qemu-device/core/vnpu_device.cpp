@@ -8,10 +8,11 @@
 #include <stdexcept>
 #include <string>
 
+#include <vnpu/hw/page_table.h>
+
 #include "core/chip.h"
 #include "core/cpu_share.h"
 #include "core/debug/gdb_stub.h"
-#include "vnpu/hw/page_table.h"
 
 using namespace vnpu;
 

@@ -10,8 +10,9 @@
 #include <functional>
 #include <mutex>
 
+#include <vnpu/hw/registers.h>
+
 #include "core/host.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::core {
 

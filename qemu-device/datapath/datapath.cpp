@@ -12,15 +12,15 @@ const Kernels* kernels_for(SimdPath path) {
 #ifdef __x86_64__
     // Every processor with AVX2 and FMA also has F16C.
     if (path == SimdPath::avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-        return &avx2::kKernels;
+        return &avx2::kernel_table;
     }
     if (path == SimdPath::avx512 && __builtin_cpu_supports("avx512f") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl")) {
-        return &avx512::kKernels;
+        return &avx512::kernel_table;
     }
 #endif
-    return path == SimdPath::portable ? &portable::kKernels : nullptr;
+    return path == SimdPath::portable ? &portable::kernel_table : nullptr;
 }
 
 struct NamedPath {
@@ -28,10 +28,10 @@ struct NamedPath {
     SimdPath path;
 };
 
-constexpr NamedPath kPathsBestFirst[] = {
+constexpr NamedPath paths_best_first[] = {
     {"avx512", SimdPath::avx512}, {"avx2", SimdPath::avx2}, {"portable", SimdPath::portable}};
 
-template <auto work, class Descriptor>
+template <auto work, typename Descriptor>
 void run(void (*routine)(Instruction&, const Descriptor&), Instruction& instruction,
          uint64_t address) {
     const FloatEnvironment environment;
@@ -51,7 +51,7 @@ void dispatch(uint32_t operation, unsigned generation, Instruction& instruction,
 }  // namespace
 
 SimdPath best_simd_path() {
-    for (const NamedPath& candidate : kPathsBestFirst) {
+    for (const NamedPath& candidate : paths_best_first) {
         if (kernels_for(candidate.path)) {
             return candidate.path;
         }
@@ -60,7 +60,7 @@ SimdPath best_simd_path() {
 }
 
 std::optional<SimdPath> find_simd_path(std::string_view name) {
-    for (const NamedPath& candidate : kPathsBestFirst) {
+    for (const NamedPath& candidate : paths_best_first) {
         if (candidate.name == name && kernels_for(candidate.path)) {
             return candidate.path;
         }

@@ -11,13 +11,13 @@ namespace vnpu::datapath {
 namespace {
 
 // The epilogue works down columns, so it is given few enough rows for them to stay in the cache.
-constexpr int64_t kEpilogueRows = 8;
+constexpr int64_t epilogue_rows = 8;
 
 void subtract_zero_points(Rows weights, const int32_t* zero_points, int64_t taps,
                           int64_t channels) {
-    for (int64_t tap = 0; tap < taps; tap++) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
         auto* row = reinterpret_cast<int32_t*>(weights.data + tap * weights.stride);
-        for (int64_t channel = 0; channel < channels; channel++) {
+        for (int64_t channel = 0; channel < channels; ++channel) {
             row[channel] -= zero_points[channel];
         }
     }
@@ -33,14 +33,14 @@ void depthwise(Instruction& instruction, const vnpu_tensor_conv& descriptor) {
     const uint64_t all_taps = count_taps(instruction, descriptor.in);
     instruction.charge(pixels > 0 && channels > 0, 2 * all_taps * pixels * channels);
     const auto taps = static_cast<uint32_t>(all_taps);
-    const MatrixOperand filter(instruction, descriptor.weights, kFloats | kBytes,
+    const MatrixOperand filter(instruction, descriptor.weights, float_formats | byte_formats,
                                {1, taps, channels}, Access::read);
     const Window window(instruction, descriptor.in, left_formats(descriptor.weights), channels);
     const int32_t* in_zero_point =
         load_zero_points(instruction, descriptor.in_zero_point, descriptor.in.format, 1);
     const int32_t* weight_zero_points =
         load_zero_points(instruction, descriptor.weight_zero_point, filter.format(), channels);
-    const bool integer = kBytes.contains(filter.format());
+    const bool integer = byte_formats.contains(filter.format());
     Epilogue epilogue(instruction, descriptor.epilogue, descriptor.out,
                       {1, pixels, channels, descriptor.in.first_pixel}, ColumnVectors::shared,
                       integer);
@@ -73,9 +73,9 @@ void depthwise(Instruction& instruction, const vnpu_tensor_conv& descriptor) {
             }
         });
         const EpilogueBlock& block = epilogue.begin(0, first, 0, count, channels);
-        for (int64_t row = 0; row < count; row += kEpilogueRows) {
+        for (int64_t row = 0; row < count; row += epilogue_rows) {
             kernels.epilogue(block, {sums + row * stride, stride}, row,
-                             std::min(kEpilogueRows, count - row), channels);
+                             std::min(epilogue_rows, count - row), channels);
         }
         epilogue.end();
     }

@@ -9,7 +9,7 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t kTileElements = 2048;  // so that staging stays in the first-level cache
+constexpr int64_t tile_elements = 2048;  // so that staging stays in the first-level cache
 
 uint32_t check_arithmetic(Instruction& instruction, const vnpu_tensor_elementwise& descriptor) {
     const Forms forms = function_forms(descriptor.function);
@@ -33,15 +33,15 @@ bool is_real_power_of_integers(const vnpu_tensor_elementwise& descriptor) {
 
 FormatSet input_formats(uint32_t function, uint32_t input) {
     if (input >= VNPU_FN_INPUTS(function)) {
-        return kAbsent;
+        return no_format;
     }
     const bool is_zero_point =
         input == 2 && (function == VNPU_FN_QUANTIZE || function == VNPU_FN_DEQUANTIZE);
-    return is_zero_point ? computed_formats | kAbsent : computed_formats;
+    return is_zero_point ? computed_formats | no_format : computed_formats;
 }
 
 void set_quantization_limits(ElementwiseBlock& block, uint32_t format) {
-    const float values = kBytes.contains(format) ? 0x1p8f : 0x1p16f;
+    const float values = byte_formats.contains(format) ? 0x1p8f : 0x1p16f;
     block.alpha = format == VNPU_FORMAT_I8 || format == VNPU_FORMAT_I16 ? -values / 2 : 0;
     block.beta = block.alpha + values - 1;
 }
@@ -50,17 +50,18 @@ void set_quantization_limits(ElementwiseBlock& block, uint32_t format) {
 bool is_byte_sum(const vnpu_tensor_elementwise& descriptor, uint32_t arithmetic) {
     return descriptor.function == VNPU_FN_ROUNDED_SUM && arithmetic == VNPU_FORMAT_F32 &&
            descriptor.activation.function == VNPU_FN_CLAMP &&
-           kBytes.contains(descriptor.a.format) && kBytes.contains(descriptor.b.format) &&
-           kBytes.contains(descriptor.out.format);
+           byte_formats.contains(descriptor.a.format) &&
+           byte_formats.contains(descriptor.b.format) &&
+           byte_formats.contains(descriptor.out.format);
 }
 
 bool has_zero(Instruction& instruction, const Operand& operand, const vnpu_tensor_view& view,
               vnpu_tensor_shape shape) {
-    for (uint32_t axis = 0; axis < shape.rank; axis++) {
+    for (uint32_t axis = 0; axis < shape.rank; ++axis) {
         shape.extent[axis] = view.stride[axis] == 0 ? 1 : shape.extent[axis];
     }
     Loop loop(shape, {&view}, Loop::Order::any);
-    loop.limit_tiles(kTileElements);
+    loop.limit_tiles(tile_elements);
     std::byte* truths = instruction.scratch.allocate(loop.tile_size());
     bool found = false;
     loop.for_each_tile([&](const Loop::Tile& tile) {
@@ -131,11 +132,11 @@ bool inverts_zero(const Loop& loop, Input& base, Input& exponent) {
     loop.for_each_tile([&](const Loop::Tile& tile) {
         const Rows bases = base.read(tile.planes[1], VNPU_FORMAT_I64);
         const Rows exponents = exponent.read(tile.planes[2], VNPU_FORMAT_I64);
-        for (int64_t row = 0; row < tile.rows; row++) {
+        for (int64_t row = 0; row < tile.rows; ++row) {
             const auto* a = reinterpret_cast<const int64_t*>(bases.data + row * bases.stride);
             const auto* b =
                 reinterpret_cast<const int64_t*>(exponents.data + row * exponents.stride);
-            for (int64_t i = 0; i < tile.columns; i++) {
+            for (int64_t i = 0; i < tile.columns; ++i) {
                 found |= a[i] == 0 && b[i] < 0;
             }
         }
@@ -151,7 +152,8 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     const uint32_t format = check_arithmetic(instruction, descriptor);
     const uint64_t elements = count_elements(instruction, shape);
     instruction.charge(elements > 0, elements);
-    const FormatSet out_formats = function == VNPU_FN_QUANTIZE ? kBytes | kWords : computed_formats;
+    const FormatSet out_formats =
+        function == VNPU_FN_QUANTIZE ? byte_formats | word_formats : computed_formats;
     const Operand out =
         view_operand(instruction, descriptor.out, out_formats, shape, Access::write);
     Input inputs[] = {{instruction, descriptor, 0, descriptor.a},
@@ -162,10 +164,10 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     }
     Loop loop(shape, {&descriptor.out, &descriptor.a, &descriptor.b, &descriptor.c},
               Loop::Order::any);
-    loop.limit_tiles(kTileElements);
+    loop.limit_tiles(tile_elements);
     std::byte* staging = instruction.scratch.allocate(loop.tile_size() * size_of(format));
     const uint32_t input_count = VNPU_FN_INPUTS(function);
-    for (uint32_t i = 0; i < input_count; i++) {
+    for (uint32_t i = 0; i < input_count; ++i) {
         inputs[i].allocate(loop.tile_size());
     }
     if (VNPU_FN_DIVIDES(function) && !is_float(format)) {
@@ -186,7 +188,7 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     const auto add_bytes = [&](const Loop::Tile& tile) {
         const uint32_t formats[] = {descriptor.a.format, descriptor.b.format, VNPU_FORMAT_F32};
         block.out = out.target(tile.planes[0], out.format(), staging);
-        for (uint32_t i = 0; i < input_count; i++) {
+        for (uint32_t i = 0; i < input_count; ++i) {
             block.in[i] = inputs[i].read(tile.planes[i + 1], formats[i]);
         }
         instruction.kernels.add_bytes({block,
@@ -218,7 +220,7 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
             return raise_integers(tile);
         }
         block.out = out.target(tile.planes[0], format, staging);
-        for (uint32_t i = 0; i < input_count; i++) {
+        for (uint32_t i = 0; i < input_count; ++i) {
             block.in[i] = inputs[i].read(tile.planes[i + 1], format);
         }
         compute(block);

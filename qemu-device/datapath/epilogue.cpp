@@ -9,7 +9,7 @@
 namespace vnpu::datapath {
 namespace {
 
-template <class T>
+template <typename T>
 T* filled(Instruction& instruction, int64_t count, T value) {
     T* values = instruction.scratch.allocate<T>(count + VNPU_PANEL_COLUMNS);
     std::fill_n(values, count + VNPU_PANEL_COLUMNS, value);
@@ -20,26 +20,26 @@ void check(const Instruction& instruction, const vnpu_tensor_epilogue& epilogue,
            uint32_t out_format) {
     instruction.require(epilogue.out_divisor >= 0, epilogue.out_divisor);
     check_activation(instruction, epilogue.activation, out_format != VNPU_FORMAT_I32);
-    if (kBytes.contains(out_format)) {
+    if (byte_formats.contains(out_format)) {
         const int32_t low = out_format == VNPU_FORMAT_I8 ? -128 : 0;
         instruction.require(epilogue.out_zero_point >= low && epilogue.out_zero_point <= low + 255,
                             epilogue.out_zero_point);
         instruction.require(epilogue.out_multiplier > 0, epilogue.out_multiplier);
     } else if (out_format == VNPU_FORMAT_I32) {
         instruction.require_format(epilogue.bias.format, {VNPU_FORMAT_NONE, VNPU_FORMAT_I32});
-        instruction.require_format(epilogue.column_scale.format, kAbsent);
-        instruction.require_format(epilogue.row_scale.format, kAbsent);
-        instruction.require_format(epilogue.residual.format, kAbsent);
+        instruction.require_format(epilogue.column_scale.format, no_format);
+        instruction.require_format(epilogue.row_scale.format, no_format);
+        instruction.require_format(epilogue.residual.format, no_format);
     }
 }
 
 vnpu_tensor_activation prefer_clamp(const vnpu_tensor_activation& activation) {
-    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    constexpr float infinity = std::numeric_limits<float>::infinity();
     switch (activation.function) {
     case VNPU_FN_IDENTITY:
-        return {VNPU_FN_CLAMP, -kInfinity, kInfinity};
+        return {VNPU_FN_CLAMP, -infinity, infinity};
     case VNPU_FN_RELU:
-        return {VNPU_FN_CLAMP, 0, kInfinity};
+        return {VNPU_FN_CLAMP, 0, infinity};
     default:
         return activation;
     }
@@ -62,9 +62,9 @@ Epilogue::Epilogue(Instruction& instruction, const vnpu_tensor_epilogue& epilogu
                    bool integer_sums)
     : instruction_(instruction),
       out_(instruction, out,
-           kFloats | kBytes | (integer_sums ? FormatSet{VNPU_FORMAT_I32} : FormatSet{}), shape,
-           Access::write),
-      residual_(instruction, epilogue.residual, computed_formats | kAbsent, shape, Access::read),
+           float_formats | byte_formats | (integer_sums ? FormatSet{VNPU_FORMAT_I32} : FormatSet{}),
+           shape, Access::write),
+      residual_(instruction, epilogue.residual, computed_formats | no_format, shape, Access::read),
       vector_stride_(vectors == ColumnVectors::shared ? 0 : shape.columns) {
     check(instruction, epilogue, out.format);
     const uint64_t count =
@@ -81,7 +81,7 @@ Epilogue::Epilogue(Instruction& instruction, const vnpu_tensor_epilogue& epilogu
     }
 
     const auto length = static_cast<int64_t>(count);
-    for (int64_t i = 0; column_scale && i < length; i++) {
+    for (int64_t i = 0; column_scale && i < length; ++i) {
         column_scale[i] *= epilogue.alpha;
     }
     column_scale_ = column_scale ? column_scale : filled(instruction, length, epilogue.alpha);
@@ -92,14 +92,15 @@ Epilogue::Epilogue(Instruction& instruction, const vnpu_tensor_epilogue& epilogu
         integer_bias_ = filled(instruction, length, 0);
     }
 
-    block_.out_format = kHalves.contains(out.format) ? VNPU_FORMAT_F32 : out.format;
-    block_.residual_format =
-        (kBytes | kAbsent).contains(residual_.format()) ? residual_.format() : VNPU_FORMAT_F32;
+    block_.out_format = half_formats.contains(out.format) ? VNPU_FORMAT_F32 : out.format;
+    block_.residual_format = (byte_formats | no_format).contains(residual_.format())
+                                 ? residual_.format()
+                                 : VNPU_FORMAT_F32;
     block_.beta = epilogue.beta;
     block_.residual_zero_point = static_cast<float>(epilogue.residual_zero_point);
     block_.out_multiplier = epilogue.out_multiplier;
     block_.out_divisor = epilogue.out_divisor != 0 ? epilogue.out_divisor : 1;
-    block_.out_zero_point = kBytes.contains(out.format) ? epilogue.out_zero_point : 0;
+    block_.out_zero_point = byte_formats.contains(out.format) ? epilogue.out_zero_point : 0;
     block_.activation = prefer_clamp(epilogue.activation);
 }
 

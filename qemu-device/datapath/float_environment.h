@@ -14,14 +14,14 @@ public:
 
 #if defined(__x86_64__)
     FloatEnvironment() : saved_(__builtin_ia32_stmxcsr()) {
-        constexpr uint32_t kMaskExceptions = 0x1f80;
-        __builtin_ia32_ldmxcsr(kMaskExceptions);
+        constexpr uint32_t mask_exceptions = 0x1f80;
+        __builtin_ia32_ldmxcsr(mask_exceptions);
     }
 
     // Whether the instruction has met a denormal, on a host where that may take microcode.
     static bool may_be_slowed() {
-        constexpr uint32_t kDenormalOrUnderflow = 0x12;
-        return (__builtin_ia32_stmxcsr() & kDenormalOrUnderflow) != 0;
+        constexpr uint32_t denormal_or_underflow = 0x12;
+        return (__builtin_ia32_stmxcsr() & denormal_or_underflow) != 0;
     }
 
     ~FloatEnvironment() { __builtin_ia32_ldmxcsr(saved_); }

@@ -22,7 +22,7 @@ public:
     // The plain formats whose types are `wanted`.
     static constexpr FormatSet where(bool (*wanted)(const vnpu_element_type&)) {
         FormatSet set = {};
-        for (uint32_t format = 0; format < VNPU_ELEMENT_TYPE_LIMIT; format++) {
+        for (uint32_t format = 0; format < VNPU_ELEMENT_TYPE_LIMIT; ++format) {
             const vnpu_element_type type = vnpu_element_type_of(format);
             set.bits_ |= uint64_t{type.kind != VNPU_ELEMENT_UNKNOWN && wanted(type)} << format;
         }
@@ -45,17 +45,17 @@ private:
     uint64_t bits_ = 0;
 };
 
-constexpr FormatSet kAbsent = {VNPU_FORMAT_NONE};
+constexpr FormatSet no_format = {VNPU_FORMAT_NONE};
 constexpr FormatSet plain_formats = FormatSet::where([](const vnpu_element_type&) { return true; });
 constexpr FormatSet computed_formats = FormatSet::where(
     [](const vnpu_element_type& type) { return (type.flags & VNPU_ELEMENT_STORAGE_ONLY) == 0; });
 // Narrower than F32, by way of which they are converted.
 constexpr FormatSet small_floats = FormatSet::where(
     [](const vnpu_element_type& type) { return type.kind == VNPU_ELEMENT_FLOAT && type.size < 4; });
-constexpr FormatSet kHalves = small_floats & computed_formats;
-constexpr FormatSet kFloats = kHalves | FormatSet{VNPU_FORMAT_F32};  // computed in F32
-constexpr FormatSet kBytes = {VNPU_FORMAT_I8, VNPU_FORMAT_U8};
-constexpr FormatSet kWords = {VNPU_FORMAT_I16, VNPU_FORMAT_U16};
+constexpr FormatSet half_formats = small_floats & computed_formats;
+constexpr FormatSet float_formats = half_formats | FormatSet{VNPU_FORMAT_F32};  // computed in F32
+constexpr FormatSet byte_formats = {VNPU_FORMAT_I8, VNPU_FORMAT_U8};
+constexpr FormatSet word_formats = {VNPU_FORMAT_I16, VNPU_FORMAT_U16};
 
 constexpr bool is_packed(uint32_t format) {
     return format >= VNPU_FORMAT_PACKED_F32 && format <= VNPU_FORMAT_PACKED_Q4;
@@ -72,7 +72,7 @@ constexpr uint32_t arithmetic_format(Forms forms, std::initializer_list<uint32_t
         if (format == VNPU_FORMAT_F64) {
             return VNPU_FORMAT_F64;
         }
-        any_float |= kFloats.contains(format);
+        any_float |= float_formats.contains(format);
         any_unsigned |= format == VNPU_FORMAT_U64;
     }
     if (any_float || forms == Forms::floating) {
@@ -82,7 +82,7 @@ constexpr uint32_t arithmetic_format(Forms forms, std::initializer_list<uint32_t
 }
 
 constexpr bool is_float(uint32_t format) {
-    return kFloats.contains(format) || format == VNPU_FORMAT_F64;
+    return float_formats.contains(format) || format == VNPU_FORMAT_F64;
 }
 
 inline int64_t size_of(uint32_t format) {
@@ -90,7 +90,7 @@ inline int64_t size_of(uint32_t format) {
 }
 
 // A floating-point value as an integer: saturated to 64 bits, and then wrapped. NaN gives 0.
-template <class To, class From>
+template <typename To, typename From>
 To truncate(From value) {
     if (std::abs(value) < From{0x1p63}) {
         return static_cast<To>(static_cast<int64_t>(value));

@@ -9,10 +9,10 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t kTileElements = 4096;
-constexpr int64_t kNowhere = INT64_MIN;  // the distance into the table of a bad index
+constexpr int64_t tile_elements = 4096;
+constexpr int64_t nowhere = INT64_MIN;  // the distance into the table of a bad index
 
-enum Slot : uint8_t { kDense, kTable, kIndex };
+enum Slot : uint8_t { dense_slot, table_slot, index_slot };
 
 uint64_t charge(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
     const uint64_t elements = count_elements(instruction, descriptor.shape);
@@ -27,7 +27,7 @@ Operand table_operand(Instruction& instruction, const vnpu_tensor_indexed& descr
     instruction.require_zero(view.reserved);
     instruction.require(descriptor.index_limit <= INT64_MAX, descriptor.index_limit);
     Axis axes[VNPU_TENSOR_MAX_RANK + 1] = {{descriptor.index_limit, descriptor.index_stride}};
-    for (uint32_t axis = 0; axis < descriptor.shape.rank; axis++) {
+    for (uint32_t axis = 0; axis < descriptor.shape.rank; ++axis) {
         axes[axis + 1] = {descriptor.shape.extent[axis], view.stride[axis]};
     }
     return {instruction, view.address,        view.format, {axes, descriptor.shape.rank + 1},
@@ -53,8 +53,8 @@ public:
         instruction.result.bytes += elements_ * size_of(table_.format());
         loop_ = Loop(descriptor.shape, {&descriptor.dense, &descriptor.table, &descriptor.index},
                      Loop::Order::row_major);
-        loop_->limit_tiles(kTileElements);
-        by_rows_ = loop_->column_stride(kIndex) == 0;
+        loop_->limit_tiles(tile_elements);
+        by_rows_ = loop_->column_stride(index_slot) == 0;
         read_indices(instruction, descriptor, index);
     }
 
@@ -64,15 +64,15 @@ public:
 
     // Calls visit(run in the table, its row, its first column), for tiles taken in order. A bad
     // index has no run.
-    template <class Visit>
+    template <typename Visit>
     void for_each_run(const Loop::Tile& tile, const Visit& visit) {
-        const Plane& plane = tile.planes[kTable];
+        const Plane& plane = tile.planes[table_slot];
         const int64_t length = by_rows_ ? tile.columns : 1;
-        for (int64_t row = 0; row < tile.rows; row++) {
+        for (int64_t row = 0; row < tile.rows; ++row) {
             for (int64_t column = 0; column < tile.columns; column += length) {
                 const int64_t offset =
                     plane.offset + row * plane.row_stride + column * plane.column_stride;
-                if (const int64_t distance = *next_++; distance != kNowhere) {
+                if (const int64_t distance = *next_++; distance != nowhere) {
                     visit(Plane{offset + distance, 1, length, 0, plane.column_stride}, row, column);
                 }
             }
@@ -89,14 +89,14 @@ private:
         const auto limit = static_cast<int64_t>(descriptor.index_limit);
         next_ = offsets;
         loop_->for_each_tile([&](const Loop::Tile& tile) {
-            Plane plane = tile.planes[kIndex];
+            Plane plane = tile.planes[index_slot];
             plane.columns = by_rows_ ? 1 : tile.columns;
             index.load(plane, {Rows{reinterpret_cast<std::byte*>(next_), plane.columns * 8},
                                VNPU_FORMAT_I64});
             for (int64_t& value : std::span(next_, plane.rows * plane.columns)) {
                 if (value < -limit || value >= limit) {
                     instruction.meet_bad_index(value);
-                    value = kNowhere;
+                    value = nowhere;
                 } else {
                     value = (value < 0 ? value + limit : value) * descriptor.index_stride;
                 }
@@ -123,17 +123,17 @@ void gather(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
         return;
     }
     const uint32_t format = selection.dense().format();
-    std::byte* staging = instruction.scratch.allocate(kTileElements * size_of(format));
+    std::byte* staging = instruction.scratch.allocate(tile_elements * size_of(format));
     selection.loop().for_each_tile([&](const Loop::Tile& tile) {
-        const Rows rows = selection.dense().target(tile.planes[kDense], format, staging);
+        const Rows rows = selection.dense().target(tile.planes[dense_slot], format, staging);
         const HostPlane out(rows, format);
-        for (int64_t row = 0; instruction.met_bad_data() && row < tile.rows; row++) {
+        for (int64_t row = 0; instruction.met_bad_data() && row < tile.rows; ++row) {
             std::memset(out.from(row, 0).data, 0, tile.columns * size_of(format));
         }
         selection.for_each_run(tile, [&](const Plane& run, int64_t row, int64_t column) {
             selection.table().load(run, out.from(row, column));
         });
-        selection.dense().commit(tile.planes[kDense], format, rows, staging);
+        selection.dense().commit(tile.planes[dense_slot], format, rows, staging);
     });
 }
 
@@ -149,8 +149,8 @@ void scatter(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
     const Operand& table = selection.table();
     const uint32_t format =
         combine == 0 ? table.format() : arithmetic_format(Forms::both, {table.format()});
-    std::byte* staging = instruction.scratch.allocate(kTileElements * size_of(format));
-    std::byte* combined = instruction.scratch.allocate(kTileElements * size_of(format));
+    std::byte* staging = instruction.scratch.allocate(tile_elements * size_of(format));
+    std::byte* combined = instruction.scratch.allocate(tile_elements * size_of(format));
 
     const auto update = [&](const Plane& run, const HostPlane& values) {
         const Rows rows = table.read(run, format, combined);
@@ -158,7 +158,8 @@ void scatter(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
         table.commit(run, format, rows, combined);
     };
     selection.loop().for_each_tile([&](const Loop::Tile& tile) {
-        const HostPlane in(selection.dense().read(tile.planes[kDense], format, staging), format);
+        const HostPlane in(selection.dense().read(tile.planes[dense_slot], format, staging),
+                           format);
         selection.for_each_run(tile, [&](const Plane& run, int64_t row, int64_t column) {
             if (combine == 0) {
                 table.store(run, in.from(row, column));
@@ -166,7 +167,7 @@ void scatter(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
                 update(run, in.from(row, column));
             } else {
                 // The whole run lands on one element, and each update must see the one before.
-                for (int64_t i = 0; i < run.columns; i++) {
+                for (int64_t i = 0; i < run.columns; ++i) {
                     update({run.offset, 1, 1, 0, 0}, in.from(row, column + i));
                 }
             }

@@ -28,11 +28,11 @@ const void* Instruction::fetch(uint64_t address, uint32_t size) {
     descriptor_ = descriptor;
     // The size comes first, so that a shorter descriptor is not mistaken for a page fault.
     const auto& stated_size = *reinterpret_cast<const uint32_t*>(descriptor);
-    constexpr size_t kHead = sizeof(stated_size);
-    read(memory_, address, descriptor, kHead);
+    constexpr size_t head_size = sizeof(stated_size);
+    read(memory_, address, descriptor, head_size);
     require(stated_size == size && (!tolerates_bad_data_ || address % 8 == 0), stated_size);
     descriptor_end_ = address + size;
-    read(memory_, address + kHead, descriptor + kHead, size - kHead);
+    read(memory_, address + head_size, descriptor + head_size, size - head_size);
     return descriptor;
 }
 

@@ -29,20 +29,20 @@ public:
         : kernels(simd), scratch(staging), memory_(memory), generation_(generation) {}
 
     // Reads the descriptor, once. Faults name their field by its place in this copy.
-    template <class Descriptor, uint64_t (*work)(const Descriptor*)>
+    template <typename Descriptor, uint64_t (*work)(const Descriptor*)>
     const Descriptor& fetch(uint64_t address) {
         work_ = [](const void* copy) { return work(static_cast<const Descriptor*>(copy)); };
         return *static_cast<const Descriptor*>(fetch(address, sizeof(Descriptor)));
     }
 
-    template <class Field>
+    template <typename Field>
     void require(bool condition, const Field& field) const {
         if (!condition) {
             reject(Status::bad_descriptor, &field);
         }
     }
 
-    template <class Field>
+    template <typename Field>
     void require_zero(const Field& field) const {
         require(field == 0, field);
     }

@@ -8,7 +8,7 @@ namespace vnpu::datapath {
 namespace {
 
 // Rows in a tile that is being transposed, so that it uses whole cache lines on both sides.
-constexpr int64_t kTransposeRows = 32;
+constexpr int64_t transpose_rows = 32;
 
 }  // namespace
 
@@ -16,7 +16,7 @@ uint64_t count_elements(const Instruction& instruction, const vnpu_tensor_shape&
     instruction.require(shape.rank <= VNPU_TENSOR_MAX_RANK, shape.rank);
     instruction.require_zero(shape.reserved);
     uint64_t elements = 1;
-    for (uint32_t axis = 0; axis < shape.rank; axis++) {
+    for (uint32_t axis = 0; axis < shape.rank; ++axis) {
         elements = vnpu_work_product(elements, shape.extent[axis]);
     }
     return elements;
@@ -25,7 +25,7 @@ uint64_t count_elements(const Instruction& instruction, const vnpu_tensor_shape&
 Loop::Loop(const vnpu_tensor_shape& shape, std::initializer_list<const vnpu_tensor_view*> views,
            Order order)
     : order_(order) {
-    for (uint32_t axis = 0; axis < shape.rank; axis++) {
+    for (uint32_t axis = 0; axis < shape.rank; ++axis) {
         LoopAxis& to = axes_[VNPU_TENSOR_MAX_RANK - shape.rank + axis];
         to.count = shape.extent[axis];
         size_t operand = 0;
@@ -67,18 +67,18 @@ void Loop::merge_axes(size_t fixed) {
 
 // If an input is not contiguous along the columns, the rows become the axis along which it is.
 void Loop::choose_rows() {
-    for (size_t operand = 1; operand < kMaxOperands; operand++) {
-        for (size_t axis = 0; axis <= kRows && std::abs(column_stride(operand)) > 1; axis++) {
+    for (size_t operand = 1; operand < max_operands; ++operand) {
+        for (size_t axis = 0; axis <= row_axis && std::abs(column_stride(operand)) > 1; ++axis) {
             if (axes_[axis].strides[operand] == 1) {
-                return std::swap(axes_[axis], axes_[kRows]);
+                return std::swap(axes_[axis], axes_[row_axis]);
             }
         }
     }
 }
 
 bool Loop::transposes() const {
-    for (size_t operand = 0; operand < kMaxOperands; operand++) {
-        if (axes_[kRows].strides[operand] == 1 && std::abs(column_stride(operand)) > 1) {
+    for (size_t operand = 0; operand < max_operands; ++operand) {
+        if (axes_[row_axis].strides[operand] == 1 && std::abs(column_stride(operand)) > 1) {
             return true;
         }
     }
@@ -87,7 +87,7 @@ bool Loop::transposes() const {
 
 void Loop::limit_tiles(int64_t elements) {
     const int64_t least_rows =
-        order_ != Order::row_major && transposes() ? std::min(rows(), kTransposeRows) : 1;
+        order_ != Order::row_major && transposes() ? std::min(rows(), transpose_rows) : 1;
     const bool whole_rows = order_ == Order::keep_rows || order_ == Order::keep_planes;
     const int64_t widest = whole_rows ? columns() : elements / least_rows / 16 * 16;
     tile_columns_ = std::max<int64_t>(std::min(columns(), widest), 1);
@@ -99,8 +99,8 @@ Loop::Tile Loop::tile_at(const Offsets& offsets, int64_t row, int64_t column) co
     tile.first_row = row;
     tile.rows = std::min(tile_rows_, rows() - row);
     tile.columns = std::min(tile_columns_, columns() - column);
-    for (size_t operand = 0; operand < kMaxOperands; operand++) {
-        const int64_t row_stride = axes_[kRows].strides[operand];
+    for (size_t operand = 0; operand < max_operands; ++operand) {
+        const int64_t row_stride = axes_[row_axis].strides[operand];
         const int64_t stride = column_stride(operand);
         tile.planes[operand] = {offsets[operand] + row * row_stride + column * stride, tile.rows,
                                 tile.columns, row_stride, stride};
@@ -108,11 +108,11 @@ Loop::Tile Loop::tile_at(const Offsets& offsets, int64_t row, int64_t column) co
     return tile;
 }
 
-bool Loop::advance(std::array<int64_t, kRows>& index, Offsets& offsets) const {
-    for (size_t axis = kRows; axis-- > 0;) {
+bool Loop::advance(std::array<int64_t, row_axis>& index, Offsets& offsets) const {
+    for (size_t axis = row_axis; axis-- > 0;) {
         const bool wraps = ++index[axis] == axes_[axis].count;
         const int64_t steps = wraps ? 1 - std::exchange(index[axis], 0) : 1;
-        for (size_t operand = 0; operand < kMaxOperands; operand++) {
+        for (size_t operand = 0; operand < max_operands; ++operand) {
             offsets[operand] += steps * axes_[axis].strides[operand];
         }
         if (!wraps) {

@@ -8,17 +8,17 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t kMaxSpan = VNPU_TENSOR_MAX_SPAN;
-constexpr size_t kMaxAxes = VNPU_TENSOR_MAX_RANK + 1;
+constexpr int64_t max_span = VNPU_TENSOR_MAX_SPAN;
+constexpr size_t max_axes = VNPU_TENSOR_MAX_RANK + 1;
 
 // Gaps shorter than a page are translated along with their neighbours. Longer ones are skipped, so
 // translation costs at most a page for each element, however far apart they lie.
-constexpr int64_t kLongestCoveredGap = 4096;
+constexpr int64_t longest_covered_gap = 4096;
 
 // Whether count * stride, which is then in `distance`, stays within the largest span.
 bool reach(uint64_t count, int64_t stride, int64_t& distance) {
-    return !__builtin_mul_overflow(count, stride, &distance) && distance >= -kMaxSpan &&
-           distance <= kMaxSpan;
+    return !__builtin_mul_overflow(count, stride, &distance) && distance >= -max_span &&
+           distance <= max_span;
 }
 
 const vnpu_tensor_matrix& checked(Instruction& instruction, const vnpu_tensor_matrix& matrix,
@@ -30,7 +30,7 @@ const vnpu_tensor_matrix& checked(Instruction& instruction, const vnpu_tensor_ma
 
 void* load_vector(Instruction& instruction, const vnpu_tensor_vector& vector, uint32_t format,
                   uint64_t count, uint64_t first) {
-    instruction.require_format(vector.format, computed_formats | kAbsent);
+    instruction.require_format(vector.format, computed_formats | no_format);
     if (vector.format == VNPU_FORMAT_NONE || !instruction.has_output()) {
         return nullptr;
     }
@@ -75,7 +75,7 @@ Operand::Operand(Instruction& instruction, const uint64_t& address, uint32_t for
     if (empty) {
         return;
     }
-    instruction.require(high_ - low_ <= kMaxSpan && origin_ + low_ < origin_ + high_, address);
+    instruction.require(high_ - low_ <= max_span && origin_ + low_ < origin_ + high_, address);
 
     const Extent first = translate(low_);
     if (first.end == high_) {
@@ -86,7 +86,7 @@ Operand::Operand(Instruction& instruction, const uint64_t& address, uint32_t for
     if (coverage == Coverage::whole) {
         instruction.result.bytes += elements * size_;
         if (needs_cover()) {
-            Axis copy[kMaxAxes];
+            Axis copy[max_axes];
             std::copy(axes.begin(), axes.end(), copy);
             cover_axes(0, {copy, axes.size()});
         }
@@ -129,13 +129,13 @@ void Operand::cover_sorted(int64_t start, std::span<const Axis> axes) {
     int64_t span = size_;
     bool dense = true;
     for (size_t i = axes.size(); i-- > 0;) {
-        dense &= axes[i].stride <= span + kLongestCoveredGap;
+        dense &= axes[i].stride <= span + longest_covered_gap;
         span += axes[i].stride * static_cast<int64_t>(axes[i].count - 1);
     }
     if (dense) {
         return cover_bytes(start, start + span);
     }
-    for (uint64_t i = 0; i < axes[0].count; i++, start += axes[0].stride) {
+    for (uint64_t i = 0; i < axes[0].count; ++i, start += axes[0].stride) {
         cover_sorted(start, axes.subspan(1));
     }
 }
@@ -174,7 +174,7 @@ std::byte* Operand::find_in_extents(const Plane& plane) const {
 }
 
 // Calls visit(elements, first row, first column, rows, columns) for parts that lie in one extent.
-template <class Visit>
+template <typename Visit>
 void Operand::for_each_piece(const Plane& plane, const Visit& visit) const {
     if (plane.rows == 0 || plane.columns == 0) {
         return;
@@ -184,7 +184,7 @@ void Operand::for_each_piece(const Plane& plane, const Visit& visit) const {
     if (std::byte* data = find(plane)) {
         return visit({Strided{data, row_stride, stride}, format_}, 0, 0, plane.rows, plane.columns);
     }
-    for (int64_t row = 0; row < plane.rows; row++) {
+    for (int64_t row = 0; row < plane.rows; ++row) {
         for (int64_t column = 0; column < plane.columns;) {
             const int64_t byte = plane.offset * size_ + row * row_stride + column * stride;
             const Extent& extent = extent_at(byte);
@@ -249,7 +249,7 @@ Operand view_operand(Instruction& instruction, const vnpu_tensor_view& view, For
     instruction.require_format(view.format, formats);
     instruction.require_zero(view.reserved);
     Axis axes[VNPU_TENSOR_MAX_RANK];
-    for (uint32_t axis = 0; axis < shape.rank; axis++) {
+    for (uint32_t axis = 0; axis < shape.rank; ++axis) {
         axes[axis] = {shape.extent[axis], view.stride[axis]};
     }
     return {instruction, view.address, view.format, {axes, shape.rank}, access};

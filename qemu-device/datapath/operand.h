@@ -76,7 +76,7 @@ private:
     void cover_sorted(int64_t start, std::span<const Axis> axes);
     const Extent& extent_at(int64_t byte) const;
     std::byte* find_in_extents(const Plane& plane) const;
-    template <class Visit>
+    template <typename Visit>
     void for_each_piece(const Plane& plane, const Visit& visit) const;
 
     Instruction* instruction_ = nullptr;

@@ -25,26 +25,26 @@ std::array<Axis, 3> packed_axes(Instruction& instruction, const vnpu_tensor_matr
     instruction.require_zero(matrix.row_stride);
     instruction.require(matrix.column_stride % 64 == 0, matrix.column_stride);
     return {{{shape.batch, matrix.batch_stride},
-             {static_cast<uint64_t>(ceil_div(shape.columns, kPanelColumns)), matrix.column_stride},
+             {static_cast<uint64_t>(ceil_div(shape.columns, panel_columns)), matrix.column_stride},
              {vnpu_panel_size(matrix.format, shape.rows, block_size), 1}}};
 }
 
 void pack_interleaved(const Kernels& kernels, std::byte* panel, uint32_t format, const Operand& in,
                       Plane plane) {
-    constexpr int64_t kSteps = 32;
-    alignas(64) std::byte rows[kSteps * kStepSize];
+    constexpr int64_t step_count = 32;
+    alignas(64) std::byte rows[step_count * step_size];
     const Product product = product_of(format);
     const int64_t length = step_length(product);
     for (int64_t left = plane.rows; left > 0; left -= plane.rows) {
-        plane.rows = std::min(left, kSteps * length);
+        plane.rows = std::min(left, step_count * length);
         const int64_t steps = ceil_div(plane.rows, length);
         load_padded(rows, steps * length, product == Product::bf16 ? VNPU_FORMAT_BF16 : in.format(),
                     in, plane);
-        for (int64_t row = 0; format == VNPU_FORMAT_PACKED_U8 && row < plane.rows; row++) {
-            kernels.flip_signs(rows + row * kPanelColumns, plane.columns);
+        for (int64_t row = 0; format == VNPU_FORMAT_PACKED_U8 && row < plane.rows; ++row) {
+            kernels.flip_signs(rows + row * panel_columns, plane.columns);
         }
         kernels.interleave(panel, rows, steps, product);
-        panel += steps * kStepSize;
+        panel += steps * step_size;
         plane.offset += plane.rows * plane.row_stride;
     }
 }
@@ -86,8 +86,8 @@ Plane PackedOperand::stretch(int64_t batch, int64_t panel, int64_t first_row, in
 
 void load_padded(std::byte* to, int64_t rows, uint32_t format, const Operand& in,
                  const Plane& plane) {
-    const int64_t stride = kPanelColumns * size_of(format);
-    const int64_t full_rows = plane.columns == kPanelColumns ? plane.rows : 0;
+    const int64_t stride = panel_columns * size_of(format);
+    const int64_t full_rows = plane.columns == panel_columns ? plane.rows : 0;
     std::memset(to + full_rows * stride, 0, (rows - full_rows) * stride);
     in.load(plane, {Rows{to, stride}, format});
 }

@@ -6,8 +6,8 @@
 
 namespace vnpu::datapath {
 
-constexpr int64_t kPanelColumns = VNPU_PANEL_COLUMNS;
-constexpr int64_t kStepSize = kPanelColumns * 4;
+constexpr int64_t panel_columns = VNPU_PANEL_COLUMNS;
+constexpr int64_t step_size = panel_columns * 4;
 
 Product product_of(uint32_t packed_format);
 
@@ -27,11 +27,11 @@ private:
     const vnpu_tensor_matrix& matrix_;
 };
 
-// Loads a plane as `rows` rows of kPanelColumns elements, with zeros around it.
+// Loads a plane as `rows` rows of panel_columns elements, with zeros around it.
 void load_padded(std::byte* to, int64_t rows, uint32_t format, const Operand& in,
                  const Plane& plane);
 
-// Packs a plane of at most kPanelColumns columns into `panel`, in any format but Q4.
+// Packs a plane of at most panel_columns columns into `panel`, in any format but Q4.
 void pack_stretch(const Kernels& kernels, std::byte* panel, uint32_t format, const Operand& in,
                   const Plane& plane);
 

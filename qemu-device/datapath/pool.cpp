@@ -23,9 +23,9 @@ public:
         block.out = {reinterpret_cast<std::byte*>(winners_), block.channels * 4};
         kernels_.pool_argmax(block);
         const int32_t* winner = winners_;
-        for (int64_t pixel = 0; pixel < block.pixels; pixel++) {
+        for (int64_t pixel = 0; pixel < block.pixels; ++pixel) {
             auto* row = reinterpret_cast<int64_t*>(out.data + pixel * out.stride);
-            for (int64_t channel = 0; channel < block.channels; channel++, winner++) {
+            for (int64_t channel = 0; channel < block.channels; ++channel, ++winner) {
                 row[channel] = *winner < 0 ? -1 : positions_[*winner] + pixel * step;
             }
         }
@@ -50,7 +50,7 @@ void pool(Instruction& instruction, const vnpu_tensor_pool& descriptor) {
     instruction.charge(pixels > 0 && channels > 0, all_taps * pixels * channels);
     const MatrixOperand out(instruction, descriptor.out, computed_formats,
                             {1, pixels, channels, descriptor.in.first_pixel}, Access::write);
-    const Window window(instruction, descriptor.in, kFloats | kBytes, channels);
+    const Window window(instruction, descriptor.in, float_formats | byte_formats, channels);
     if (!instruction.has_output()) {
         return;
     }

@@ -6,16 +6,16 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t kTileElements = 4096;
+constexpr int64_t tile_elements = 4096;
 
 struct Options {
     uint32_t flags = 0;
-    FormatSet scale = kAbsent;
-    FormatSet bias = kAbsent;
+    FormatSet scale = no_format;
+    FormatSet bias = no_format;
 };
 
 Options options_of(uint32_t function) {
-    constexpr FormatSet kOptional = computed_formats | kAbsent;
+    constexpr FormatSet optional_formats = computed_formats | no_format;
     switch (function) {
     case VNPU_ROW_MAX:
     case VNPU_ROW_MIN:
@@ -28,12 +28,12 @@ Options options_of(uint32_t function) {
         return {.flags = VNPU_ROW_EXCLUSIVE};
     case VNPU_ROW_SOFTMAX:
         return {.flags = VNPU_ROW_CAUSAL | VNPU_ROW_ZERO_MASKED | VNPU_ROW_ZERO_NAN,
-                .bias = kOptional};
+                .bias = optional_formats};
     case VNPU_ROW_LOG_SOFTMAX:
-        return {.flags = VNPU_ROW_CAUSAL, .bias = kOptional};
+        return {.flags = VNPU_ROW_CAUSAL, .bias = optional_formats};
     case VNPU_ROW_LAYER_NORM:
     case VNPU_ROW_RMS_NORM:
-        return {.scale = kOptional, .bias = kOptional};
+        return {.scale = optional_formats, .bias = optional_formats};
     default:
         return {};
     }
@@ -74,13 +74,13 @@ void row(Instruction& instruction, const vnpu_tensor_row& descriptor) {
     Loop loop(
         shape, {&out_view, &descriptor.in, &descriptor.scale, &descriptor.bias},
         descriptor.flags & VNPU_ROW_CAUSAL ? Loop::Order::keep_planes : Loop::Order::keep_rows);
-    loop.limit_tiles(kTileElements);
+    loop.limit_tiles(tile_elements);
     const bool finds_index = function == VNPU_ROW_ARGMAX || function == VNPU_ROW_ARGMIN;
     const uint32_t out_format = finds_index ? VNPU_FORMAT_I64 : format;
     std::byte* out_staging = instruction.scratch.allocate(
         (reduces ? loop.tile_rows() : loop.tile_size()) * size_of(out_format));
     std::byte* staging[3] = {};
-    for (size_t i = 0; i < 3; i++) {
+    for (size_t i = 0; i < 3; ++i) {
         if (inputs[i].present()) {
             staging[i] = instruction.scratch.allocate(loop.tile_size() * size_of(format));
         }

@@ -7,7 +7,7 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t kShortestSegment = 32;  // bytes
+constexpr int64_t shortest_segment = 32;  // bytes
 
 uint32_t kernel_format(uint32_t format, Product product) {
     if (product == Product::int8) {
@@ -28,7 +28,7 @@ RowTable::RowTable(Instruction& instruction, const RowLayout& layout, Product pr
     const bool is_usable = format_ == layout.format && format_ != VNPU_FORMAT_I8 &&
                            layout.element_stride == 1 && segment_size_ % 4 == 0 && row_size_ > 0;
     in_place_ = is_usable && (layout.segments == 1 ||
-                              (segment_size_ >= kShortestSegment && product != Product::q4));
+                              (segment_size_ >= shortest_segment && product != Product::q4));
 }
 
 void RowTable::reserve(int64_t rows, uint8_t padding) {
@@ -47,14 +47,14 @@ void RowTable::begin(int64_t rows) {
 void RowTable::point(int64_t row, int64_t segment, int64_t rows, const std::byte* first,
                      int64_t stride) {
     const std::byte** pointers = pointers_ + segment * rows_ + row;
-    for (int64_t i = 0; i < rows; i++) {
+    for (int64_t i = 0; i < rows; ++i) {
         pointers[i] = first + i * stride;
     }
 }
 
 // Calls whole(segment, column) for each segment that the columns cover and that can be used in
 // place. Calls part(column, count) for the rest, which it must write to staging.
-template <class Whole, class Part>
+template <typename Whole, typename Part>
 void RowTable::for_each_segment(int64_t row, int64_t column, int64_t rows, int64_t columns,
                                 const Whole& whole, const Part& part) {
     if (columns == 0) {
@@ -65,7 +65,7 @@ void RowTable::for_each_segment(int64_t row, int64_t column, int64_t rows, int64
     }
     const int64_t length = layout_.segment_length;
     const int64_t end = column + columns;
-    for (int64_t segment = column / length; column < end; segment++) {
+    for (int64_t segment = column / length; column < end; ++segment) {
         const int64_t count = std::min((segment + 1) * length, end) - column;
         if (count == length) {
             whole(segment, column);
@@ -88,7 +88,7 @@ void RowTable::set(int64_t row, int64_t first_column, const Operand& from, const
             return point(row, segment, plane.rows, data, plane.row_stride * element_size_);
         }
         part.rows = 1;
-        for (int64_t i = row; i < row + plane.rows; i++, part.offset += plane.row_stride) {
+        for (int64_t i = row; i < row + plane.rows; ++i, part.offset += plane.row_stride) {
             point(i, segment, 1, from.read(part, format_, staging_at(i, column)).data, 0);
         }
     };
@@ -107,7 +107,7 @@ void RowTable::pad(int64_t row, int64_t first_column, int64_t rows, int64_t colu
         point(row, segment, rows, padding_segment_, 0);
     };
     const auto fill = [&](int64_t column, int64_t count) {
-        for (int64_t i = row; i < row + rows; i++) {
+        for (int64_t i = row; i < row + rows; ++i) {
             std::memset(staging_at(i, column), padding_, count * element_size_);
         }
     };
@@ -119,14 +119,14 @@ void RowTable::end() {
     if (format_ == VNPU_FORMAT_I8) {
         instruction_.kernels.flip_signs(staging_, rows_ * row_size_);
     }
-    for (int64_t row = 0; used < row_size_ && row < rows_; row++) {
+    for (int64_t row = 0; used < row_size_ && row < rows_; ++row) {
         std::memset(staging_at(row, 0) + used, 0, row_size_ - used);
     }
 }
 
 uint32_t RowTable::sum_of_row(int64_t row) const {
     uint32_t sum = 0;
-    for (int64_t segment = 0; segment < segments(); segment++) {
+    for (int64_t segment = 0; segment < segments(); ++segment) {
         sum +=
             instruction_.kernels.sum_bytes(pointers_[segment * rows_ + row], segment_steps() * 4);
     }

@@ -44,7 +44,7 @@ private:
         return staging_ + row * row_size_ + column * element_size_;
     }
     void point(int64_t row, int64_t segment, int64_t rows, const std::byte* first, int64_t stride);
-    template <class Whole, class Part>
+    template <typename Whole, typename Part>
     void for_each_segment(int64_t row, int64_t column, int64_t rows, int64_t columns,
                           const Whole& whole, const Part& part);
 

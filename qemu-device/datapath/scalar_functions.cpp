@@ -19,7 +19,7 @@ double softplus(double x) {
 }
 
 // Gives `value` back if it is NaN, and `high` if the limits cross.
-template <class T>
+template <typename T>
 T clamp(T value, T low, T high) {
     return std::min(std::max(value, low), high);
 }
@@ -94,7 +94,7 @@ double unary(uint32_t function, double a, double alpha, double beta) {
     // clang-format on
 }
 
-template <class T>
+template <typename T>
 T with_sign_of_divisor(T remainder, T divisor) {
     return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
 }
@@ -131,7 +131,7 @@ double evaluate(uint32_t function, double a, double b, double c, double alpha, d
 }
 
 // A negative exponent gives the truncated quotient.
-template <class T>
+template <typename T>
 uint64_t integer_power(T base, T exponent) {
     if (exponent < 0 && base != 1 && base != static_cast<T>(-1)) {
         return 0;
@@ -145,7 +145,7 @@ uint64_t integer_power(T base, T exponent) {
 }
 
 // Arithmetic is unsigned, which wraps.
-template <class T>
+template <typename T>
 [[gnu::always_inline]] inline uint64_t evaluate_integers(uint32_t function, T a, T b, T c) {
     const auto x = static_cast<uint64_t>(a);
     const auto y = static_cast<uint64_t>(b);
@@ -188,12 +188,12 @@ template <class T>
     // clang-format on
 }
 
-template <class T>
+template <typename T>
 void map(ElementwiseBlock block) {
-    for (uint32_t unused = VNPU_FN_INPUTS(block.function); unused < 3; unused++) {
+    for (uint32_t unused = VNPU_FN_INPUTS(block.function); unused < 3; ++unused) {
         block.in[unused] = block.in[0];
     }
-    for (int64_t row = 0; row < block.rows; row++) {
+    for (int64_t row = 0; row < block.rows; ++row) {
         const auto at = [row](Rows rows) {
             return reinterpret_cast<T*>(rows.data + row * rows.stride);
         };
@@ -201,7 +201,7 @@ void map(ElementwiseBlock block) {
         const T* a = at(block.in[0]);
         const T* b = at(block.in[1]);
         const T* c = at(block.in[2]);
-        for (int64_t i = 0; i < block.columns; i++) {
+        for (int64_t i = 0; i < block.columns; ++i) {
             if constexpr (std::is_integral_v<T>) {
                 out[i] = static_cast<T>(evaluate_integers(block.function, a[i], b[i], c[i]));
             } else {
@@ -213,14 +213,14 @@ void map(ElementwiseBlock block) {
 }
 
 // As in ONNX Runtime, a square or a cube is a product of integers, and other powers are truncated.
-template <class T>
+template <typename T>
 void raise_integers(const ElementwiseBlock& block) {
-    for (int64_t row = 0; row < block.rows; row++) {
+    for (int64_t row = 0; row < block.rows; ++row) {
         const auto at = [row](Rows rows) { return rows.data + row * rows.stride; };
         auto* out = reinterpret_cast<T*>(at(block.out));
         const auto* bases = reinterpret_cast<const T*>(at(block.in[0]));
         const auto* exponents = reinterpret_cast<const double*>(at(block.in[1]));
-        for (int64_t i = 0; i < block.columns; i++) {
+        for (int64_t i = 0; i < block.columns; ++i) {
             const double exponent = exponents[i];
             out[i] = exponent == 2 || exponent == 3
                          ? static_cast<T>(integer_power<T>(bases[i], exponent == 2 ? 2 : 3))

@@ -11,9 +11,9 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
-template <class T>
+template <typename T>
 struct Row {
     T* out;
     std::span<const T> in;
@@ -22,10 +22,10 @@ struct Row {
 };
 
 // Integers are added and multiplied unsigned, which wraps.
-template <class T>
+template <typename T>
 using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, double>;
 
-template <class T, class Term>
+template <typename T, typename Term>
 Sum<T> sum_of(std::span<const T> in, const Term& term) {
     Sum<T> sum = 0;
     for (const T value : in) {
@@ -34,17 +34,17 @@ Sum<T> sum_of(std::span<const T> in, const Term& term) {
     return sum;
 }
 
-template <class T>
+template <typename T>
 Sum<T> sum(std::span<const T> in) {
     return sum_of(in, [](T x) { return static_cast<Sum<T>>(x); });
 }
 
-template <class T>
+template <typename T>
 Sum<T> sum_squares(std::span<const T> in, Sum<T> centre = 0) {
     return sum_of(in, [=](T x) { return (x - centre) * (x - centre); });
 }
 
-template <class T>
+template <typename T>
 T mean(std::span<const T> in) {
     if constexpr (std::is_integral_v<T>) {
         const auto total = std::accumulate(in.begin(), in.end(), __int128_t{0});
@@ -54,11 +54,11 @@ T mean(std::span<const T> in) {
     }
 }
 
-template <class T>
+template <typename T>
 int64_t find_extreme(std::span<const T> in, bool largest, bool last) {
     int64_t found = -1;
     T best{};
-    for (size_t i = 0; i < in.size(); i++) {
+    for (size_t i = 0; i < in.size(); ++i) {
         const T value = in[i];
         if (found >= 0 && (largest ? value < best : value > best)) {
             continue;
@@ -72,7 +72,7 @@ int64_t find_extreme(std::span<const T> in, bool largest, bool last) {
     return found;
 }
 
-template <class T>
+template <typename T>
 T extreme(std::span<const T> in, bool largest, bool skips_nan = false) {
     using Limits = std::numeric_limits<T>;
     T best = largest ? Limits::min() : Limits::max();
@@ -89,10 +89,10 @@ T extreme(std::span<const T> in, bool largest, bool skips_nan = false) {
 }
 
 // Writes every running total if `out` is given. Returns the last.
-template <class T>
+template <typename T>
 T scan(std::span<const T> in, T* out, bool multiply, bool exclusive) {
     Sum<T> total = multiply ? 1 : 0;
-    for (size_t i = 0; i < in.size(); i++) {
+    for (size_t i = 0; i < in.size(); ++i) {
         const Sum<T> before = total;
         total = multiply ? total * in[i] : total + in[i];
         if (out) {
@@ -112,12 +112,12 @@ double log_sum_exp(std::span<const double> in) {
 
 void softmax(const Row<double>& row, const RowBlock& block, int64_t number) {
     const std::span<double> out(row.out, row.in.size());
-    for (int64_t i = 0; i < block.columns; i++) {
+    for (int64_t i = 0; i < block.columns; ++i) {
         const bool hidden = (block.flags & VNPU_ROW_CAUSAL) && i >= block.visible + number;
-        out[i] = hidden ? -kInfinity : block.alpha * row.in[i] + (row.bias ? row.bias[i] : 0);
+        out[i] = hidden ? -infinity : block.alpha * row.in[i] + (row.bias ? row.bias[i] : 0);
     }
     const double most = extreme<double>(out, true);
-    if ((most == -kInfinity && (block.flags & VNPU_ROW_ZERO_MASKED)) ||
+    if ((most == -infinity && (block.flags & VNPU_ROW_ZERO_MASKED)) ||
         (!std::isfinite(most) && (block.flags & VNPU_ROW_ZERO_NAN))) {
         return std::fill(out.begin(), out.end(), 0.0);
     }
@@ -133,7 +133,7 @@ void softmax(const Row<double>& row, const RowBlock& block, int64_t number) {
 void normalize(const Row<double>& row, double centre, double epsilon) {
     const double variance = sum_squares(row.in, centre) / static_cast<double>(row.in.size());
     const double deviation = std::sqrt(variance + epsilon);
-    for (size_t i = 0; i < row.in.size(); i++) {
+    for (size_t i = 0; i < row.in.size(); ++i) {
         row.out[i] = (row.in[i] - centre) / deviation * (row.scale ? row.scale[i] : 1) +
                      (row.bias ? row.bias[i] : 0);
     }
@@ -160,7 +160,7 @@ void apply_floating(const RowBlock& block, const Row<double>& row, int64_t numbe
     }
 }
 
-template <class T>
+template <typename T>
 void apply(const RowBlock& block, const Row<T>& row, int64_t number) {
     const uint32_t function = block.function;
     switch (function) {
@@ -200,9 +200,9 @@ void apply(const RowBlock& block, const Row<T>& row, int64_t number) {
     }
 }
 
-template <class T>
+template <typename T>
 void apply_to_rows(const RowBlock& block) {
-    for (int64_t r = 0; r < block.rows; r++) {
+    for (int64_t r = 0; r < block.rows; ++r) {
         const auto at = [r](Rows rows) {
             return reinterpret_cast<T*>(rows.data + r * rows.stride);
         };

@@ -15,7 +15,7 @@ namespace vnpu::datapath {
 class Scratch {
 public:
     // Aligned to a cache line, and valid until reset().
-    template <class T = std::byte>
+    template <typename T = std::byte>
     T* allocate(int64_t count) {
         return static_cast<T*>(allocate_bytes(count * sizeof(T)));
     }

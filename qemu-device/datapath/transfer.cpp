@@ -12,14 +12,14 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t kChunk = 1024;  // elements converted by way of the stack
+constexpr int64_t chunk_elements = 1024;  // elements converted by way of the stack
 
 // Unlike bool, it may hold any byte.
 struct Bool {
     uint8_t byte;
 };
 
-template <class To, class From>
+template <typename To, typename From>
 To cast(From value) {
     if constexpr (std::is_same_v<From, Bool>) {
         return cast<To>(static_cast<uint8_t>(value.byte != 0));
@@ -33,7 +33,7 @@ To cast(From value) {
 }
 
 // Calls visit with a value of the format's C++ type. The small floats have none.
-template <class Visit>
+template <typename Visit>
 void with_type(uint32_t format, const Visit& visit) {
     switch (format) {
     case VNPU_FORMAT_F32:
@@ -62,8 +62,8 @@ void with_type(uint32_t format, const Visit& visit) {
 }
 
 void cast_row(void* out, uint32_t out_format, const void* in, uint32_t in_format, int64_t count) {
-    with_type(out_format, [&]<class To>(To) {
-        with_type(in_format, [&]<class From>(From) {
+    with_type(out_format, [&]<typename To>(To) {
+        with_type(in_format, [&]<typename From>(From) {
             std::transform(static_cast<const From*>(in), static_cast<const From*>(in) + count,
                            static_cast<To*>(out), [](From value) { return cast<To>(value); });
         });
@@ -71,7 +71,7 @@ void cast_row(void* out, uint32_t out_format, const void* in, uint32_t in_format
 }
 
 // Rounding to odd first makes a second, coarser rounding come out as a single one would.
-template <class Exact>
+template <typename Exact>
 float round_to_odd(Exact value) {
     const auto nearest = static_cast<float>(value);
     auto bits = std::bit_cast<uint32_t>(nearest);
@@ -82,10 +82,10 @@ float round_to_odd(Exact value) {
 }
 
 // `Exact` holds every value of `Wide`, the type of `wide_format`.
-template <class Wide, class Exact>
+template <typename Wide, typename Exact>
 void load_rounded_to_odd(const Kernels& kernels, float* floats, uint32_t wide_format,
                          const HostPlane& in, int64_t count) {
-    Wide values[kChunk];
+    Wide values[chunk_elements];
     transfer(kernels, {values, wide_format}, in, 1, count);
     std::transform(values, values + count, floats, round_to_odd<Exact>);
 }
@@ -93,7 +93,7 @@ void load_rounded_to_odd(const Kernels& kernels, float* floats, uint32_t wide_fo
 // One of the formats is a small float, and the other is not F32.
 void convert_through_f32(const Kernels& kernels, const HostPlane& out, const HostPlane& in,
                          int64_t count) {
-    float floats[kChunk];
+    float floats[chunk_elements];
     if (small_floats.contains(in.format)) {
         transfer(kernels, {floats, VNPU_FORMAT_F32}, in, 1, count);
     } else if (in.format == VNPU_FORMAT_I64) {
@@ -114,7 +114,7 @@ void convert_stored_row(const HostPlane& out, const HostPlane& in, int64_t count
         static_assert(stored.kind == VNPU_ELEMENT_FLOAT && stored.size == 1);
         static constexpr auto widened = [] {
             std::array<uint32_t, 256> values{};
-            for (uint32_t code = 0; code < values.size(); code++) {
+            for (uint32_t code = 0; code < values.size(); ++code) {
                 values[code] = hw::convert_element(wide, stored, code);
             }
             return values;
@@ -142,22 +142,22 @@ void convert_rows(const Kernels& kernels, const HostPlane& out, const HostPlane&
                   int64_t columns) {
     const Rows to = {out.data, out.row_stride};
     const Rows from = {in.data, in.row_stride};
-    if (out.format == VNPU_FORMAT_F32 && (kHalves | kBytes).contains(in.format)) {
+    if (out.format == VNPU_FORMAT_F32 && (half_formats | byte_formats).contains(in.format)) {
         return kernels.widen(to, from, rows, columns, in.format);
     }
-    if (in.format == VNPU_FORMAT_F32 && (kHalves | kBytes).contains(out.format)) {
+    if (in.format == VNPU_FORMAT_F32 && (half_formats | byte_formats).contains(out.format)) {
         return kernels.narrow(to, from, rows, columns, out.format);
     }
     const bool has_small = small_floats.contains(in.format) || small_floats.contains(out.format);
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows; ++row) {
         if (!has_small) {
             cast_row(out.from(row, 0).data, out.format, in.from(row, 0).data, in.format, columns);
         } else if (in.format == VNPU_FORMAT_F32 || out.format == VNPU_FORMAT_F32) {
             convert_stored_row(out.from(row, 0), in.from(row, 0), columns);
         } else {
-            for (int64_t column = 0; column < columns; column += kChunk) {
+            for (int64_t column = 0; column < columns; column += chunk_elements) {
                 convert_through_f32(kernels, out.from(row, column), in.from(row, column),
-                                    std::min(kChunk, columns - column));
+                                    std::min(chunk_elements, columns - column));
             }
         }
     }
@@ -169,8 +169,8 @@ bool has_contiguous_rows(const HostPlane& plane, int64_t columns) {
 
 void convert_chunk(const Kernels& kernels, const HostPlane& out, HostPlane in, int64_t rows,
                    int64_t columns) {
-    alignas(64) std::byte gathered[kChunk * 8];
-    alignas(64) std::byte converted[kChunk * 8];
+    alignas(64) std::byte gathered[chunk_elements * 8];
+    alignas(64) std::byte converted[chunk_elements * 8];
     if (!has_contiguous_rows(in, columns)) {
         const HostPlane dense(Rows{gathered, columns * size_of(in.format)}, in.format);
         transfer(kernels, dense, in, rows, columns);
@@ -195,7 +195,7 @@ void transfer(const Kernels& kernels, const HostPlane& out, const HostPlane& in,
         return convert_rows(kernels, out, in, rows, columns);
     }
     const int64_t height = std::min<int64_t>(rows, 16);
-    const int64_t width = kChunk / height;
+    const int64_t width = chunk_elements / height;
     for (int64_t row = 0; row < rows; row += height) {
         for (int64_t column = 0; column < columns; column += width) {
             convert_chunk(kernels, out.from(row, column), in.from(row, column),

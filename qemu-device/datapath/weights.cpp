@@ -5,14 +5,14 @@ namespace vnpu::datapath {
 namespace {
 
 // Up to this many rows of `a`, packing a stretch costs more than it saves.
-constexpr int64_t kMostRowsUnpacked = 12;
+constexpr int64_t most_rows_unpacked = 12;
 
 }  // namespace
 
 FormatSet left_formats(const vnpu_tensor_matrix& b) {
-    const bool has_bytes =
-        is_packed(b.format) ? product_of(b.format) == Product::int8 : kBytes.contains(b.format);
-    return has_bytes ? kBytes : kFloats;
+    const bool has_bytes = is_packed(b.format) ? product_of(b.format) == Product::int8
+                                               : byte_formats.contains(b.format);
+    return has_bytes ? byte_formats : float_formats;
 }
 
 Weights::Weights(Instruction& instruction, const vnpu_tensor_matrix& matrix,
@@ -24,7 +24,7 @@ Weights::Weights(Instruction& instruction, const vnpu_tensor_matrix& matrix,
     if (is_packed(matrix.format)) {
         packed_.emplace(instruction, matrix, shape, Access::read);
     } else {
-        plain_.emplace(instruction, matrix, kFloats | kBytes, shape, Access::read);
+        plain_.emplace(instruction, matrix, float_formats | byte_formats, shape, Access::read);
     }
 }
 
@@ -35,20 +35,20 @@ int64_t Weights::size_of_rows(int64_t rows) const {
 void Weights::reserve(int64_t longest_stretch, int64_t passes) {
     keeps_panels_ = plain_ && passes > 1;
     staging_ = instruction_.scratch.allocate(
-        keeps_panels_ ? ceil_div(shape_.columns, kPanelColumns) * size_of_rows(shape_.rows)
+        keeps_panels_ ? ceil_div(shape_.columns, panel_columns) * size_of_rows(shape_.rows)
                       : size_of_rows(longest_stretch));
     if (format_ == VNPU_FORMAT_PACKED_Q4) {
-        unpacked_ = instruction_.scratch.allocate(longest_stretch * kPanelColumns * 4);
+        unpacked_ = instruction_.scratch.allocate(longest_stretch * panel_columns * 4);
     }
 }
 
 void Weights::fetch_plain(GemmBlock& block, const Stretch& stretch, bool first_pass) const {
     const Plane plane = plain_->plane(stretch.batch, stretch.first_row,
-                                      stretch.panel * kPanelColumns, stretch.rows, block.columns);
+                                      stretch.panel * panel_columns, stretch.rows, block.columns);
     const bool is_like_panel = step_length(product_of(format_)) == 1 && plane.column_stride == 1 &&
                                plane.columns % 16 == 0 && plane.rows > 0;
     const bool is_compact = plane.row_stride == plane.columns;
-    if (!keeps_panels_ && is_like_panel && (block.rows <= kMostRowsUnpacked || is_compact)) {
+    if (!keeps_panels_ && is_like_panel && (block.rows <= most_rows_unpacked || is_compact)) {
         block.b = plain_->find(plane);
         if (block.b) {
             block.b_stride = plane.row_stride * size_of(plain_->format());
@@ -67,7 +67,7 @@ void Weights::fetch_plain(GemmBlock& block, const Stretch& stretch, bool first_p
 
 Product Weights::fetch(GemmBlock& block, const Stretch& stretch, bool first_pass) const {
     const Product product = product_of(format_);
-    block.b_stride = kPanelColumns * (product == Product::f16 ? 2 : 4);
+    block.b_stride = panel_columns * (product == Product::f16 ? 2 : 4);
     block.block_size = block_size_;
     if (plain_) {
         fetch_plain(block, stretch, first_pass);

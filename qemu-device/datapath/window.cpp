@@ -7,8 +7,8 @@ namespace vnpu::datapath {
 namespace {
 
 // Pixels times channels in one block of a window kernel, and that times the taps.
-constexpr int64_t kBlockElements = 4096;
-constexpr int64_t kMostStagedElements = 32 * kBlockElements;
+constexpr int64_t block_elements = 4096;
+constexpr int64_t most_staged_elements = 32 * block_elements;
 
 // How many taps lie before input position `limit`.
 int64_t taps_before(const vnpu_window_axis& axis, int64_t origin, int64_t limit) {
@@ -96,7 +96,7 @@ Window::Run Window::run_at(int64_t pixel, int64_t most_pixels) const {
 
 int64_t Window::padded_taps(const Run& run) const {
     int64_t taps = 1;
-    for (size_t i = 0; i < VNPU_WINDOW_AXES; i++) {
+    for (size_t i = 0; i < VNPU_WINDOW_AXES; ++i) {
         const vnpu_window_axis& axis = window_.axis[i];
         taps *= taps_before(axis, run.taps[i].origin, axis.input + axis.pad_after);
     }
@@ -109,7 +109,7 @@ TapTable::TapTable(Instruction& instruction, const Window& window, int64_t taps,
       channels_(channels),
       format_(format),
       block_pixels_(
-          std::max<int64_t>(std::min(kBlockElements, kMostStagedElements / taps) / channels, 1)),
+          std::max<int64_t>(std::min(block_elements, most_staged_elements / taps) / channels, 1)),
       taps_(instruction.scratch.allocate<WindowTap>(taps)),
       staging_(instruction.scratch.allocate(taps * block_pixels_ * channels * 4)) {}
 

@@ -34,7 +34,7 @@ public:
 
     const Operand& input() const { return input_; }
 
-    template <class Visit>
+    template <typename Visit>
     void for_each_run(int64_t pixel, int64_t pixels, const Visit& visit) const {
         for (const int64_t end = pixel + pixels; pixel < end;) {
             const Run run = run_at(pixel, end - pixel);
@@ -45,13 +45,13 @@ public:
 
     // Calls visit(number, position, plane) in order, for each tap inside the input. The plane is
     // the run's pixels by all channels, and `position` numbers its first pixel within the image.
-    template <class Visit>
+    template <typename Visit>
     void for_each_tap(const Run& run, const Visit& visit) const {
         const TapRange& range = run.taps[2];
         const vnpu_window_axis& width = window_.axis[2];
         for_each_line(run, [&](int64_t tap, int64_t position, Plane plane) {
             const int64_t first_offset = plane.offset;
-            for (int64_t i = 0; i < range.end - range.first; i++) {
+            for (int64_t i = 0; i < range.end - range.first; ++i) {
                 plane.offset = first_offset + i * width.dilation * width.stride;
                 visit(tap + i, position + i * width.dilation, plane);
             }
@@ -59,7 +59,7 @@ public:
     }
 
     // Likewise, for only the first such tap of each line of the window.
-    template <class Visit>
+    template <typename Visit>
     void for_each_line(const Run& run, const Visit& visit) const {
         const auto& [depth, height, width] = window_.axis;
         const auto& [planes, lines, columns] = run.taps;
@@ -68,9 +68,9 @@ public:
         }
         const int64_t x = columns.origin + columns.first * width.dilation;
         const int64_t pixel_stride = run.pixels > 1 ? width.step * width.stride : 0;
-        for (int64_t i = planes.first; i < planes.end; i++) {
+        for (int64_t i = planes.first; i < planes.end; ++i) {
             const int64_t z = planes.origin + i * depth.dilation;
-            for (int64_t j = lines.first; j < lines.end; j++) {
+            for (int64_t j = lines.first; j < lines.end; ++j) {
                 const int64_t y = lines.origin + j * height.dilation;
                 const int64_t offset = (run.image - first_image_) * window_.image_stride +
                                        z * depth.stride + y * height.stride + x * width.stride;

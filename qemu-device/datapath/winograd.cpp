@@ -9,8 +9,8 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t kMostPlanes = 36;
-constexpr int64_t kBlockElements = 8192;  // of pixels that the epilogue takes from the L1 cache
+constexpr int64_t most_planes = 36;
+constexpr int64_t block_elements = 8192;  // of pixels that the epilogue takes from the L1 cache
 
 constexpr uint32_t planes_of(uint32_t tile) {
     return (tile + 2) * (tile + 2);
@@ -81,14 +81,14 @@ void winograd_in(Instruction& instruction, const vnpu_tensor_winograd_in& descri
     const uint32_t tile = check_patches(instruction, descriptor.in);
     instruction.charge(patches > 0 && channels > 0, 4 * taps * patches * channels);
     const uint32_t planes = planes_of(tile);
-    const MatrixOperand out(instruction, descriptor.out, kFloats, {planes, patches, channels},
+    const MatrixOperand out(instruction, descriptor.out, float_formats, {planes, patches, channels},
                             Access::write);
-    const Window window(instruction, descriptor.in, kFloats, channels);
+    const Window window(instruction, descriptor.in, float_formats, channels);
     if (!instruction.has_output()) {
         return;
     }
 
-    const int64_t most_patches = std::max<int64_t>(kBlockElements / channels, 1);
+    const int64_t most_patches = std::max<int64_t>(block_elements / channels, 1);
     const int64_t staging_size = std::min<int64_t>(most_patches, patches) * channels * 4;
     std::byte* in_staging = instruction.scratch.allocate(planes * staging_size);
     std::byte* out_staging = instruction.scratch.allocate(planes * staging_size);
@@ -97,15 +97,15 @@ void winograd_in(Instruction& instruction, const vnpu_tensor_winograd_in& descri
 
     for (int64_t first = 0; first < patches; first += most_patches) {
         const int64_t count = std::min(most_patches, patches - first);
-        Rows targets[kMostPlanes];
-        for (int64_t i = 0; i < planes; i++) {
+        Rows targets[most_planes];
+        for (int64_t i = 0; i < planes; ++i) {
             targets[i] = out.target(out.plane(i, first, 0, count, channels), VNPU_FORMAT_F32,
                                     out_staging + i * staging_size);
         }
         window.for_each_run(first, count, [&](const Window::Run& run) {
-            Rows from[kMostPlanes];
-            Rows to[kMostPlanes];
-            for (int64_t i = 0; i < planes; i++) {
+            Rows from[most_planes];
+            Rows to[most_planes];
+            for (int64_t i = 0; i < planes; ++i) {
                 from[i] = {zeros, 0};
                 to[i] = {targets[i].data + (run.pixel - first) * targets[i].stride,
                          targets[i].stride};
@@ -116,7 +116,7 @@ void winograd_in(Instruction& instruction, const vnpu_tensor_winograd_in& descri
             });
             instruction.kernels.winograd_in({to, from, tile, run.pixels, channels});
         });
-        for (int64_t i = 0; i < planes; i++) {
+        for (int64_t i = 0; i < planes; ++i) {
             out.commit(out.plane(i, first, 0, count, channels), VNPU_FORMAT_F32, targets[i],
                        out_staging + i * staging_size);
         }
@@ -136,7 +136,7 @@ void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& desc
     instruction.charge(patches > 0 && channels > 0, uint64_t{3} * planes * patches * channels);
     const PatchGrid grid(descriptor);
     const MatrixShape pixels = grid.pixels(instruction);
-    const MatrixOperand in(instruction, descriptor.in, kFloats, {planes, patches, channels},
+    const MatrixOperand in(instruction, descriptor.in, float_formats, {planes, patches, channels},
                            Access::read);
     Epilogue epilogue(instruction, descriptor.epilogue, descriptor.out, pixels,
                       ColumnVectors::shared, false);
@@ -151,22 +151,22 @@ void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& desc
 
     const int64_t pixel_size = round_up(channels, 16) * 4;
     const int64_t most_patches =
-        std::max<int64_t>(kBlockElements * 4 / pixel_size / tile / tile, 1);
+        std::max<int64_t>(block_elements * 4 / pixel_size / tile / tile, 1);
     const int64_t line_size = most_patches * tile * pixel_size;
     const int64_t staging_size = most_patches * channels * 4;
     std::byte* staging = instruction.scratch.allocate(planes * staging_size);
     std::byte* lines = instruction.scratch.allocate(tile * line_size);
     epilogue.reserve(most_patches * tile * channels);
-    Rows to[kMostPlanes];
-    for (int64_t i = 0; i < tile * tile; i++) {
+    Rows to[most_planes];
+    for (int64_t i = 0; i < tile * tile; ++i) {
         to[i] = {lines + i / tile * line_size + i % tile * pixel_size, tile * pixel_size};
     }
 
     for (int64_t first = 0; first < patches && !instruction.met_bad_data();) {
         const PatchGrid::Corner corner = grid.corner(first);
         int64_t count = std::min({most_patches, patches - first, ceil_div(corner.columns, tile)});
-        Rows from[kMostPlanes];
-        for (int64_t i = 0; i < planes; i++) {
+        Rows from[most_planes];
+        for (int64_t i = 0; i < planes; ++i) {
             from[i] = in.read(in.plane(i, first, 0, count, channels), VNPU_FORMAT_F32,
                               staging + i * staging_size);
         }
@@ -176,7 +176,7 @@ void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& desc
             instruction.note_bad_data(first + finite);
         }
         const int64_t length = std::min(count * tile, corner.columns);
-        for (int64_t line = 0; length > 0 && line < corner.rows; line++) {
+        for (int64_t line = 0; length > 0 && line < corner.rows; ++line) {
             const int64_t row = corner.pixel - pixels.first_row + line * descriptor.width;
             instruction.kernels.epilogue(epilogue.begin(0, row, 0, length, channels),
                                          {lines + line * line_size, pixel_size}, 0, length,

@@ -8,10 +8,10 @@ namespace vnpu::datapath {
 
 int32_t* load_zero_points(Instruction& instruction, const vnpu_tensor_vector& vector,
                           uint32_t format, uint64_t count) {
-    instruction.require(kBytes.contains(format) || vector.format == VNPU_FORMAT_NONE,
+    instruction.require(byte_formats.contains(format) || vector.format == VNPU_FORMAT_NONE,
                         vector.format);
     int32_t* values = load_integers(instruction, vector, count);
-    for (uint64_t i = 0; values && i < count; i++) {
+    for (uint64_t i = 0; values && i < count; ++i) {
         const int32_t byte = values[i] & 0xff;
         values[i] = format == VNPU_FORMAT_I8 && byte > 127 ? byte - 256 : byte;
     }
@@ -29,7 +29,8 @@ ZeroPoints::ZeroPoints(Instruction& instruction, const GemmProblem& problem, uin
     const uint64_t columns = uint64_t{shape.columns} * (problem.is_convolution ? shape.batch : 1);
     const bool is_unsigned = packed_format == VNPU_FORMAT_PACKED_U8;
     const uint32_t byte_format = is_unsigned ? VNPU_FORMAT_U8 : VNPU_FORMAT_I8;
-    const uint32_t b_format = kBytes.contains(problem.a.format) ? byte_format : VNPU_FORMAT_F32;
+    const uint32_t b_format =
+        byte_formats.contains(problem.a.format) ? byte_format : VNPU_FORMAT_F32;
     a_ = load_zero_points(instruction, problem.a_zero_point, problem.a.format, rows);
     b_ = load_zero_points(instruction, problem.b_zero_point, b_format, columns);
     if (instruction.has_output()) {
@@ -44,7 +45,7 @@ int32_t* ZeroPoints::shifted(int32_t* values, int64_t count, int32_t shift) cons
         std::fill_n(values, count + VNPU_PANEL_COLUMNS, 0);
     }
     bool any = false;
-    for (int64_t i = 0; values && i < count; i++) {
+    for (int64_t i = 0; values && i < count; ++i) {
         values[i] += shift;
         any |= values[i] != 0;
     }
@@ -68,7 +69,7 @@ void ZeroPoints::reserve(const RowTable& table, int64_t rows) {
 }
 
 void ZeroPoints::begin_rows(const RowTable& table, int64_t first_row, int64_t rows) const {
-    for (int64_t row = 0; (a_ || b_) && row < rows; row++) {
+    for (int64_t row = 0; (a_ || b_) && row < rows; ++row) {
         const int32_t zero_point = a_ ? a_[(first_row + row) * a_stride_] : 0;
         if (a_) {
             row_zero_points_[row] = zero_point;

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 // Any code on the control core, as a guest with firmware of its own can run.
+#include <vnpu/hw/control_core.h>
+
 #include "fuzz/job_seeds.h"
 #include "fuzz/machine.h"
 #include "fuzz/target.h"
 #include "qemu-device/cpu/assembler.h"
 #include "support/commands.h"
-#include "vnpu/hw/control_core.h"
 
 namespace vnpu::fuzz {
 namespace {

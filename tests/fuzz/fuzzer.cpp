@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // libFuzzer's entry points. VNPU_FUZZ_TARGET names the target; without it, the names are listed.
 // If VNPU_FUZZ_SEEDS names a folder, the target's seeds are written there instead of fuzzing.
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <fstream>
+
+#include <fmt/core.h>
 
 #include "fuzz/target.h"
 

@@ -3,14 +3,15 @@
 // firmware lives, and a job of another address space gives its result.
 #include <random>
 
+#include <vnpu/hw/isa.h>
+#include <vnpu/hw/tensor.h>
+
 #include "fuzz/job_seeds.h"
 #include "fuzz/machine.h"
 #include "fuzz/target.h"
 #include "qemu-device/cpu/assembler.h"
 #include "qemu-device/cpu/instruction_set.h"
 #include "support/commands.h"
-#include "vnpu/hw/isa.h"
-#include "vnpu/hw/tensor.h"
 
 namespace vnpu::fuzz {
 namespace {

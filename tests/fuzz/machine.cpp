@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "fuzz/machine.h"
 
+#include <vnpu/hw/injection.h>
+#include <vnpu/hw/page_table.h>
+
 #include "compiler/fatbin/image.h"
 #include "fuzz/target.h"
 #include "machine_kernels.vnpubin.h"
 #include "support/commands.h"
 #include "support/posix/files.h"
-#include "vnpu/hw/injection.h"
-#include "vnpu/hw/page_table.h"
 
 namespace vnpu::fuzz {
 namespace {

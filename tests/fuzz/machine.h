@@ -3,8 +3,9 @@
 // One queue belongs to the subject, whom the fuzzer controls, and the other to a bystander.
 #pragma once
 
+#include <vnpu/hw/firmware.h>
+
 #include "fuzz/stepped_device.h"
-#include "vnpu/hw/firmware.h"
 
 namespace vnpu::fuzz {
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // Any page tables. A copy through them must do what a plain reading of page_table.h says.
+#include <vnpu/hw/page_table.h>
+
 #include "fuzz/machine.h"
 #include "fuzz/target.h"
 #include "support/commands.h"
-#include "vnpu/hw/page_table.h"
 
 namespace vnpu::fuzz {
 namespace {

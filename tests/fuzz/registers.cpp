@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
 // What a driver can do, and the host around it: a script of register accesses, requests, stores to
 // shared memory, resets and debugger packets. Afterwards a reset must bring the device back.
+#include <numeric>
+
 #include <fmt/core.h>
 
-#include <numeric>
+#include <vnpu/hw/control_core.h>
+#include <vnpu/hw/injection.h>
+#include <vnpu/hw/page_table.h>
 
 #include "fuzz/job_seeds.h"
 #include "fuzz/machine.h"
 #include "fuzz/target.h"
-#include "vnpu/hw/control_core.h"
-#include "vnpu/hw/injection.h"
-#include "vnpu/hw/page_table.h"
 
 namespace vnpu::fuzz {
 namespace {

@@ -3,8 +3,9 @@
 
 #include <utility>
 
+#include <vnpu/hw/registers.h>
+
 #include "fuzz/target.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::fuzz {
 namespace {

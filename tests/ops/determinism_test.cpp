@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 // Runs this program's [tiled] tests again on other simulated devices, and compares every bit.
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
 
-#include <fmt/core.h>
-#include <unistd.h>
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
+#include <fmt/core.h>
 
 #include "ops/fixture.h"
 

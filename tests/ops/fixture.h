@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
-#include <vnpu/ops.h>
 #include <catch2/catch_test_macros.hpp>
+
+#include <vnpu/ops.h>
 #include <vnpu/ops/data_type.hpp>
 #include <vnpu/vnpu.hpp>
 

@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "vnpu/hw/page_table.h"
+#include <vnpu/hw/page_table.h>
 
 namespace vnpu::core {
 namespace {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "core/control/control_core.h"
 
+#include <vnpu/hw/registers.h>
+
 #include "core/riscv.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::core {
 namespace {

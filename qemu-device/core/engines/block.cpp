@@ -3,10 +3,11 @@
 
 #include <algorithm>
 
+#include <vnpu/hw/instruction_word.hpp>
+#include <vnpu/hw/page_table.h>
+#include <vnpu/hw/tensor.h>
+
 #include "core/riscv.h"
-#include "vnpu/hw/instruction_word.hpp"
-#include "vnpu/hw/page_table.h"
-#include "vnpu/hw/tensor.h"
 
 namespace vnpu::core {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "vnpu/hw/command_checks.h"
+#include <vnpu/hw/command_checks.h>
 
 namespace vnpu::core {
 namespace {

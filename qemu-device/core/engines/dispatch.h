@@ -5,8 +5,8 @@
 #include <array>
 #include <cstddef>
 
-#include "vnpu/hw/commands.h"
-#include "vnpu/hw/isa.h"
+#include <vnpu/hw/commands.h>
+#include <vnpu/hw/isa.h>
 
 namespace vnpu::core {
 

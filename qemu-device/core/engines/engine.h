@@ -6,8 +6,9 @@
 #include <atomic>
 #include <cstring>
 
+#include <vnpu/hw/control_core.h>
+
 #include "core/fabric.h"
-#include "vnpu/hw/control_core.h"
 
 namespace vnpu::core {
 

@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <vnpu/hw/page_table.h>
+#include <vnpu/hw/registers.h>
+
 #include "core/engines/compute_engine.h"
-#include "vnpu/hw/page_table.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::core {
 namespace {

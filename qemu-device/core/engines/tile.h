@@ -4,10 +4,11 @@
 
 #include <atomic>
 
+#include <vnpu/hw/trace.h>
+
 #include "core/engines/block.h"
 #include "core/fabric.h"
 #include "core/memory/tile_memory.h"
-#include "vnpu/hw/trace.h"
 
 namespace vnpu::core {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "vnpu/hw/page_table.h"
+#include <vnpu/hw/page_table.h>
 
 namespace vnpu::core {
 namespace {

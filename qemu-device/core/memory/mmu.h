@@ -8,11 +8,12 @@
 #include <span>
 #include <vector>
 
+#include <vnpu/hw/fault.h>
+#include <vnpu/hw/registers.h>
+
 #include "core/atomics.h"
 #include "core/memory/range_map.h"
 #include "core/memory/system_memory.h"
-#include "vnpu/hw/fault.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::core {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "vnpu/hw/page_table.h"
+#include <vnpu/hw/page_table.h>
 
 namespace vnpu::core {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "vnpu/hw/page_table.h"
+#include <vnpu/hw/page_table.h>
 
 namespace vnpu::core {
 

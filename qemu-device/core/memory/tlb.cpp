@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "vnpu/hw/page_table.h"
-#include "vnpu/hw/registers.h"
+#include <vnpu/hw/page_table.h>
+#include <vnpu/hw/registers.h>
 
 namespace vnpu::core {
 namespace {

@@ -8,9 +8,9 @@
 namespace vnpu::datapath::VNPU_SIMD_PATH {
 namespace {
 
-template <class Function>
+template <typename Function>
 bool map(const ElementwiseBlock& block, Function function) {
-    for (int64_t row = 0; row < block.rows; row++) {
+    for (int64_t row = 0; row < block.rows; ++row) {
         std::byte* out = block.out.data + row * block.out.stride;
         const std::byte* a = block.in[0].data + row * block.in[0].stride;
         const std::byte* b = block.in[1].data + row * block.in[1].stride;
@@ -111,7 +111,7 @@ bool unary(const ElementwiseBlock& block) {
         const int32_t positive = alpha != 0 ? -1 : 0;
         const int32_t negative = beta != 0 ? -1 : 0;
         return map(block, [=](F32 a) {
-            return one_if(((a == kInfinity) & positive) | ((a == -kInfinity) & negative));
+            return one_if(((a == infinity) & positive) | ((a == -infinity) & negative));
         });
     }
     case VNPU_FN_NOT:
@@ -182,7 +182,7 @@ void add_bytes(const ByteSumBlock& block) {
     const float high = block.high;
     const int32_t a_sign = block.is_signed[0] ? 128 : 0;
     const int32_t b_sign = block.is_signed[1] ? 128 : 0;
-    for (int64_t row = 0; row < sum.rows; row++) {
+    for (int64_t row = 0; row < sum.rows; ++row) {
         std::byte* out = sum.out.data + row * sum.out.stride;
         const std::byte* a = sum.in[0].data + row * sum.in[0].stride;
         const std::byte* b = sum.in[1].data + row * sum.in[1].stride;

@@ -51,17 +51,18 @@ private:
     uint32_t zero_point_;
 };
 
-template <int Vectors>
-VNPU_INLINE void add_multiple(U32 (&sums)[Vectors], const int32_t* by_column, uint32_t factor) {
+template <int vector_count>
+VNPU_INLINE void add_multiple(U32 (&sums)[vector_count], const int32_t* by_column,
+                              uint32_t factor) {
     VNPU_UNROLLED
-    for (int64_t v = 0; v < Vectors; v++) {
-        sums[v] += load<U32>(by_column + v * kLanes) * factor;
+    for (int64_t v = 0; v < vector_count; ++v) {
+        sums[v] += load<U32>(by_column + v * lanes) * factor;
     }
 }
 
-template <int Vectors>
-VNPU_INLINE void complete_integers(const EpilogueBlock& block, U32 (&sums)[Vectors], int64_t row,
-                                   int64_t column) {
+template <int vector_count>
+VNPU_INLINE void complete_integers(const EpilogueBlock& block, U32 (&sums)[vector_count],
+                                   int64_t row, int64_t column) {
     add_multiple(sums, block.integer_bias + column, 1);
     if (block.row_zero_point) {
         add_multiple(sums, block.column_sums + column, 0u - block.row_zero_point[row]);
@@ -71,8 +72,8 @@ VNPU_INLINE void complete_integers(const EpilogueBlock& block, U32 (&sums)[Vecto
     }
 }
 
-// Finishes `Vectors` vectors of each row, with `count` lanes in each.
-template <bool Integer, Element Residual, Element Out, int Vectors>
+// Finishes `vector_count` vectors of each row, with `count` lanes in each.
+template <bool is_integer, Element residual_element, Element out_element, int vector_count>
 VNPU_INLINE void finish_columns(const EpilogueBlock& block, const Tile& tile,
                                 const Quantizer& quantize, int64_t column, int64_t count) {
     // Copies, which the compiler need not reload after each store.
@@ -82,40 +83,39 @@ VNPU_INLINE void finish_columns(const EpilogueBlock& block, const Tile& tile,
     const F32 beta = splat(block.beta);
     const uint8_t to_unsigned = block.residual_format == VNPU_FORMAT_I8 ? 0x80 : 0;
     const float residual_zero_point = block.residual_zero_point + static_cast<float>(to_unsigned);
-    F32 scale[Vectors];
-    F32 bias[Vectors];
+    F32 scale[vector_count];
+    F32 bias[vector_count];
     VNPU_UNROLLED
-    for (int64_t v = 0; v < Vectors; v++) {
-        scale[v] = load(block.column_scale + column + v * kLanes);
-        bias[v] = load(block.bias + column + v * kLanes);
+    for (int64_t v = 0; v < vector_count; ++v) {
+        scale[v] = load(block.column_scale + column + v * lanes);
+        bias[v] = load(block.bias + column + v * lanes);
     }
 
-    for (int64_t r = 0; r < place.rows; r++) {
+    for (int64_t r = 0; r < place.rows; ++r) {
         const int64_t row = place.first_row + r;
-        U32 sums[Vectors];
+        U32 sums[vector_count];
         VNPU_UNROLLED
-        for (int64_t v = 0; v < Vectors; v++) {
-            sums[v] =
-                load<U32>(place.sums.data + r * place.sums.stride + (column + v * kLanes) * 4);
+        for (int64_t v = 0; v < vector_count; ++v) {
+            sums[v] = load<U32>(place.sums.data + r * place.sums.stride + (column + v * lanes) * 4);
         }
-        if constexpr (Integer) {
+        if constexpr (is_integer) {
             complete_integers(block, sums, row, column);
         }
         const float factor = row_scale ? row_scale[row] : 1.0f;
         const std::byte* terms = residual.data + row * residual.stride;
         std::byte* out = place.out.data + r * place.out.stride;
         VNPU_UNROLLED
-        for (int64_t v = 0; v < Vectors; v++) {
-            const int64_t at = column + v * kLanes;
-            F32 value = Integer ? convert<F32>(bits<I32>(sums[v])) : bits<F32>(sums[v]);
+        for (int64_t v = 0; v < vector_count; ++v) {
+            const int64_t at = column + v * lanes;
+            F32 value = is_integer ? convert<F32>(bits<I32>(sums[v])) : bits<F32>(sums[v]);
             value = multiply_add(value * factor, scale[v], bias[v]);
-            if constexpr (Residual != Element::none) {
-                const F32 term = Residual == Element::f32
+            if constexpr (residual_element != Element::none) {
+                const F32 term = residual_element == Element::f32
                                      ? load(terms + at * 4, count)
                                      : convert<F32>(load<U8>(terms + at, count) ^ to_unsigned);
                 value = multiply_add(term - residual_zero_point, beta, value);
             }
-            if constexpr (Out == Element::f32) {
+            if constexpr (out_element == Element::f32) {
                 store(out + at * 4, clamp(value, place.low, place.high), count);
             } else {
                 store(out + at, quantize(value), count);
@@ -124,47 +124,50 @@ VNPU_INLINE void finish_columns(const EpilogueBlock& block, const Tile& tile,
     }
 }
 
-template <bool Integer, Element Residual, Element Out>
+template <bool is_integer, Element residual_element, Element out_element>
 [[gnu::noinline]] void finish(const EpilogueBlock& block, const Tile& tile) {
     const Quantizer quantize(block, tile.low, tile.high);
     int64_t column = 0;
-    for (; column + 4 * kLanes <= tile.columns; column += 4 * kLanes) {
-        finish_columns<Integer, Residual, Out, 4>(block, tile, quantize, column, kLanes);
+    for (; column + 4 * lanes <= tile.columns; column += 4 * lanes) {
+        finish_columns<is_integer, residual_element, out_element, 4>(block, tile, quantize, column,
+                                                                     lanes);
     }
-    if (column + 2 * kLanes <= tile.columns) {
-        finish_columns<Integer, Residual, Out, 2>(block, tile, quantize, column, kLanes);
-        column += 2 * kLanes;
+    if (column + 2 * lanes <= tile.columns) {
+        finish_columns<is_integer, residual_element, out_element, 2>(block, tile, quantize, column,
+                                                                     lanes);
+        column += 2 * lanes;
     }
-    for (; column < tile.columns; column += kLanes) {
-        const int64_t count = tile.columns - column < kLanes ? tile.columns - column : kLanes;
-        finish_columns<Integer, Residual, Out, 1>(block, tile, quantize, column, count);
+    for (; column < tile.columns; column += lanes) {
+        const int64_t count = tile.columns - column < lanes ? tile.columns - column : lanes;
+        finish_columns<is_integer, residual_element, out_element, 1>(block, tile, quantize, column,
+                                                                     count);
     }
 }
 
-template <bool Integer, Element Out>
+template <bool is_integer, Element out_element>
 void finish(const EpilogueBlock& block, const Tile& tile) {
     switch (block.residual_format) {
     case VNPU_FORMAT_NONE:
-        return finish<Integer, Element::none, Out>(block, tile);
+        return finish<is_integer, Element::none, out_element>(block, tile);
     case VNPU_FORMAT_F32:
-        return finish<Integer, Element::f32, Out>(block, tile);
+        return finish<is_integer, Element::f32, out_element>(block, tile);
     default:
-        return finish<Integer, Element::byte, Out>(block, tile);
+        return finish<is_integer, Element::byte, out_element>(block, tile);
     }
 }
 
-template <Element Out>
+template <Element out_element>
 void finish(const EpilogueBlock& block, const Tile& tile) {
     if (block.integer_bias) {
-        finish<true, Out>(block, tile);
+        finish<true, out_element>(block, tile);
     } else {
-        finish<false, Out>(block, tile);
+        finish<false, out_element>(block, tile);
     }
 }
 
 [[gnu::noinline]] void store_integers(const EpilogueBlock& block, const Tile& tile) {
     for_each_vector(tile.columns, [&](int64_t column, int64_t count) {
-        for (int64_t r = 0; r < tile.rows; r++) {
+        for (int64_t r = 0; r < tile.rows; ++r) {
             U32 sums[] = {load<U32>(tile.sums.data + r * tile.sums.stride + column * 4)};
             complete_integers(block, sums, tile.first_row + r, column);
             store(tile.out.data + r * tile.out.stride + column * 4, sums[0], count);
@@ -185,7 +188,7 @@ void finish(const EpilogueBlock& block, const Tile& tile) {
                  .out = quantized ? tile.sums : out,
                  .in = {tile.sums}});
     const Quantizer quantize(block, tile.low, tile.high);
-    for (int64_t r = 0; quantized && r < tile.rows; r++) {
+    for (int64_t r = 0; quantized && r < tile.rows; ++r) {
         for_each_vector(tile.columns, [&](int64_t column, int64_t count) {
             store(out.data + r * out.stride + column,
                   quantize(load(tile.sums.data + r * tile.sums.stride + column * 4)), count);
@@ -198,7 +201,7 @@ void finish(const EpilogueBlock& block, const Tile& tile) {
 void epilogue(const EpilogueBlock& block, Rows sums, int64_t first_row, int64_t rows,
               int64_t columns) {
     const Rows out = {block.out.data + first_row * block.out.stride, block.out.stride};
-    Tile tile = {sums, out, first_row, rows, columns, -kInfinity, kInfinity};
+    Tile tile = {sums, out, first_row, rows, columns, -infinity, infinity};
     if (block.out_format == VNPU_FORMAT_I32) {
         return store_integers(block, tile);
     }

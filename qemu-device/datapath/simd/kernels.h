@@ -54,7 +54,7 @@ struct EpilogueBlock {
 // What one step along k multiplies: four bytes of each row of `a`, by one row of a panel.
 enum class Product : uint8_t { f32, f16, bf16, int8, q4 };
 
-constexpr int64_t kMostBlockSteps = 576;  // over all segments
+constexpr int64_t most_block_steps = 576;  // over all segments
 
 // Some rows of `a` times a stretch of one panel. Each row is in `segments` separate pieces.
 struct GemmBlock {
@@ -165,13 +165,13 @@ struct Kernels {
 };
 
 namespace portable {
-extern const Kernels kKernels;
+extern const Kernels kernel_table;
 }
 namespace avx2 {
-extern const Kernels kKernels;
+extern const Kernels kernel_table;
 }
 namespace avx512 {
-extern const Kernels kKernels;
+extern const Kernels kernel_table;
 }
 
 }  // namespace vnpu::datapath

@@ -8,7 +8,7 @@
 namespace vnpu::datapath::VNPU_SIMD_PATH {
 
 // Coefficients run from the highest power down.
-template <class... Floats>
+template <typename... Floats>
 VNPU_INLINE F32 polynomial(F32 x, float highest, Floats... others) {
     F32 sum = splat(highest);
     ((sum = multiply_add(sum, x, splat(others))), ...);
@@ -17,9 +17,9 @@ VNPU_INLINE F32 polynomial(F32 x, float highest, Floats... others) {
 
 // For x in [-104, 89], or NaN.
 VNPU_INLINE F32 exp_in_range(F32 x) {
-    constexpr float kRounder = 0x1.8p23f;  // adding it leaves an integer in the low bits
-    const F32 shifted = multiply_add(x, splat(1.44269504f), splat(kRounder));
-    const F32 n = shifted - kRounder;
+    constexpr float rounder = 0x1.8p23f;  // adding it leaves an integer in the low bits
+    const F32 shifted = multiply_add(x, splat(1.44269504f), splat(rounder));
+    const F32 n = shifted - rounder;
     // ln 2 in two parts, so that the first product is exact.
     const F32 r = multiply_add(n, splat(2.12194440e-4f), multiply_add(n, splat(-0.693359375f), x));
     const F32 fraction = polynomial(r, 0.00139505218f, 0.00836890842f, 0.0416662053f, 0.166665187f,
@@ -28,7 +28,7 @@ VNPU_INLINE F32 exp_in_range(F32 x) {
     return _mm512_scalef_ps(fraction, n);
 #else
     // 2^128 is not a float, so scale in two halves.
-    const U32 power = bits<U32>(shifted) - bits<uint32_t>(kRounder) + 2 * 127u;
+    const U32 power = bits<U32>(shifted) - bits<uint32_t>(rounder) + 2 * 127u;
     return fraction * bits<F32>((power >> 1) << 23) * bits<F32>((power - (power >> 1)) << 23);
 #endif
 }

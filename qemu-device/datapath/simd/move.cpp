@@ -18,7 +18,7 @@ VNPU_INLINE Strided transposed(const Strided& plane) {
 }
 
 void copy_rows(Strided out, Strided in, int64_t rows, int64_t size) {
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows; ++row) {
         std::byte* to = out.data + row * out.row_stride;
         const std::byte* from = in.data + row * in.row_stride;
         if (size > 1024 || size < 4) {
@@ -33,18 +33,18 @@ void copy_rows(Strided out, Strided in, int64_t rows, int64_t size) {
     }
 }
 
-template <class Element>
+template <typename Element>
 void copy_elements(Strided out, Strided in, int64_t rows, int64_t columns) {
-    for (int64_t row = 0; row < rows; row++) {
+    for (int64_t row = 0; row < rows; ++row) {
         std::byte* to = out.data + row * out.row_stride;
         const std::byte* from = in.data + row * in.row_stride;
         if (in.column_stride == 0 && out.column_stride == sizeof(Element)) {
             const auto value = load<Element>(from);
-            for (int64_t column = 0; column < columns; column++) {
+            for (int64_t column = 0; column < columns; ++column) {
                 store(to + column * sizeof(Element), value);
             }
         } else {
-            for (int64_t column = 0; column < columns; column++) {
+            for (int64_t column = 0; column < columns; ++column) {
                 store(to + column * out.column_stride,
                       load<Element>(from + column * in.column_stride));
             }
@@ -52,71 +52,71 @@ void copy_elements(Strided out, Strided in, int64_t rows, int64_t columns) {
     }
 }
 
-template <int First, int... Lane>
-VNPU_INLINE U32 zip(U32 a, U32 b, std::integer_sequence<int, Lane...>) {
-    return __builtin_shufflevector(a, b, (First + Lane / 2 + Lane % 2 * kLanes)...);
+template <int first_lane, int... lane>
+VNPU_INLINE U32 zip(U32 a, U32 b, std::integer_sequence<int, lane...>) {
+    return __builtin_shufflevector(a, b, (first_lane + lane / 2 + lane % 2 * lanes)...);
 }
 
 // Each round of zips rotates the bits of an element's (row, column) number by one place.
-VNPU_INLINE void transpose_square(U32 (&square)[kLanes]) {
-    constexpr std::make_integer_sequence<int, kLanes> kAllLanes{};
+VNPU_INLINE void transpose_square(U32 (&square)[lanes]) {
+    constexpr std::make_integer_sequence<int, lanes> all_lanes{};
     VNPU_UNROLLED
-    for (int round = 1; round < kLanes; round *= 2) {
-        U32 zipped[kLanes];
+    for (int round = 1; round < lanes; round *= 2) {
+        U32 zipped[lanes];
         VNPU_UNROLLED
-        for (int64_t i = 0; i < kLanes / 2; i++) {
-            zipped[2 * i] = zip<0>(square[i], square[i + kLanes / 2], kAllLanes);
-            zipped[2 * i + 1] = zip<kLanes / 2>(square[i], square[i + kLanes / 2], kAllLanes);
+        for (int64_t i = 0; i < lanes / 2; ++i) {
+            zipped[2 * i] = zip<0>(square[i], square[i + lanes / 2], all_lanes);
+            zipped[2 * i + 1] = zip<lanes / 2>(square[i], square[i + lanes / 2], all_lanes);
         }
         VNPU_UNROLLED
-        for (int64_t i = 0; i < kLanes; i++) {
+        for (int64_t i = 0; i < lanes; ++i) {
             square[i] = zipped[i];
         }
     }
 }
 
 // The rows of `out` and the columns of `in` are contiguous. Elements are widened to 32 bits.
-template <class Vector>
+template <typename Vector>
 void transpose(Strided out, Strided in, int64_t rows, int64_t columns) {
     const auto square_at = [&](int64_t row, int64_t column, int64_t height, int64_t width)
         __attribute__((always_inline)) {
         const std::byte* from = from_element(in, row, column).data;
         std::byte* to = from_element(out, row, column).data;
-        U32 square[kLanes];
+        U32 square[lanes];
         VNPU_UNROLLED
-        for (int64_t i = 0; i < kLanes; i++) {
+        for (int64_t i = 0; i < lanes; ++i) {
             square[i] =
                 i < width ? convert<U32>(load<Vector>(from + i * in.column_stride, height)) : U32{};
         }
         transpose_square(square);
         VNPU_UNROLLED
-        for (int64_t i = 0; i < kLanes; i++) {
+        for (int64_t i = 0; i < lanes; ++i) {
             if (i < height) {
                 store(to + i * out.row_stride, convert<Vector>(square[i]), width);
             }
         }
     };
-    for (int64_t column = 0; column < columns; column += kLanes) {
-        const int64_t width = columns - column < kLanes ? columns - column : kLanes;
+    for (int64_t column = 0; column < columns; column += lanes) {
+        const int64_t width = columns - column < lanes ? columns - column : lanes;
         int64_t row = 0;
-        for (; width == kLanes && row + kLanes <= rows; row += kLanes) {
-            square_at(row, column, kLanes, kLanes);
+        for (; width == lanes && row + lanes <= rows; row += lanes) {
+            square_at(row, column, lanes, lanes);
         }
-        for (; row < rows; row += kLanes) {
-            square_at(row, column, rows - row < kLanes ? rows - row : kLanes, width);
+        for (; row < rows; row += lanes) {
+            square_at(row, column, rows - row < lanes ? rows - row : lanes, width);
         }
     }
 }
 
-template <class In, class Function>
+template <typename In, typename Function>
 void convert_rows(Rows out, Rows in, int64_t rows, int64_t columns, Function function) {
-    constexpr int64_t kInSize = sizeof(In) / kLanes;
-    constexpr int64_t kOutSize = sizeof(function(In{})) / kLanes;
-    for (int64_t row = 0; row < rows; row++) {
+    constexpr int64_t in_size = sizeof(In) / lanes;
+    constexpr int64_t out_size = sizeof(function(In{})) / lanes;
+    for (int64_t row = 0; row < rows; ++row) {
         std::byte* to = out.data + row * out.stride;
         const std::byte* from = in.data + row * in.stride;
         for_each_vector(columns, [&](int64_t i, int64_t count) {
-            store(to + i * kOutSize, function(load<In>(from + i * kInSize, count)), count);
+            store(to + i * out_size, function(load<In>(from + i * in_size, count)), count);
         });
     }
 }

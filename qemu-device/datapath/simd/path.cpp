@@ -3,7 +3,7 @@
 
 namespace vnpu::datapath::VNPU_SIMD_PATH {
 
-const Kernels kKernels = {
+const Kernels kernel_table = {
     .move = move,
     .widen = widen,
     .narrow = narrow,

@@ -15,26 +15,26 @@ struct Row {
 };
 
 // Folds term(first, count) over a row, in an order that depends on its size alone.
-template <class Term, class Combine>
+template <typename Term, typename Combine>
 VNPU_INLINE float fold(int64_t size, float identity, const Term& term, const Combine& combine) {
     F32 partial[4] = {splat(identity), splat(identity), splat(identity), splat(identity)};
     int64_t first = 0;
-    for (; first + 4 * kLanes <= size; first += 4 * kLanes) {
+    for (; first + 4 * lanes <= size; first += 4 * lanes) {
         VNPU_UNROLLED
-        for (int64_t i = 0; i < 4; i++) {
-            partial[i] = combine(partial[i], term(first + i * kLanes, kLanes));
+        for (int64_t i = 0; i < 4; ++i) {
+            partial[i] = combine(partial[i], term(first + i * lanes, lanes));
         }
     }
-    for (; first < size; first += kLanes) {
-        const int64_t count = size - first < kLanes ? size - first : kLanes;
+    for (; first < size; first += lanes) {
+        const int64_t count = size - first < lanes ? size - first : lanes;
         partial[0] = combine(partial[0], first_lanes(term(first, count), count, identity));
     }
     F32 all = combine(combine(partial[0], partial[1]), combine(partial[2], partial[3]));
     VNPU_UNROLLED
-    for (int distance = kLanes / 2; distance > 0; distance /= 2) {
+    for (int distance = lanes / 2; distance > 0; distance /= 2) {
         F32 swapped;
         VNPU_UNROLLED
-        for (int lane = 0; lane < kLanes; lane++) {
+        for (int lane = 0; lane < lanes; ++lane) {
             swapped[lane] = all[lane ^ distance];
         }
         all = combine(all, swapped);
@@ -42,12 +42,12 @@ VNPU_INLINE float fold(int64_t size, float identity, const Term& term, const Com
     return all[0];
 }
 
-template <class Term>
+template <typename Term>
 VNPU_INLINE float sum_of(int64_t size, const Term& term) {
     return fold(size, 0.0f, term, [](F32 a, F32 b) { return a + b; });
 }
 
-template <class Function>
+template <typename Function>
 VNPU_INLINE float sum_of(const Row& row, const Function& function) {
     return sum_of(row.size,
                   [&](int64_t i, int64_t count) { return function(load(row.in + i, count)); });
@@ -65,13 +65,13 @@ float sum_squares(const Row& row, float centre) {
 float largest(const Row& row, float sign, uint32_t flags = 0) {
     const auto term = [&](int64_t i, int64_t count) { return sign * load(row.in + i, count); };
     if (flags & VNPU_ROW_SKIP_NAN) {
-        return sign * fold(row.size, -kInfinity, term, [](F32 a, F32 b) { return at_least(a, b); });
+        return sign * fold(row.size, -infinity, term, [](F32 a, F32 b) { return at_least(a, b); });
     }
-    return sign * fold(row.size, -kInfinity, term, [](F32 a, F32 b) { return maximum(a, b); });
+    return sign * fold(row.size, -infinity, term, [](F32 a, F32 b) { return maximum(a, b); });
 }
 
 int64_t position_of(const Row& row, float value, bool last) {
-    for (int64_t i = 0; i < row.size; i++) {
+    for (int64_t i = 0; i < row.size; ++i) {
         const int64_t position = last ? row.size - 1 - i : i;
         if (row.in[position] == value || __builtin_isnan(row.in[position])) {
             return position;
@@ -104,16 +104,16 @@ float log_of_total(const float* shifted, int64_t size, float total) {
 }
 
 // logit(first, count) gives the first `visible` inputs, and the others are -infinity.
-template <bool Logarithm, class Logit>
+template <bool takes_logarithm, typename Logit>
 VNPU_INLINE void softmax_of(const Row& row, int64_t visible, uint32_t flags, const Logit& logit) {
     // This may overlook a NaN, which then spoils the total.
-    float most = fold(visible, -kInfinity, logit, [](F32 a, F32 b) { return at_least(a, b); });
-    most = most == -kInfinity ? 0 : most;
+    float most = fold(visible, -infinity, logit, [](F32 a, F32 b) { return at_least(a, b); });
+    most = most == -infinity ? 0 : most;
     float* out = row.out;
     const auto power = [&](int64_t i, int64_t count) __attribute__((always_inline)) {
         const F32 shifted = logit(i, count) - most;
         const F32 value = exp_of_negative(shifted);
-        store(out + i, Logarithm ? shifted : value, count);
+        store(out + i, takes_logarithm ? shifted : value, count);
         return value;
     };
     const float total = sum_of(visible, power);
@@ -122,15 +122,15 @@ VNPU_INLINE void softmax_of(const Row& row, int64_t visible, uint32_t flags, con
             (flags & VNPU_ROW_ZERO_NAN) || (total == 0 && (flags & VNPU_ROW_ZERO_MASKED));
         return fill(out, row.size, zeros ? 0.0f : __builtin_nanf(""));
     }
-    const float correction = Logarithm ? log_of_total(out, visible, total) : 1.0f / total;
+    const float correction = takes_logarithm ? log_of_total(out, visible, total) : 1.0f / total;
     for_each_vector(visible, [&](int64_t i, int64_t count) {
         const F32 value = load(out + i, count);
-        store(out + i, Logarithm ? value - correction : value * correction, count);
+        store(out + i, takes_logarithm ? value - correction : value * correction, count);
     });
-    fill(out + visible, row.size - visible, Logarithm ? -kInfinity : 0.0f);
+    fill(out + visible, row.size - visible, takes_logarithm ? -infinity : 0.0f);
 }
 
-template <bool Logarithm>
+template <bool takes_logarithm>
 void softmax(const Row& row, const RowBlock& block, int64_t number) {
     int64_t visible = block.flags & VNPU_ROW_CAUSAL ? block.visible + number : row.size;
     visible = visible < 0 ? 0 : (visible < row.size ? visible : row.size);
@@ -138,12 +138,12 @@ void softmax(const Row& row, const RowBlock& block, int64_t number) {
         return alpha * load(in + i, count);
     };
     if (!row.bias) {
-        return softmax_of<Logarithm>(row, visible, block.flags, scaled);
+        return softmax_of<takes_logarithm>(row, visible, block.flags, scaled);
     }
-    softmax_of<Logarithm>(row, visible, block.flags,
-                          [scaled, bias = row.bias](int64_t i, int64_t count) {
-                              return scaled(i, count) + load(bias + i, count);
-                          });
+    softmax_of<takes_logarithm>(row, visible, block.flags,
+                                [scaled, bias = row.bias](int64_t i, int64_t count) {
+                                    return scaled(i, count) + load(bias + i, count);
+                                });
 }
 
 void normalize(Row row, float mean, float epsilon) {
@@ -217,7 +217,7 @@ bool apply(const RowBlock& block, const Row& row, int64_t number) {
 }  // namespace
 
 bool row(const RowBlock& block) {
-    for (int64_t r = 0; r < block.rows; r++) {
+    for (int64_t r = 0; r < block.rows; ++r) {
         const auto at = [r](Rows rows) {
             return reinterpret_cast<float*>(rows.data + r * rows.stride);
         };

@@ -24,28 +24,28 @@
 namespace vnpu::datapath::VNPU_SIMD_PATH {
 
 #if defined(__AVX512F__)
-constexpr int64_t kVectorSize = 64;
+constexpr int64_t vector_bytes = 64;
 #elif defined(__AVX2__)
-constexpr int64_t kVectorSize = 32;
+constexpr int64_t vector_bytes = 32;
 #else
-constexpr int64_t kVectorSize = 16;
+constexpr int64_t vector_bytes = 16;
 #endif
-constexpr int64_t kLanes = kVectorSize / 4;
-constexpr float kInfinity = __builtin_inff();
+constexpr int64_t lanes = vector_bytes / 4;
+constexpr float infinity = __builtin_inff();
 
-using F32 = float __attribute__((vector_size(kVectorSize)));
-using I32 = int32_t __attribute__((vector_size(kVectorSize)));
-using U32 = uint32_t __attribute__((vector_size(kVectorSize)));
-using U16 = uint16_t __attribute__((vector_size(kVectorSize / 2)));
-using I8 = int8_t __attribute__((vector_size(kVectorSize / 4)));
-using U8 = uint8_t __attribute__((vector_size(kVectorSize / 4)));
+using F32 = float __attribute__((vector_size(vector_bytes)));
+using I32 = int32_t __attribute__((vector_size(vector_bytes)));
+using U32 = uint32_t __attribute__((vector_size(vector_bytes)));
+using U16 = uint16_t __attribute__((vector_size(vector_bytes / 2)));
+using I8 = int8_t __attribute__((vector_size(vector_bytes / 4)));
+using U8 = uint8_t __attribute__((vector_size(vector_bytes / 4)));
 
-template <class To, class From>
+template <typename To, typename From>
 VNPU_INLINE To bits(From value) {
     return __builtin_bit_cast(To, value);
 }
 
-template <class To, class From>
+template <typename To, typename From>
 VNPU_INLINE To convert(From value) {
     return __builtin_convertvector(value, To);
 }
@@ -54,22 +54,22 @@ VNPU_INLINE F32 splat(float value) {
     return value - F32{};
 }
 
-template <class V = F32>
+template <typename V = F32>
 VNPU_INLINE V load(const void* from) {
     V value;
     __builtin_memcpy(&value, from, sizeof(V));
     return value;
 }
 
-template <class V>
+template <typename V>
 VNPU_INLINE void store(void* to, V value) {
     __builtin_memcpy(to, &value, sizeof(V));
 }
 
 // The first `count` lanes, and zeros.
-template <class V = F32>
+template <typename V = F32>
 VNPU_INLINE V load(const void* from, int64_t count) {
-    if (count == kLanes) {
+    if (count == lanes) {
         return load<V>(from);
     }
 #ifdef __AVX512F__
@@ -88,9 +88,9 @@ VNPU_INLINE V load(const void* from, int64_t count) {
 #endif
 }
 
-template <class V>
+template <typename V>
 VNPU_INLINE void store(void* to, V value, int64_t count) {
-    if (count == kLanes) {
+    if (count == lanes) {
         return store(to, value);
     }
 #ifdef __AVX512F__
@@ -108,11 +108,11 @@ VNPU_INLINE void store(void* to, V value, int64_t count) {
 }
 
 // Calls body(first, count) for each vector's worth of `size` elements.
-template <class Body>
+template <typename Body>
 VNPU_INLINE void for_each_vector(int64_t size, const Body& body) {
     int64_t first = 0;
-    for (; first + kLanes <= size; first += kLanes) {
-        body(first, kLanes);
+    for (; first + lanes <= size; first += lanes) {
+        body(first, lanes);
     }
     if (first < size) {
         body(first, size - first);
@@ -121,17 +121,17 @@ VNPU_INLINE void for_each_vector(int64_t size, const Body& body) {
 
 // `value` in the first `count` lanes, and `rest` in the others.
 VNPU_INLINE F32 first_lanes(F32 value, int64_t count, float rest) {
-    constexpr int32_t kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    if (count == kLanes) {
+    constexpr int32_t lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (count == lanes) {
         return value;
     }
-    return load<I32>(kLaneNumbers) < static_cast<int32_t>(count) ? value : splat(rest);
+    return load<I32>(lane_numbers) < static_cast<int32_t>(count) ? value : splat(rest);
 }
 
 #if defined(__AVX2__) || defined(__aarch64__)
-constexpr bool kFusesProducts = true;
+constexpr bool fuses_products = true;
 #else
-constexpr bool kFusesProducts = false;
+constexpr bool fuses_products = false;
 #endif
 
 VNPU_INLINE F32 multiply_add(F32 a, F32 b, F32 c) {
@@ -203,7 +203,7 @@ VNPU_INLINE F32 round_to_even(F32 value) {
 
 VNPU_INLINE F32 square_root(F32 value) {
     VNPU_UNROLLED
-    for (int lane = 0; lane < kLanes; lane++) {
+    for (int lane = 0; lane < lanes; ++lane) {
         value[lane] = __builtin_sqrtf(value[lane]);
     }
     return value;

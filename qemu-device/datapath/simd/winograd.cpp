@@ -48,45 +48,45 @@ VNPU_INLINE void transform(F32 (&out)[4], const F32 (&in)[6]) {
 }
 
 // Of an output transform, returns the number of the first patch with a result that is not finite.
-template <int Out, int In>
+template <int out_side, int in_side>
 int64_t transform_patches(const WinogradBlock& block) {
     int64_t finite = block.patches;
-    for (int64_t patch = 0; patch < block.patches; patch++) {
-        const std::byte* from[In * In];
-        std::byte* to[Out * Out];
-        for (int i = 0; i < In * In; i++) {
+    for (int64_t patch = 0; patch < block.patches; ++patch) {
+        const std::byte* from[in_side * in_side];
+        std::byte* to[out_side * out_side];
+        for (int i = 0; i < in_side * in_side; ++i) {
             from[i] = block.in[i].data + patch * block.in[i].stride;
         }
-        for (int i = 0; i < Out * Out; i++) {
+        for (int i = 0; i < out_side * out_side; ++i) {
             to[i] = block.out[i].data + patch * block.out[i].stride;
         }
 
         F32 nan_unless_finite{};
         const auto transform_vector = [&](int64_t channel, int64_t count)
             __attribute__((always_inline)) {
-            F32 halfway[In][Out];
+            F32 halfway[in_side][out_side];
             VNPU_UNROLLED
-            for (int i = 0; i < In; i++) {
-                F32 row[In];
+            for (int i = 0; i < in_side; ++i) {
+                F32 row[in_side];
                 VNPU_UNROLLED
-                for (int j = 0; j < In; j++) {
-                    row[j] = load(from[i * In + j] + channel * 4, count);
+                for (int j = 0; j < in_side; ++j) {
+                    row[j] = load(from[i * in_side + j] + channel * 4, count);
                 }
                 transform(halfway[i], row);
             }
             VNPU_UNROLLED
-            for (int j = 0; j < Out; j++) {
-                F32 column[In];
-                F32 results[Out];
+            for (int j = 0; j < out_side; ++j) {
+                F32 column[in_side];
+                F32 results[out_side];
                 VNPU_UNROLLED
-                for (int i = 0; i < In; i++) {
+                for (int i = 0; i < in_side; ++i) {
                     column[i] = halfway[i][j];
                 }
                 transform(results, column);
                 VNPU_UNROLLED
-                for (int i = 0; i < Out; i++) {
-                    store(to[i * Out + j] + channel * 4, results[i], count);
-                    if constexpr (Out < In) {
+                for (int i = 0; i < out_side; ++i) {
+                    store(to[i * out_side + j] + channel * 4, results[i], count);
+                    if constexpr (out_side < in_side) {
                         nan_unless_finite = multiply_add(results[i], F32{}, nan_unless_finite);
                     }
                 }

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 // The stub's protocol. tests/system drives it with GDB itself.
+#include <random>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <random>
+
+#include <vnpu/hw/isa.h>
 
 #include "core/debug/gdb_packets.h"
 #include "qemu-device/core/rig.h"
-#include "vnpu/hw/isa.h"
 
 using namespace vnpu;
 using namespace vnpu::test;

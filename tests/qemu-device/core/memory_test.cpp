@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include <random>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
-#include <random>
 
 #include "core/memory/range_map.h"
 #include "qemu-device/core/rig.h"

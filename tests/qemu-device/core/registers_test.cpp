@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
 #include <random>
 
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <vnpu/hw/control_core.h>
+#include <vnpu/hw/isa.h>
+
 #include "qemu-device/core/rig.h"
-#include "vnpu/hw/control_core.h"
-#include "vnpu/hw/isa.h"
 
 using namespace vnpu;
 using namespace vnpu::test;

@@ -7,9 +7,10 @@
 #include <map>
 #include <string>
 
+#include <vnpu/hw/injection.h>
+
 #include "hal/sim/board_driver.h"
 #include "support/commands.h"
-#include "vnpu/hw/injection.h"
 
 namespace vnpu::test {
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
 #include <numeric>
 
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#include <vnpu/hw/isa.h>
+
 #include "qemu-device/core/rig.h"
-#include "vnpu/hw/isa.h"
 
 using namespace vnpu;
 using namespace vnpu::test;

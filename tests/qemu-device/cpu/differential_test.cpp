@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 // The interpreter against qemu-riscv64. VNPU_TEST_SEED=N tries other programs.
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <catch2/catch_test_macros.hpp>
 #include <cfenv>
 #include <cstdlib>
 #include <cstring>
 #include <random>
+
+#include <catch2/catch_test_macros.hpp>
+#include <fmt/core.h>
 
 #include "qemu-device/cpu/instruction_set.h"
 #include "qemu-device/cpu/machine.h"

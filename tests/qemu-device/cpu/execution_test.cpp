@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // Budgets, stops and the cache of decoded code.
 #include <algorithm>
-#include <catch2/catch_test_macros.hpp>
 #include <cstring>
 #include <random>
+
+#include <catch2/catch_test_macros.hpp>
 
 #include <vnpu/hw/instruction_word.hpp>
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 // Windows, faults, registers and atomics.
 #include <array>
-#include <catch2/catch_test_macros.hpp>
 #include <thread>
+
+#include <catch2/catch_test_macros.hpp>
 
 #include "qemu-device/cpu/instruction_set.h"
 #include "qemu-device/cpu/machine.h"

@@ -2,7 +2,6 @@
 #include "qemu-device/cpu/reference.h"
 
 #include <elf.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,6 +9,8 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+
+#include <fmt/core.h>
 
 #include "qemu-device/cpu/machine.h"
 

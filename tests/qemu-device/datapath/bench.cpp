@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <fmt/core.h>
+
 #include <vnpu/hw/tensor_work.h>
 
 #include "datapath/datapath.h"
@@ -19,7 +20,7 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr uint64_t kRegionSize = 256 << 20;
+constexpr uint64_t region_size = 256 << 20;
 
 // Device addresses are host addresses.
 class HostMemory final : public Memory {
@@ -32,12 +33,12 @@ public:
 // Bytes of 0x3c are an ordinary number in every format.
 uint64_t make_region() {
     void* region =
-        mmap(nullptr, kRegionSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, region_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (region == MAP_FAILED) {
         throw std::bad_alloc();
     }
-    madvise(region, kRegionSize, MADV_HUGEPAGE);
-    std::memset(region, 0x3c, kRegionSize);
+    madvise(region, region_size, MADV_HUGEPAGE);
+    std::memset(region, 0x3c, region_size);
     return reinterpret_cast<uint64_t>(region);
 }
 
@@ -80,7 +81,7 @@ public:
         fields.weights = weights(format, layer.taps * layer.taps * layer.in_channels);
         if (layer.has_residual) {
             fields.epilogue.residual = fields.out;
-            fields.epilogue.residual.address += kRegionSize / 64;
+            fields.epilogue.residual.address += region_size / 64;
         }
         time(prefix + layer.name, VNPU_TENSOR_CONV, fields, &fields.weights, layer.out_channels);
     }
@@ -162,13 +163,13 @@ public:
         scatter.index_limit = INT32_MAX;
         time("degenerate: scatter to one element", VNPU_TENSOR_SCATTER, scatter);
 
-        constexpr uint32_t kSide = 512;
+        constexpr uint32_t side = 512;
         const uint64_t denormals = make_region();
-        std::fill_n(reinterpret_cast<float*>(denormals), kSide * kSide, 1e-40f);
-        vnpu_tensor_matmul product = {.batch = 1, .m = kSide, .n = kSide, .k = kSide};
-        product.out = {out_, VNPU_FORMAT_F32, 0, 0, kSide, 1};
-        product.a = {denormals, VNPU_FORMAT_F32, 0, 0, kSide, 1};
-        product.b = weights(VNPU_FORMAT_PACKED_F32, kSide);
+        std::fill_n(reinterpret_cast<float*>(denormals), side * side, 1e-40f);
+        vnpu_tensor_matmul product = {.batch = 1, .m = side, .n = side, .k = side};
+        product.out = {out_, VNPU_FORMAT_F32, 0, 0, side, 1};
+        product.a = {denormals, VNPU_FORMAT_F32, 0, 0, side, 1};
+        product.b = weights(VNPU_FORMAT_PACKED_F32, side);
         product.epilogue.alpha = 1;
         time("degenerate: a product of denormals", VNPU_TENSOR_MATMUL, product);
     }
@@ -199,7 +200,7 @@ private:
     }
 
     // As in a large model, packed weights come from memory: each run takes the next ones.
-    template <class Descriptor>
+    template <typename Descriptor>
     void time(const std::string& name, uint32_t operation, Descriptor& fields,
               vnpu_tensor_matrix* packed = nullptr, uint32_t columns = 0) {
         if (name.find(filter_) == std::string::npos) {
@@ -211,7 +212,7 @@ private:
         Result result;
         for (double total = 0; seconds.size() < 101 && total < 1; total += seconds.back()) {
             if (packed) {
-                next_weights_ *= next_weights_ + weights_size <= kRegionSize;
+                next_weights_ *= next_weights_ + weights_size <= region_size;
                 packed->address = weights_ + next_weights_;
                 next_weights_ += weights_size;
             }
@@ -243,7 +244,7 @@ private:
 };
 
 // Half of the pixels or channels of ResNet-50's layers, as one of two tiles sees them, or less.
-constexpr Layer kResNetLayers[] = {
+constexpr Layer resnet_layers[] = {
     {"7x7/2 3>64 @112", 112, 3, 64, 7, 2},          {"1x1 64>256+ @40", 40, 64, 256, 1, 1, true},
     {"1x1 256>64 @40", 40, 256, 64, 1, 1},          {"3x3 64>64 @56", 56, 64, 64, 3, 1},
     {"3x3 128>64 @28", 28, 128, 64, 3, 1},          {"1x1 128>256+ @28", 28, 128, 256, 1, 1, true},
@@ -252,12 +253,12 @@ constexpr Layer kResNetLayers[] = {
     {"1x1 512>1024+ @7", 7, 512, 1024, 1, 1, true}};
 
 void run_all(Bench& bench) {
-    constexpr std::pair<const char*, uint32_t> kFormats[] = {{"f32", VNPU_FORMAT_PACKED_F32},
-                                                             {"f16", VNPU_FORMAT_PACKED_F16},
-                                                             {"bf16", VNPU_FORMAT_PACKED_BF16},
-                                                             {"int8", VNPU_FORMAT_PACKED_I8},
-                                                             {"q4", VNPU_FORMAT_PACKED_Q4}};
-    for (const auto& [name, format] : kFormats) {
+    constexpr std::pair<const char*, uint32_t> formats[] = {{"f32", VNPU_FORMAT_PACKED_F32},
+                                                            {"f16", VNPU_FORMAT_PACKED_F16},
+                                                            {"bf16", VNPU_FORMAT_PACKED_BF16},
+                                                            {"int8", VNPU_FORMAT_PACKED_I8},
+                                                            {"q4", VNPU_FORMAT_PACKED_Q4}};
+    for (const auto& [name, format] : formats) {
         bench.matmul(fmt::format("matmul {} 258x256x2048", name), format, 258, 256, 2048);
         bench.matmul(fmt::format("matmul {} 197x768x768", name), format, 197, 768, 768);
         bench.matmul(fmt::format("gemv {} 1x3072x768", name), format, 1, 3072, 768);
@@ -267,10 +268,10 @@ void run_all(Bench& bench) {
     bench.matmul("matmul f32 1x1x1", VNPU_FORMAT_PACKED_F32, 1, 1, 1);
     bench.attention_scores("scores 197x197", 197, 197);
     bench.attention_scores("scores 1x512", 1, 512);
-    for (const Layer& layer : kResNetLayers) {
+    for (const Layer& layer : resnet_layers) {
         bench.conv("conv f32 ", VNPU_FORMAT_PACKED_F32, layer);
     }
-    for (const Layer& layer : kResNetLayers) {
+    for (const Layer& layer : resnet_layers) {
         bench.conv("conv int8 ", VNPU_FORMAT_PACKED_I8, layer);
     }
     bench.winograd({"64 @56", 56, 64, 64, 3, 1}, 4);

@@ -10,16 +10,16 @@
 namespace vnpu::datapath::test {
 namespace {
 
-constexpr uint64_t kBufferSpacing = uint64_t{1} << 32;
+constexpr uint64_t buffer_spacing = uint64_t{1} << 32;
 
 size_t buffer_of(uint64_t address) {
-    return address / kBufferSpacing - 1;
+    return address / buffer_spacing - 1;
 }
 
 }  // namespace
 
 BufferMemory::BufferMemory(const std::vector<Bytes>& buffers, uint64_t piece_size)
-    : piece_size_(piece_size != 0 ? piece_size : kBufferSpacing) {
+    : piece_size_(piece_size != 0 ? piece_size : buffer_spacing) {
     for (const Bytes& buffer : buffers) {
         std::vector<Bytes>& pieces = pieces_.emplace_back();
         for (size_t start = 0; start < buffer.size(); start += piece_size_) {
@@ -31,8 +31,8 @@ BufferMemory::BufferMemory(const std::vector<Bytes>& buffers, uint64_t piece_siz
 
 std::span<std::byte> BufferMemory::translate(uint64_t address, uint64_t size, bool write) {
     const size_t buffer = buffer_of(address);
-    const uint64_t number = address % kBufferSpacing / piece_size_;
-    const uint64_t offset = address % kBufferSpacing % piece_size_;
+    const uint64_t number = address % buffer_spacing / piece_size_;
+    const uint64_t offset = address % buffer_spacing % piece_size_;
     if (buffer >= pieces_.size() || number >= pieces_[buffer].size() ||
         offset >= pieces_[buffer][number].size() || (allows && !allows(buffer, write))) {
         return {};
@@ -131,9 +131,9 @@ Generator Case::any_values(uint32_t format) {
             return chance(30) ? static_cast<Number>(integer(-8, 8)) / 2 : real(-9, 9);
         }
         if (chance(40)) {
-            constexpr Number kEdges[] = {NAN,   kInfinity, 0,       1,           127.5,  65504,
-                                         65520, 0x1p31L,   0x1p63L, 0x1p63L - 1, 0x1p64L};
-            return kEdges[random_() % std::size(kEdges)] * (chance(50) ? 1 : -1);
+            constexpr Number edges[] = {NAN,   infinity, 0,       1,           127.5,  65504,
+                                        65520, 0x1p31L,  0x1p63L, 0x1p63L - 1, 0x1p64L};
+            return edges[random_() % std::size(edges)] * (chance(50) ? 1 : -1);
         }
         if (is_float(format) && chance(20)) {
             // A denormal F32, or what has one as its exponential.
@@ -164,7 +164,7 @@ uint64_t Case::allocate(uint64_t size) {
         const uint64_t bits = random_();
         std::memcpy(&buffer[i], &bits, std::min<uint64_t>(8, size - i));
     }
-    return buffers.size() * kBufferSpacing;
+    return buffers.size() * buffer_spacing;
 }
 
 Tensor Case::tensor(uint32_t format, const Index& extents, Layout layout, const Generator& values) {
@@ -181,7 +181,7 @@ Tensor Case::tensor(uint32_t format, const Index& extents, Layout layout, const 
     Tensor result = {0, format, Index(rank)};
     int64_t span = 1;
     int64_t origin = 0;
-    for (int64_t i = 0; i < rank; i++) {
+    for (int64_t i = 0; i < rank; ++i) {
         const int64_t last = std::max<int64_t>(extents[order[i]] - 1, 0);
         const bool is_free = chosen != Layout::dense && i >= fixed;
         if (chosen == Layout::broadcast && chance(25)) {
@@ -206,7 +206,7 @@ Tensor Case::tensor(uint32_t format, const Index& extents, Layout layout, const 
 }
 
 std::byte* Case::host(uint64_t address) {
-    return &buffers.at(buffer_of(address)).at(address % kBufferSpacing);
+    return &buffers.at(buffer_of(address)).at(address % buffer_spacing);
 }
 
 Number Case::get(const Tensor& tensor, const Index& index) {
@@ -224,12 +224,12 @@ Result Case::run(BufferMemory& memory, SimdPath path, unsigned generation) const
     if (!datapath) {
         datapath = new Datapath(generation, path);
     }
-    return datapath->execute(operation, kBufferSpacing, memory);
+    return datapath->execute(operation, buffer_spacing, memory);
 }
 
 std::string Case::compare(std::vector<Bytes> actual) const {
     const auto element = [](auto& all, uint64_t address) {
-        return &all[buffer_of(address)][address % kBufferSpacing];
+        return &all[buffer_of(address)][address % buffer_spacing];
     };
     for (const auto& [address, format, value, tolerance] : expectations_) {
         const Number got = decode(element(actual, address), format);

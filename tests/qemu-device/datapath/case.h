@@ -87,7 +87,7 @@ public:
     // `value` is before rounding to the format, which an inexact element may do either way.
     void expect(uint64_t address, uint32_t format, Number value, Number tolerance = 0);
 
-    template <class Descriptor>
+    template <typename Descriptor>
     void describe(uint32_t tensor_op, Descriptor fields) {
         operation = tensor_op;
         fields.size = sizeof(fields);
@@ -95,7 +95,7 @@ public:
         std::memcpy(buffers[0].data(), &fields, sizeof(fields));
     }
 
-    template <class Descriptor>
+    template <typename Descriptor>
     Descriptor& descriptor() {
         return *reinterpret_cast<Descriptor*>(buffers[0].data());
     }

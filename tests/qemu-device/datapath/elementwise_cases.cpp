@@ -12,14 +12,14 @@ namespace {
 using Wide = __int128_t;
 
 std::vector<uint32_t> all_functions() {
-    constexpr uint32_t kRanges[][2] = {{VNPU_FN_IDENTITY, VNPU_FN_BIT_NOT},
-                                       {VNPU_FN_LOG, VNPU_FN_ATANH},
-                                       {VNPU_FN_ADD, VNPU_FN_SHIFT_RIGHT},
-                                       {VNPU_FN_POW, VNPU_FN_FMOD},
-                                       {VNPU_FN_SELECT, VNPU_FN_ROUNDED_SUM}};
+    constexpr uint32_t ranges[][2] = {{VNPU_FN_IDENTITY, VNPU_FN_BIT_NOT},
+                                      {VNPU_FN_LOG, VNPU_FN_ATANH},
+                                      {VNPU_FN_ADD, VNPU_FN_SHIFT_RIGHT},
+                                      {VNPU_FN_POW, VNPU_FN_FMOD},
+                                      {VNPU_FN_SELECT, VNPU_FN_ROUNDED_SUM}};
     std::vector<uint32_t> functions;
-    for (const auto& [first, last] : kRanges) {
-        for (uint32_t function = first; function <= last; function++) {
+    for (const auto& [first, last] : ranges) {
+        for (uint32_t function = first; function <= last; ++function) {
             functions.push_back(function);
         }
     }
@@ -126,7 +126,7 @@ uint32_t arithmetic_of(uint32_t function, const Tensor (&in)[3]) {
         return VNPU_FORMAT_F64;
     }
     uint32_t format = has_integer_form(function) ? VNPU_FORMAT_I64 : VNPU_FORMAT_F32;
-    for (size_t i = function == VNPU_FN_SELECT ? 1 : 0; i < 3; i++) {
+    for (size_t i = function == VNPU_FN_SELECT ? 1 : 0; i < 3; ++i) {
         if (in[i].format == VNPU_FORMAT_F64) {
             return VNPU_FORMAT_F64;
         }
@@ -143,7 +143,7 @@ void expect_results(Case& test, const vnpu_tensor_elementwise& fields, const Ind
     const uint32_t arithmetic = arithmetic_of(function, in);
     for_each_index(extents, [&](const Index& index) {
         Number values[3] = {};
-        for (size_t i = 0; i < 3 && in[i].format != VNPU_FORMAT_NONE; i++) {
+        for (size_t i = 0; i < 3 && in[i].format != VNPU_FORMAT_NONE; ++i) {
             const bool is_condition = i == 0 && function == VNPU_FN_SELECT;
             values[i] = convert(test.get(in[i], index), false,
                                 is_condition ? VNPU_FORMAT_BOOL : arithmetic);
@@ -229,7 +229,7 @@ Number apply(uint32_t function, Number a, Number b, Number c, Number alpha, Numb
     case VNPU_FN_SOFTSIGN: return a / (1 + std::abs(a));
     case VNPU_FN_SHRINK: return a < -alpha ? a + beta : (a > alpha ? a - beta : 0);
     case VNPU_FN_IS_NAN: return std::isnan(a);
-    case VNPU_FN_IS_INF: return (a == kInfinity && alpha != 0) || (a == -kInfinity && beta != 0);
+    case VNPU_FN_IS_INF: return (a == infinity && alpha != 0) || (a == -infinity && beta != 0);
     case VNPU_FN_NOT: return a == 0;
     case VNPU_FN_LOG: return std::log(a);
     case VNPU_FN_SOFTPLUS: return softplus(a);
@@ -280,12 +280,12 @@ Case elementwise_case(uint64_t seed) {
     Case test(seed);
     const uint32_t function = functions[seed % functions.size()];
     // The first rounds take every function through each kind of arithmetic.
-    constexpr uint32_t kRounds[] = {VNPU_FORMAT_F32, VNPU_FORMAT_F64, VNPU_FORMAT_I64,
-                                    VNPU_FORMAT_U64};
+    constexpr uint32_t rounds[] = {VNPU_FORMAT_F32, VNPU_FORMAT_F64, VNPU_FORMAT_I64,
+                                   VNPU_FORMAT_U64};
     const uint64_t round = seed / functions.size();
-    const bool is_first = round < std::size(kRounds);
+    const bool is_first = round < std::size(rounds);
     const auto next_format = [&]() -> uint32_t {
-        const uint32_t format = is_first ? kRounds[round] : test.any_format();
+        const uint32_t format = is_first ? rounds[round] : test.any_format();
         return is_bitwise(function) && is_float(format)
                    ? test.integer(VNPU_FORMAT_I8, VNPU_FORMAT_BOOL)
                    : format;
@@ -297,7 +297,7 @@ Case elementwise_case(uint64_t seed) {
     Tensor in[3];
     const bool omits_zero_point =
         is_one_of(function, {VNPU_FN_QUANTIZE, VNPU_FN_DEQUANTIZE}) && test.chance(30);
-    for (uint32_t i = 0; i + omits_zero_point < VNPU_FN_INPUTS(function); i++) {
+    for (uint32_t i = 0; i + omits_zero_point < VNPU_FN_INPUTS(function); ++i) {
         const uint32_t format = next_format();
         in[i] = test.tensor(format, extents, i == 0 ? Layout::scattered : Layout::broadcast,
                             input_values(test, function, i, format));

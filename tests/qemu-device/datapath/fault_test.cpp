@@ -20,9 +20,9 @@ Result run(const Case& test, unsigned generation = 2) {
 }
 
 // The first case that has some work to do and is `wanted`.
-template <class Descriptor>
+template <typename Descriptor>
 Case find_case(Maker make, bool (*wanted)(const Descriptor&) = nullptr) {
-    for (uint64_t seed = 0;; seed++) {
+    for (uint64_t seed = 0;; ++seed) {
         Case test = make(seed);
         if (run(test).work > 0 && (!wanted || wanted(test.descriptor<Descriptor>()))) {
             return test;
@@ -200,7 +200,7 @@ TEST_CASE("a gather that tolerates bad indices gives zeros, and reports the firs
     const Tensor index = test.tensor(VNPU_FORMAT_I64, {9000}, Layout::dense, test.reals(0, 4));
     encode(test.host(index.at({4500})), VNPU_FORMAT_I64, -6);
     encode(test.host(index.at({8999})), VNPU_FORMAT_I64, 5);
-    for (int64_t i = 0; i < 9000; i++) {
+    for (int64_t i = 0; i < 9000; ++i) {
         const auto at = static_cast<int64_t>(test.get(index, {i}));
         test.expect(dense.at({i}), dense.format, at == -6 || at == 5 ? 0 : test.get(table, {at}));
     }
@@ -252,7 +252,7 @@ TEST_CASE("indices and the descriptor are read once, even if the output overwrit
         .index = {start + size, VNPU_FORMAT_I64, 0, {1}},
         .index_stride = 1,
         .index_limit = 2};
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count; ++i) {
         test.expect(start + i * 8, VNPU_FORMAT_I64, 0x1p60L);
     }
     const std::string problem = test.verify();
@@ -262,7 +262,7 @@ TEST_CASE("indices and the descriptor are read once, even if the output overwrit
 
 TEST_CASE("whichever translation fails, nothing has been written") {
     for (const Maker make : makers) {
-        for (uint64_t seed = 200; seed < 212; seed++) {
+        for (uint64_t seed = 200; seed < 212; ++seed) {
             const Case test = make(seed);
             CAPTURE(test.operation, seed);
             BufferMemory counted(test.buffers, 256);
@@ -292,7 +292,7 @@ TEST_CASE("write access is asked for the output, and for nothing else") {
         REQUIRE(test.run(memory, best_simd_path()).status == Status::ok);
         CHECK(std::count(writable.begin(), writable.end(), true) == 1);
         const std::vector<Bytes> after = memory.buffers();
-        for (size_t i = 0; i < after.size(); i++) {
+        for (size_t i = 0; i < after.size(); ++i) {
             CHECK((writable[i] || after[i] == test.buffers[i]));
         }
     }
@@ -305,20 +305,20 @@ TEST_CASE("an output that is one byte short faults") {
 }
 
 TEST_CASE("a damaged descriptor either runs within its buffers or faults with nothing written") {
-    constexpr uint32_t kEdges[] = {0, 1, 64, 1 << 24, INT32_MAX, 1u << 31, UINT32_MAX};
+    constexpr uint32_t edges[] = {0, 1, 64, 1 << 24, INT32_MAX, 1u << 31, UINT32_MAX};
     const std::vector<SimdPath> paths = available_paths();
     for (const Maker make : makers) {
         int faults = 0;
         int runs = 0;
-        for (uint64_t seed = 300; seed < 320; seed++) {
+        for (uint64_t seed = 300; seed < 320; ++seed) {
             Case test = make(seed);
             const Bytes intact = test.buffers[0];
-            for (size_t round = 0; round < 100; round++) {
+            for (size_t round = 0; round < 100; ++round) {
                 test.buffers[0] = intact;
                 auto* words = &test.descriptor<uint32_t>();
-                for (int64_t changes = test.integer(1, 3); changes > 0; changes--) {
+                for (int64_t changes = test.integer(1, 3); changes > 0; --changes) {
                     uint32_t& word = words[test.integer(1, std::ssize(intact) / 4 - 1)];
-                    word = test.chance(50) ? kEdges[test.integer(0, std::size(kEdges) - 1)]
+                    word = test.chance(50) ? edges[test.integer(0, std::size(edges) - 1)]
                                            : word + test.integer(-4, 4);
                 }
                 BufferMemory memory(test.buffers, round % 2 * 256);

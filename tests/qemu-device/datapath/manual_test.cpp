@@ -3,9 +3,10 @@
 #include <fstream>
 #include <sstream>
 
-#include <fmt/core.h>
-#include <vnpu/hw/tensor.h>
 #include <catch2/catch_test_macros.hpp>
+#include <fmt/core.h>
+
+#include <vnpu/hw/tensor.h>
 
 namespace vnpu::datapath::test {
 namespace {

@@ -76,11 +76,11 @@ Number combine_elements(uint32_t function, Number old_value, Number update, uint
 Case copy_case(uint64_t seed) {
     Case test(seed);
     // The first seeds go through every pair of formats.
-    constexpr uint64_t kFormats = VNPU_FORMAT_BOOL;
-    const bool by_number = seed < kFormats * kFormats;
-    const uint32_t from = by_number ? 1 + seed % kFormats : test.any_format();
+    constexpr uint64_t formats = VNPU_FORMAT_BOOL;
+    const bool by_number = seed < formats * formats;
+    const uint32_t from = by_number ? 1 + seed % formats : test.any_format();
     const uint32_t to =
-        by_number ? 1 + seed / kFormats : (test.chance(60) ? from : test.any_format());
+        by_number ? 1 + seed / formats : (test.chance(60) ? from : test.any_format());
     const Index extents =
         by_number ? Index{3, 300}
                   : test.any_extents(VNPU_TENSOR_MAX_RANK, test.chance(90) ? 3000 : 40000);

@@ -11,7 +11,7 @@ namespace vnpu::datapath::test {
 // Holds every element of every format exactly.
 using Number = long double;
 
-constexpr Number kInfinity = std::numeric_limits<Number>::infinity();
+constexpr Number infinity = std::numeric_limits<Number>::infinity();
 
 bool is_float(uint32_t format);
 bool is_byte(uint32_t format);

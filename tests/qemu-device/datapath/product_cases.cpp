@@ -9,12 +9,12 @@
 namespace vnpu::datapath::test {
 namespace {
 
-constexpr int64_t kColumns = VNPU_PANEL_COLUMNS;
+constexpr int64_t column_count = VNPU_PANEL_COLUMNS;
 
 uint32_t element_format(uint32_t packed) {
-    constexpr uint32_t kFormats[] = {VNPU_FORMAT_F32, VNPU_FORMAT_F16, VNPU_FORMAT_BF16,
-                                     VNPU_FORMAT_I8,  VNPU_FORMAT_U8,  VNPU_FORMAT_U4X2};
-    return kFormats[packed - VNPU_FORMAT_PACKED_F32];
+    constexpr uint32_t formats[] = {VNPU_FORMAT_F32, VNPU_FORMAT_F16, VNPU_FORMAT_BF16,
+                                    VNPU_FORMAT_I8,  VNPU_FORMAT_U8,  VNPU_FORMAT_U4X2};
+    return formats[packed - VNPU_FORMAT_PACKED_F32];
 }
 
 uint32_t any_packed_format(Case& test) {
@@ -69,10 +69,10 @@ public:
                         const std::function<void(uint64_t, const Bytes&)>& visit) const {
         for_each_index({shape_.batch, panels()}, [&](const Index& at) {
             Bytes panel(panel_size());
-            const int64_t first = at[1] * kColumns;
-            for (int64_t column = first; column < std::min(first + kColumns, shape_.columns);
-                 column++) {
-                for (int64_t k = 0; k < shape_.k; k++) {
+            const int64_t first = at[1] * column_count;
+            for (int64_t column = first; column < std::min(first + column_count, shape_.columns);
+                 ++column) {
+                for (int64_t k = 0; k < shape_.k; ++k) {
                     place(panel.data(), at[0], k, column);
                 }
             }
@@ -87,7 +87,7 @@ public:
     uint32_t block_size = 0;
 
 private:
-    int64_t panels() const { return (shape_.columns + kColumns - 1) / kColumns; }
+    int64_t panels() const { return (shape_.columns + column_count - 1) / column_count; }
     int64_t panel_size() const {
         return static_cast<int64_t>(vnpu_panel_size(format_, shape_.k, block_size));
     }
@@ -101,20 +101,21 @@ private:
     }
 
     void place(std::byte* panel, int64_t batch, int64_t k, int64_t column) const {
-        const int64_t lane = column % kColumns;
+        const int64_t lane = column % column_count;
         if (format_ == VNPU_FORMAT_PACKED_Q4) {
             const Index block = {batch, k / block_size, column};
-            std::byte* start = panel + block[1] * (2 + block_size / 8) * kColumns * 4 + lane * 4;
+            std::byte* start =
+                panel + block[1] * (2 + block_size / 8) * column_count * 4 + lane * 4;
             encode(start, VNPU_FORMAT_F32, test_.get(scale, block));
-            encode(start + kColumns * 4, VNPU_FORMAT_F32, zero_point_at(block));
-            start[(2 + k % block_size / 8) * kColumns * 4 + k % 8 / 2] |=
+            encode(start + column_count * 4, VNPU_FORMAT_F32, zero_point_at(block));
+            start[(2 + k % block_size / 8) * column_count * 4 + k % 8 / 2] |=
                 static_cast<std::byte>(nibble(batch, k, column) << (k % 2 * 4));
             return;
         }
         const uint32_t format = element_format(format_);
         const int64_t size = vnpu_format_size(format);
         const int64_t group = format == VNPU_FORMAT_F16 ? 1 : 4 / size;
-        encode(panel + ((k / group * kColumns + lane) * group + k % group) * size, format,
+        encode(panel + ((k / group * column_count + lane) * group + k % group) * size, format,
                value(batch, k, column) - (format == VNPU_FORMAT_U8 ? 128 : 0));
     }
 
@@ -220,7 +221,7 @@ void Product::expect(int64_t batch, int64_t number, int64_t column,
     const double* b = values_.data() + (batch * shape_.columns + column) * shape_.k;
     Number sum = 0;
     Number terms = 0;  // the size of everything that gets rounded
-    for (int64_t k = 0; k < shape_.k; k++) {
+    for (int64_t k = 0; k < shape_.k; ++k) {
         const Number term = std::isnan(row[k]) ? 0 : (row[k] - a_zero) * (b[k] - b_zero);
         sum += term;
         terms += integer ? 0 : std::abs(term);
@@ -322,10 +323,10 @@ Case matmul_case(uint64_t seed) {
     const Tensor a = product.left_operand({shape.batch, shape.rows, shape.k}, Layout::broadcast);
     for_each_index({shape.batch, shape.rows}, [&](const Index& at) {
         std::vector<Number> row(shape.k);
-        for (int64_t k = 0; k < shape.k; k++) {
+        for (int64_t k = 0; k < shape.k; ++k) {
             row[k] = product.as_multiplied(test.get(a, {at[0], at[1], k}));
         }
-        for (int64_t column = 0; column < shape.columns; column++) {
+        for (int64_t column = 0; column < shape.columns; ++column) {
             product.expect(at[0], at[1], column, row);
         }
     });

@@ -13,7 +13,7 @@ namespace vnpu::datapath::test {
 namespace {
 
 void check_cases(Case (*make)(uint64_t), uint64_t count) {
-    for (uint64_t seed = 0; seed < count; seed++) {
+    for (uint64_t seed = 0; seed < count; ++seed) {
         const std::string problem = make(seed).verify();
         CAPTURE(seed, problem);
         CHECK(problem.empty());
@@ -21,7 +21,7 @@ void check_cases(Case (*make)(uint64_t), uint64_t count) {
 }
 
 // Runs the case as several instructions, each made by `cut` from the whole one.
-template <class Descriptor, class Cut>
+template <typename Descriptor, typename Cut>
 void check_division(Case test, const Cut& cut) {
     const Descriptor whole = test.descriptor<Descriptor>();
     const std::vector<Bytes> before = test.buffers;
@@ -90,7 +90,7 @@ TEST_CASE("the Winograd transforms agree with their matrices") {
 }
 
 TEST_CASE("a convolution has the same bits however its pixels are divided") {
-    for (uint64_t seed = 0; seed < 60; seed++) {
+    for (uint64_t seed = 0; seed < 60; ++seed) {
         CAPTURE(seed);
         const auto make = seed % 3 != 0 ? conv_case : depthwise_case;
         check_division<vnpu_tensor_conv>(make(seed), [](vnpu_tensor_conv rest) {

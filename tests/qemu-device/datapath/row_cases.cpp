@@ -18,7 +18,7 @@ struct Row {
     int64_t number;
 };
 
-template <class Term>
+template <typename Term>
 Number total(const Values& values, Term term) {
     return std::transform_reduce(values.begin(), values.end(), 0.0L, std::plus{}, term);
 }
@@ -34,7 +34,7 @@ Number extreme(const Values& values, uint32_t function, Number identity) {
 
 Number position_of(const Values& values, Number wanted, bool last) {
     Number found = -1;
-    for (size_t i = 0; i < values.size(); i++) {
+    for (size_t i = 0; i < values.size(); ++i) {
         const bool matches = values[i] == wanted || (std::isnan(values[i]) && std::isnan(wanted));
         found = matches && (last || found < 0) ? i : found;
     }
@@ -58,13 +58,13 @@ Values scan(const Values& values, bool multiply, uint32_t arithmetic) {
 
 Values softmax(const vnpu_tensor_row& fields, const Row& row) {
     Values out(row.in.size());
-    for (size_t i = 0; i < out.size(); i++) {
+    for (size_t i = 0; i < out.size(); ++i) {
         const bool hidden = (fields.flags & VNPU_ROW_CAUSAL) &&
                             static_cast<int64_t>(i) > row.number + fields.causal_offset;
-        out[i] = hidden ? -kInfinity : fields.alpha * row.in[i] + row.bias[i];
+        out[i] = hidden ? -infinity : fields.alpha * row.in[i] + row.bias[i];
     }
-    const Number most = extreme(out, VNPU_FN_MAX, -kInfinity);
-    if ((most == -kInfinity && (fields.flags & VNPU_ROW_ZERO_MASKED)) ||
+    const Number most = extreme(out, VNPU_FN_MAX, -infinity);
+    if ((most == -infinity && (fields.flags & VNPU_ROW_ZERO_MASKED)) ||
         (!std::isfinite(most) && (fields.flags & VNPU_ROW_ZERO_NAN))) {
         return Values(out.size());
     }
@@ -81,7 +81,7 @@ Values normalize(const Row& row, bool centred, Number epsilon) {
     const Number mean = centred ? total(row.in) / size : 0;
     const Number variance = total(row.in, [=](Number x) { return (x - mean) * (x - mean); }) / size;
     Values out(row.in.size());
-    for (size_t i = 0; i < out.size(); i++) {
+    for (size_t i = 0; i < out.size(); ++i) {
         out[i] = (row.in[i] - mean) / std::sqrt(variance + epsilon) * row.scale[i] + row.bias[i];
     }
     return out;
@@ -97,8 +97,8 @@ Values reference(const vnpu_tensor_row& fields, const Row& row, uint32_t arithme
         }
         return scan(terms, false, arithmetic).back();
     };
-    const Number most = extreme(row.in, VNPU_FN_MAX, convert(-kInfinity, true, arithmetic));
-    const Number least = extreme(row.in, VNPU_FN_MIN, convert(kInfinity, true, arithmetic));
+    const Number most = extreme(row.in, VNPU_FN_MAX, convert(-infinity, true, arithmetic));
+    const Number least = extreme(row.in, VNPU_FN_MIN, convert(infinity, true, arithmetic));
     switch (fields.function) {
     case VNPU_ROW_SUM:
         return {sum_of(VNPU_FN_IDENTITY)};
@@ -132,7 +132,7 @@ Values reference(const vnpu_tensor_row& fields, const Row& row, uint32_t arithme
     case VNPU_ROW_ARGMAX:
     case VNPU_ROW_ARGMIN: {
         const Number wanted =
-            fields.function == VNPU_ROW_ARGMAX ? extreme(row.in, VNPU_FN_MAX, -kInfinity) : least;
+            fields.function == VNPU_ROW_ARGMAX ? extreme(row.in, VNPU_FN_MAX, -infinity) : least;
         return {position_of(row.in, wanted, fields.flags & VNPU_ROW_LAST_INDEX)};
     }
     case VNPU_ROW_CUMSUM:
@@ -190,12 +190,12 @@ uint32_t flags_of(uint32_t function) {
 }  // namespace
 
 Case row_case(uint64_t seed) {
-    constexpr uint32_t kReductions = VNPU_ROW_ARGMIN + 1;
-    constexpr uint32_t kFunctions = kReductions + VNPU_ROW_RMS_NORM - VNPU_ROW_CUMSUM + 1;
+    constexpr uint32_t reductions = VNPU_ROW_ARGMIN + 1;
+    constexpr uint32_t functions = reductions + VNPU_ROW_RMS_NORM - VNPU_ROW_CUMSUM + 1;
     Case test(seed);
-    const uint32_t number = seed % kFunctions;
-    const bool reduces = number < kReductions;
-    const uint32_t function = reduces ? number : number - kReductions + VNPU_ROW_CUMSUM;
+    const uint32_t number = seed % functions;
+    const bool reduces = number < reductions;
+    const uint32_t function = reduces ? number : number - reductions + VNPU_ROW_CUMSUM;
     const bool finds_index = function == VNPU_ROW_ARGMAX || function == VNPU_ROW_ARGMIN;
     const bool selects = finds_index || function == VNPU_ROW_MAX || function == VNPU_ROW_MIN;
     const bool needs_float = function >= VNPU_ROW_SOFTMAX ||
@@ -226,15 +226,14 @@ Case row_case(uint64_t seed) {
     }
     if (function >= VNPU_ROW_SOFTMAX && test.chance(70)) {
         const int masked = function < VNPU_ROW_LAYER_NORM ? 30 : 0;
-        bias = test.tensor(test.pick({VNPU_FORMAT_F32, VNPU_FORMAT_F16}), extents,
-                           Layout::broadcast, [&]() -> Number {
-                               if (test.chance(masked)) {
-                                   return test.integer(0, 300) == 0
-                                              ? test.chance(50) ? NAN : kInfinity
-                                              : -kInfinity;
-                               }
-                               return test.real(-2, 2);
-                           });
+        bias = test.tensor(
+            test.pick({VNPU_FORMAT_F32, VNPU_FORMAT_F16}), extents, Layout::broadcast,
+            [&]() -> Number {
+                if (test.chance(masked)) {
+                    return test.integer(0, 300) == 0 ? test.chance(50) ? NAN : infinity : -infinity;
+                }
+                return test.real(-2, 2);
+            });
     }
     uint32_t out_format = is_float(format) || !is_float(arithmetic) ? format : arithmetic;
     if (finds_index) {

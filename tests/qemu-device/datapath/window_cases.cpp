@@ -18,7 +18,7 @@ class RandomWindow {
 public:
     RandomWindow(Case& test, int64_t largest) : images_(test.integer(1, 2)) {
         const int64_t used_axes = test.pick({1, 2, 2, 2, 3});
-        for (int64_t i = 0; i < VNPU_WINDOW_AXES; i++) {
+        for (int64_t i = 0; i < VNPU_WINDOW_AXES; ++i) {
             vnpu_window_axis& axis = fields_.axis[i];
             axis = {1, 1, 1, 1, 1};
             if (i >= VNPU_WINDOW_AXES - used_axes) {
@@ -52,7 +52,7 @@ public:
         fields.address = in.address;
         fields.format = in.format;
         fields.image_stride = in.strides[0];
-        for (size_t i = 0; i < VNPU_WINDOW_AXES; i++) {
+        for (size_t i = 0; i < VNPU_WINDOW_AXES; ++i) {
             fields.axis[i].stride = in.strides[i + 1];
         }
         return fields;
@@ -81,7 +81,7 @@ private:
 
     Tap tap_at(const Index& pixel, const Index& number) const {
         Tap tap = {{pixel[0], 0, 0, 0, 0}, true, true};
-        for (size_t i = 0; i < VNPU_WINDOW_AXES; i++) {
+        for (size_t i = 0; i < VNPU_WINDOW_AXES; ++i) {
             const vnpu_window_axis& axis = fields_.axis[i];
             const int64_t position =
                 pixel[i + 1] * axis.step - axis.pad_before + number[i] * axis.dilation;
@@ -122,7 +122,7 @@ vnpu_tensor_conv conv_descriptor(const Product& product, const vnpu_tensor_windo
 }
 
 struct Pooled {
-    Number most = -kInfinity;
+    Number most = -infinity;
     Number position = -1;
     Number sum = 0;
     Number magnitude = 0;
@@ -167,9 +167,9 @@ Case conv_case(uint64_t seed) {
                     ProductKind::conv);
     const Tensor in = product.left_operand(window.input_extents(groups * channels), Layout::padded);
     window.for_each_pixel([&](int64_t pixel, std::vector<Tap>& taps) {
-        for (int64_t group = 0; group < groups; group++) {
+        for (int64_t group = 0; group < groups; ++group) {
             const auto row = window_row(test, product, in, taps, group * channels, channels);
-            for (int64_t column = 0; column < columns; column++) {
+            for (int64_t column = 0; column < columns; ++column) {
                 product.expect(group, pixel, column, row);
             }
         }
@@ -186,7 +186,7 @@ Case depthwise_case(uint64_t seed) {
     Product product(test, {1, window.pixels(), channels, window.taps()}, ProductKind::depthwise);
     const Tensor in = product.left_operand(window.input_extents(channels), Layout::padded);
     window.for_each_pixel([&](int64_t pixel, std::vector<Tap>& taps) {
-        for (int64_t channel = 0; channel < channels; channel++) {
+        for (int64_t channel = 0; channel < channels; ++channel) {
             product.expect(0, pixel, channel, window_row(test, product, in, taps, channel, 1));
         }
     });
@@ -211,7 +211,7 @@ Case pool_case(uint64_t seed) {
     const Tensor out = test.tensor(out_format, {1, window.pixels(), channels}, Layout::scattered);
 
     window.for_each_pixel([&](int64_t pixel, std::vector<Tap>& taps) {
-        for (int64_t channel = 0; channel < channels; channel++) {
+        for (int64_t channel = 0; channel < channels; ++channel) {
             const Pooled pooled = pool_channel(test, in, extents, taps, channel);
             const Number results[] = {pooled.most, pooled.sum, pooled.sum / pooled.inside,
                                       pooled.sum / pooled.inside_padding, pooled.position};

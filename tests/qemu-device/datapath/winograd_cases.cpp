@@ -34,7 +34,7 @@ Transformed transform(const Matrix& matrix, int64_t i, int64_t j,
                       const std::vector<Number>& square) {
     const size_t side = matrix[0].size();
     Transformed result;
-    for (size_t at = 0; at < square.size(); at++) {
+    for (size_t at = 0; at < square.size(); ++at) {
         const int factor = matrix[i][at / side] * matrix[j][at % side];
         result.value += factor * square[at];
         result.tolerance += 2e-7L * std::abs(factor);
@@ -97,7 +97,7 @@ Case winograd_in_case(uint64_t seed) {
             const bool inside = y >= 0 && y < patches.height && x >= 0 && x < patches.width;
             square.push_back(inside ? test.get(in, {corner[0], y, x, at[1]}) : 0);
         });
-        for (int64_t plane = 0; plane < side * side; plane++) {
+        for (int64_t plane = 0; plane < side * side; ++plane) {
             const auto [value, tolerance] = transform(matrix, plane / side, plane % side, square);
             test.expect(out.at({plane, at[0], at[1]}), out.format, value, tolerance);
         }
@@ -139,7 +139,7 @@ Case winograd_out_case(uint64_t seed) {
     for_each_index({patches.count, patches.channels}, [&](const Index& at) {
         const Index corner = patches.corner(at[0]);
         std::vector<Number> square(side * side);
-        for (int64_t plane = 0; plane < side * side; plane++) {
+        for (int64_t plane = 0; plane < side * side; ++plane) {
             square[plane] = test.get(in, {plane, at[0], at[1]});
         }
         for_each_index({patches.tile, patches.tile}, [&](const Index& place) {

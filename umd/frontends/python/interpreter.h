@@ -2,11 +2,12 @@
 // Calling the runtime from Python: the GIL, lifetimes, arrays and text.
 #pragma once
 
-#include <pybind11/pybind11.h>
 #include <unistd.h>
 
 #include <memory>
 #include <string_view>
+
+#include <pybind11/pybind11.h>
 
 #include <vnpu/vnpu.hpp>
 

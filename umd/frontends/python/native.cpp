@@ -2,6 +2,7 @@
 // vnpu._native: the C++ API as it is, with addresses as integers. The package's Python checks
 // arguments and knows NumPy. This is one file because pybind11 is slow to compile.
 #include <dlfcn.h>
+
 #include <pybind11/stl.h>
 
 #include <vnpu/graph.hpp>

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
 // The public view of the element types.
-#include <vnpu/ops/data_type.h>
-
 #include <array>
 #include <bit>
 #include <cstring>
 
 #include <vnpu/hw/element_conversion.hpp>
+#include <vnpu/ops/data_type.h>
 
 #include "ops/call/errors.h"
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fmt/core.h>
+
 #include <vnpu/runtime/error.hpp>
 
 namespace vnpu::ops {

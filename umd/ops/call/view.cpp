@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include <fmt/core.h>
+
 #include <vnpu/hw/tensor_work.h>
 
 #include "ops/call/errors.h"

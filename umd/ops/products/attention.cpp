@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // Plans the fused kernel of kernels/attention.cpp.
-#include <vnpu/ops/attention.h>
-
 #include <algorithm>
 #include <cmath>
+
+#include <vnpu/ops/attention.h>
 
 #include "ops/call/arguments.h"
 #include "ops/call/run.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <vnpu/ops/convolution.h>
-
 #include <algorithm>
+
+#include <vnpu/ops/convolution.h>
 
 #include "ops/call/arguments.h"
 #include "ops/call/run.h"

@@ -2,9 +2,8 @@
 // Matrices in the packed formats, and what vnpu_packed_weights records of them.
 #pragma once
 
-#include <functional>
-
 #include <cstring>
+#include <functional>
 
 #include <vnpu/ops/matmul.h>
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Padding: the input is copied into the output, and then each axis grows from what is there.
-#include <vnpu/ops/resample.h>
-
 #include <algorithm>
+
+#include <vnpu/ops/resample.h>
 
 #include "ops/call/arguments.h"
 #include "ops/call/run.h"

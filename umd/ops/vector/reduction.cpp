@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // The operators that work along axes, restated as functions of rows.
-#include <vnpu/ops/reduction.h>
-
 #include <bit>
+
+#include <vnpu/ops/reduction.h>
 
 #include "ops/call/arguments.h"
 #include "ops/call/run.h"
