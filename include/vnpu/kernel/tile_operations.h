@@ -127,6 +127,13 @@ template <typename... Elements>
 inline constexpr uint64_t element_cost =
     (0 + ... + (format_of<Elements>() == VNPU_FORMAT_F64)) > 0 ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
 
+template <typename... Elements>
+constexpr void require_arithmetic() {
+    static_assert(((vnpu_element_type_of(format_of<Elements>()).flags | ... | 0) &
+                   VNPU_ELEMENT_STORAGE_ONLY) == 0,
+                  "the device only stores this element type; convert it with copy()");
+}
+
 [[gnu::always_inline]] inline void require(bool condition, const char* problem) {
     if (!condition) [[unlikely]] {
         fail(problem);
@@ -208,6 +215,7 @@ template <vnpu_function function, Writable Out, typename... In>
                       (sizeof...(In) == 2 &&
                        (function == VNPU_FN_QUANTIZE || function == VNPU_FN_DEQUANTIZE)),
                   "the function takes another number of inputs");
+    detail::require_arithmetic<Out, In...>();
     detail::elementwise({sizeof(vnpu_tensor_elementwise), function, alpha, beta},
                         VNPU_FN_IS_SLOW(function) ? VNPU_WORK_SLOW : detail::element_cost<In...>,
                         out, inputs...);
@@ -223,6 +231,7 @@ template <vnpu_function function, Writable Out, typename... In>
 template <vnpu_row_function function, Writable Out, typename In>
 [[gnu::always_inline]] inline void apply_to_rows(TileView<Out> out, TileView<In> in,
                                                  const RowOptions& options = {}) {
+    detail::require_arithmetic<Out, In>();
     detail::require(
         out.rows == in.rows && out.columns == (VNPU_ROW_IS_REDUCTION(function) ? 1 : in.columns) &&
             options.scale.fits(in.rows, in.columns) && options.bias.fits(in.rows, in.columns),
@@ -298,12 +307,14 @@ template <Writable Out, typename A, typename B>
                                           const Epilogue& epilogue = {}) {
     static_assert((sizeof(A) == 1) == (detail::packed_format_of<B>() >= VNPU_FORMAT_PACKED_I8),
                   "both matrices hold bytes, or neither does");
+    detail::require_arithmetic<Out, A>();
     detail::multiply(out, a, TileOperand(b), epilogue);
 }
 
 template <Writable Out, typename A>
 [[gnu::always_inline]] inline void matmul(TileView<Out> out, TileView<A> a, const PackedView& b,
                                           const Epilogue& epilogue = {}) {
+    detail::require_arithmetic<Out, A>();
     detail::multiply(out, a, b, epilogue);
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Operators that treat each element on its own. They take every type. */
+/* Operators that treat each element on its own. Copy and fill take every type, and
+ * the others none that is for storage only. */
 #ifndef VNPU_OPS_ELEMENTWISE_H
 #define VNPU_OPS_ELEMENTWISE_H
 

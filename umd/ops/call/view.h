@@ -34,9 +34,11 @@ inline bool is_float(uint32_t format) {
     return traits_of(format).kind == VNPU_ELEMENT_FLOAT;
 }
 
-// The formats that F32 arithmetic takes without loss.
+// The floats that the device computes with in F32.
 inline bool is_narrow_float(uint32_t format) {
-    return is_float(format) && format != VNPU_FORMAT_F64;
+    const vnpu_element_type& type = traits_of(format);
+    return type.kind == VNPU_ELEMENT_FLOAT && type.size <= 4 &&
+           (type.flags & VNPU_ELEMENT_STORAGE_ONLY) == 0;
 }
 
 inline bool is_integer(uint32_t format) {
