@@ -130,7 +130,7 @@ bool run_tensor_file(std::string_view input) {
     loaded.save(folder().file("saved.npy"));
     const HostTensor again = HostTensor::load(folder().file("saved.npy"));
     require(again.shape() == loaded.shape(), "a tensor keeps its shape");
-    require(loaded.type() == VNPU_TYPE_BF16 ||
+    require(!is_in_numpy(loaded.type()) ||
                 (again.type() == loaded.type() &&
                  std::memcmp(again.data(), loaded.data(), loaded.size_bytes()) == 0),
             "a tensor keeps its values");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include <vnpu/ops/data_type.hpp>
 
@@ -75,6 +76,75 @@ TEST_CASE("the host converts between every pair of types as the device does") {
             CHECK(differences == 0);
         }
     }
+}
+
+TEST_CASE("a cast to float8_e4m3fn rounds to even, saturates and keeps NaN") {
+    constexpr vnpu_data_type f8 = VNPU_TYPE_F8E4M3FN;
+    const std::vector<std::pair<float, uint8_t>> casts = {
+        {0.0f, 0x00},    {-0.0f, 0x80},    {1.0f, 0x38},     {1.0625f, 0x38},   {1.1875f, 0x3a},
+        {0x1p-9f, 0x01}, {0x1p-10f, 0x00}, {0x3p-10f, 0x02}, {-1e-9f, 0x80},    {448.0f, 0x7e},
+        {465.0f, 0x7e},  {-1e30f, 0xfe},   {INFINITY, 0x7e}, {-INFINITY, 0xfe}, {NAN, 0x7f}};
+    Fixture f(0);
+    const int64_t count = std::ssize(casts);
+    const Tensor* in =
+        f.tensor(VNPU_TYPE_F32, {count}, [&](const Shape& i) { return casts[i[0]].first; });
+    auto* codes = static_cast<uint8_t*>(f.memory(count));
+    const vnpu_tensor out = vector_of(codes, f8, count);
+    const vnpu_status status = vnpu_op_copy(f.stream(), &out, in, nullptr);
+    if (!is_on_device(f8)) {
+        expect_refusal(status, VNPU_ERROR_UNSUPPORTED, "needs a device of generation 2");
+        return;
+    }
+    check(status);
+    check(vnpu_stream_synchronize(f.stream()));
+    for (int64_t i = 0; i < count; ++i) {
+        CAPTURE(casts[i].first);
+        CHECK(codes[i] == casts[i].second);
+    }
+}
+
+TEST_CASE("float8_e4m3fn is moved bit for bit, and arithmetic on it is refused") {
+    constexpr vnpu_data_type f8 = VNPU_TYPE_F8E4M3FN;
+    if (!is_on_device(f8)) {
+        return;
+    }
+    Fixture f(0);
+    auto* codes = static_cast<uint8_t*>(f.memory(512));
+    uint8_t* moved = codes + 256;
+    std::iota(codes, moved, 0);
+    const vnpu_tensor in = vector_of(codes, f8, 256);
+    const vnpu_tensor out = vector_of(moved, f8, 256);
+    const Tensor* backwards =
+        f.tensor(VNPU_TYPE_I32, {256}, [](const Shape& i) { return 255 - i[0]; });
+    const auto finish = [&](vnpu_status status) {
+        check(status);
+        check(vnpu_stream_synchronize(f.stream()));
+    };
+    const auto is_reversed = [&] {
+        return std::equal(codes, moved, std::reverse_iterator(moved + 256));
+    };
+
+    const vnpu_gather_desc gather{
+        .struct_size = sizeof(gather), .out = &out, .table = &in, .indices = backwards};
+    finish(vnpu_op_gather(f.stream(), &gather, nullptr));
+    CHECK(is_reversed());
+    finish(vnpu_op_fill(f.stream(), &out, &codes[0x38], nullptr));
+    CHECK(std::count(moved, moved + 256, 0x38) == 256);
+    vnpu_scatter_desc scatter{
+        .struct_size = sizeof(scatter), .table = &out, .updates = &in, .indices = backwards};
+    finish(vnpu_op_scatter(f.stream(), &scatter, nullptr));
+    CHECK(is_reversed());
+    const vnpu_tensor start = vector_of(codes, f8, 255);
+    const vnpu_pad_desc pad{.struct_size = sizeof(pad), .out = &out, .in = &start};
+    finish(vnpu_op_pad(f.stream(), &pad, nullptr));
+    CHECK((std::equal(moved, moved + 255, codes) && moved[255] == 0));
+
+    const std::string cause = "is float8_e4m3fn, which the device only stores";
+    scatter.combine = VNPU_FN_ADD;
+    expect_refusal(vnpu_op_scatter(f.stream(), &scatter, nullptr), VNPU_ERROR_UNSUPPORTED, cause);
+    const vnpu_elementwise_desc negate{sizeof(negate), VNPU_FN_NEG, &out, &in};
+    expect_refusal(vnpu_op_elementwise(f.stream(), &negate, nullptr), VNPU_ERROR_UNSUPPORTED,
+                   cause);
 }
 
 TEST_CASE("a host conversion names what is wrong with its arguments") {

@@ -34,7 +34,12 @@ struct FloatLayout {
           sign(uint64_t{1} << (8 * type.size - 1)),
           largest((low_bits(type.exponent_bits) << fraction_bits) - 1),
           overflow(largest + 1),
-          nan((largest + 1) | uint64_t{1} << (fraction_bits - 1)) {}
+          nan((largest + 1) | uint64_t{1} << (fraction_bits - 1)) {
+        if ((type.flags & VNPU_ELEMENT_FINITE) != 0) {
+            nan = sign - 1;
+            overflow = largest = nan - 1;
+        }
+    }
 
     int fraction_bits;
     int bias;

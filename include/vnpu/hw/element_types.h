@@ -19,6 +19,11 @@ enum vnpu_element_kind {
 
 /* The device moves and converts such elements, and does no arithmetic on them. */
 #define VNPU_ELEMENT_STORAGE_ONLY (1u << 0)
+/*
+ * A float without infinities, whose only NaNs have every bit but the sign set. Converting an
+ * infinity, or a number past the largest, gives the largest, as ONNX's Cast does by default.
+ */
+#define VNPU_ELEMENT_FINITE (1u << 1)
 
 #define VNPU_ELEMENT_TYPE_LIMIT 32
 
@@ -40,7 +45,9 @@ enum vnpu_element_kind {
     X(U32,  10, "uint32",   UNSIGNED, 4,  0, 1, 0) \
     X(I64,  11, "int64",    SIGNED,   8,  0, 1, 0) \
     X(U64,  12, "uint64",   UNSIGNED, 8,  0, 1, 0) \
-    X(BOOL, 13, "bool",     BOOL,     1,  0, 1, 0)
+    X(BOOL, 13, "bool",     BOOL,     1,  0, 1, 0) \
+    X(F8E4M3FN, 14, "float8_e4m3fn", FLOAT, 1, 4, 2, \
+      VNPU_ELEMENT_STORAGE_ONLY | VNPU_ELEMENT_FINITE)
 /* clang-format on */
 
 /* One row. */

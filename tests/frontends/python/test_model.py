@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 from harness import assert_close, noise
 
 import vnpu
+from vnpu import _arrays
 
 X, W = noise(4, 6), noise(6, 3)
 
@@ -71,6 +73,17 @@ def test_bfloat16_is_given_as_itself_or_as_float32(model_file):
     model = vnpu.Model(model_file("y = Identity(x)", {"x": narrow}))
     for given in (x, narrow):
         (y,) = model.run({"x": given})
+        np.testing.assert_array_equal(y, narrow.astype(np.float32), strict=True)
+
+
+def test_float8_is_rounded_as_onnx_casts_it():
+    name = "float8_e4m3fn"
+    every_half = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    with np.errstate(invalid="ignore"):
+        x = every_half.astype(np.float32)
+        narrow = onnx.numpy_helper.saturate_cast(x, np.dtype(ml_dtypes.float8_e4m3fn))
+    for given in (x, narrow):
+        y = _arrays.from_elements(_arrays.to_elements(given, name, "x"), name)
         np.testing.assert_array_equal(y, narrow.astype(np.float32), strict=True)
 
 

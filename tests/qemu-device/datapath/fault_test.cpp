@@ -113,6 +113,24 @@ TEST_CASE("generation 1 lacks BF16 and 4-bit weights") {
     }
 }
 
+TEST_CASE("an 8-bit float needs generation 2, and no instruction computes with one") {
+    constexpr uint32_t stored = VNPU_FORMAT_F8E4M3FN;
+    check_blamed(copy_case(0), AT(copy, in.format), stored, Status::unsupported);
+    check_blamed(elementwise_case(0), AT(elementwise, a.format), stored);
+    check_blamed(elementwise_case(0), AT(elementwise, out.format), stored);
+    check_blamed(row_case(0), AT(row, in.format), stored);
+    check_blamed(find_case<char>(pool_case), AT(pool, out.format), stored);
+    const Case matmul = find_case<vnpu_tensor_matmul>(
+        matmul_case, [](const vnpu_tensor_matmul& d) { return d.a.format == VNPU_FORMAT_F32; });
+    for (const size_t field : {AT(matmul, a.format), AT(matmul, b.format), AT(matmul, out.format),
+                               AT(matmul, epilogue.bias.format)}) {
+        check_blamed(matmul, field, stored);
+    }
+    check_blamed(find_case<vnpu_tensor_indexed>(
+                     scatter_case, [](const vnpu_tensor_indexed& d) { return d.combine != 0; }),
+                 AT(indexed, dense.format), stored);
+}
+
 TEST_CASE("the work limit is exact, and a product that overflows does not slip under it") {
     Case test(0);
     const vnpu_tensor_view one_byte = {test.allocate(1), VNPU_FORMAT_U8};

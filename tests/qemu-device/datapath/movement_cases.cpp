@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // COPY, FILL, GATHER and SCATTER.
+#include <bit>
 #include <map>
 
 #include "qemu-device/datapath/case.h"
@@ -76,7 +77,7 @@ Number combine_elements(uint32_t function, Number old_value, Number update, uint
 Case copy_case(uint64_t seed) {
     Case test(seed);
     // The first seeds go through every pair of formats.
-    constexpr uint64_t formats = VNPU_FORMAT_BOOL;
+    constexpr uint64_t formats = std::bit_width(vnpu_element_types_in(2)) - 1;
     const bool by_number = seed < formats * formats;
     const uint32_t from = by_number ? 1 + seed % formats : test.any_format();
     const uint32_t to =

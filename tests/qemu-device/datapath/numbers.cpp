@@ -22,6 +22,8 @@ FloatLayout layout_of(uint32_t format) {
         return {10, 15};
     case VNPU_FORMAT_BF16:
         return {7, 127};
+    case VNPU_FORMAT_F8E4M3FN:
+        return {3, 7};
     case VNPU_FORMAT_F32:
         return {23, 127};
     default:
@@ -49,7 +51,8 @@ Number from_bits(uint64_t bits, uint32_t format) {
 }  // namespace
 
 bool is_float(uint32_t format) {
-    return format >= VNPU_FORMAT_F32 && format <= VNPU_FORMAT_F64;
+    return (format >= VNPU_FORMAT_F32 && format <= VNPU_FORMAT_F64) ||
+           format == VNPU_FORMAT_F8E4M3FN;
 }
 
 bool is_byte(uint32_t format) {
@@ -73,6 +76,9 @@ Number convert(Number value, bool from_float, uint32_t format) {
         return value != 0;
     }
     if (is_float(format)) {
+        if (format == VNPU_FORMAT_F8E4M3FN && std::abs(value) >= 248) {
+            return std::clamp<Number>(std::rint(value / 32) * 32, -448, 448);
+        }
         if (!std::isfinite(value)) {
             return value;
         }
@@ -108,6 +114,13 @@ Number decode(const std::byte* element, uint32_t format) {
             exponent == 31 ? special : std::ldexp(fraction, std::max(exponent, 1) - 25);
         return bits >> 15 ? -size : size;
     }
+    case VNPU_FORMAT_F8E4M3FN: {
+        const int exponent = static_cast<int>(bits >> 3 & 15);
+        const double fraction = static_cast<double>(bits & 7) + (exponent > 0 ? 8 : 0);
+        const double size =
+            (bits & 127) == 127 ? NAN : std::ldexp(fraction, std::max(exponent, 1) - 10);
+        return bits >> 7 ? -size : size;
+    }
     default:
         return from_bits(bits, format);
     }
@@ -129,6 +142,11 @@ void encode(std::byte* element, uint32_t format, Number value) {
                    wrap(std::abs(value) / spacing(value, format));
         }
         bits |= std::signbit(value) ? 0x8000 : 0;
+    } else if (format == VNPU_FORMAT_F8E4M3FN) {
+        bits = std::isnan(value) ? 127
+                                 : (exponent_of(value, layout_of(format)) + 6) * uint64_t{8} +
+                                       wrap(std::abs(value) / spacing(value, format));
+        bits |= std::signbit(value) ? 0x80 : 0;
     } else {
         bits = wrap(value);
     }
