@@ -2,8 +2,8 @@
 
 add_library(vnpu_datapath STATIC
     conv.cpp copy.cpp datapath.cpp depthwise.cpp elementwise.cpp epilogue.cpp gemm.cpp indexed.cpp
-    instruction.cpp loop.cpp matmul.cpp operand.cpp pack.cpp packed.cpp pool.cpp row.cpp
-    row_table.cpp scalar_functions.cpp scalar_rows.cpp scratch.cpp transfer.cpp
+    instruction.cpp loop.cpp matmul.cpp operand.cpp pack.cpp packed.cpp pool.cpp random.cpp
+    row.cpp row_table.cpp scalar_functions.cpp scalar_rows.cpp scratch.cpp transfer.cpp
     weights.cpp window.cpp winograd.cpp zero_points.cpp)
 target_include_directories(vnpu_datapath PUBLIC ${PROJECT_SOURCE_DIR}/qemu-device)
 target_link_libraries(vnpu_datapath PUBLIC vnpu_headers)

@@ -71,7 +71,10 @@
       "transforms patches, so that a 3 x 3 convolution becomes a smaller MATMUL")                  \
     X(WINOGRAD_OUT, 12, winograd_out, vnpu_tensor_winograd_out, 1,                                 \
       vnpu_work_winograd_out(d->patch_count, d->tile, d->width, d->channels),                      \
-      "transforms the products back, with an epilogue")
+      "transforms the products back, with an epilogue")                                            \
+    X(RANDOM, 13, random, vnpu_tensor_random, 2,                                                   \
+      vnpu_work_shape(&d->shape, VNPU_WORK_SLOW),                                                  \
+      "seeded random bits, or uniform or normal numbers")
 /* clang-format on */
 
 #define VNPU_TENSOR_ENUMERATOR(id, number, ...) VNPU_TENSOR_##id = (number),
@@ -401,6 +404,35 @@ struct vnpu_tensor_winograd_out {
     struct vnpu_tensor_epilogue epilogue;
 };
 
+/* With w(n) as word n of the sequence, element n is: */
+enum vnpu_random_distribution {
+    VNPU_RANDOM_BITS = 0,    /* w(n), as U32; scale and offset are 0 */
+    VNPU_RANDOM_UNIFORM = 1, /* offset + scale * (w(n) >> 8) / 2^24 */
+    /*
+     * offset + scale * sqrt(-2 log u) * (cos t for an even n, else sin t), where
+     * u = (w(n & ~1) + 0.5) / 2^32 and t = 2 pi w(n | 1) / 2^32
+     */
+    VNPU_RANDOM_NORMAL = 2,
+};
+
+/*
+ * Writes elements first, first + 1, ... of a sequence in row-major order, so dividing them between
+ * instructions changes no value. Word n is word n % 4 of Philox4x32-10, with `seed` as the key and
+ * n / 4 and `stream` as the counter's low and high 64 bits. A number is rounded to F32, and then
+ * converted to `out`: F32, F16, BF16 or F64.
+ */
+struct vnpu_tensor_random {
+    uint32_t size;
+    uint32_t distribution;
+    uint64_t seed;
+    uint64_t stream;
+    uint64_t first;
+    float scale;
+    float offset;
+    struct vnpu_tensor_shape shape;
+    struct vnpu_tensor_view out;
+};
+
 VNPU_ASSERT_SIZE(struct vnpu_tensor_bad_data, 16);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_copy, 168);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_fill, 112);
@@ -413,5 +445,6 @@ VNPU_ASSERT_SIZE(struct vnpu_tensor_elementwise, 320);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_row, 312);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_winograd_in, 200);
 VNPU_ASSERT_SIZE(struct vnpu_tensor_winograd_out, 240);
+VNPU_ASSERT_SIZE(struct vnpu_tensor_random, 136);
 
 #endif

@@ -71,6 +71,7 @@ TEST_CASE("a wrong size or a reserved bit faults, and names its field") {
                    {AT(winograd_in, in.axis[0].taps), AT(winograd_in, in.axis[1].step),
                     AT(winograd_in, in.axis[2].taps)});
     check_reserved(winograd_out_case, {AT(winograd_out, reserved), AT(winograd_out, tile)});
+    check_reserved(random_case, {AT(random, distribution), AT(random, out.reserved)});
 }
 
 TEST_CASE("a field outside its range faults, and names itself") {
@@ -100,6 +101,10 @@ TEST_CASE("an unknown operation faults") {
     Case test = copy_case(0);
     test.operation = std::bit_width(vnpu_tensor_ops_in(2));
     CHECK(run(test).status == Status::unknown_operation);
+}
+
+TEST_CASE("an instruction is unknown to the generations before its own") {
+    CHECK(run(random_case(0), 1).status == Status::unknown_operation);
 }
 
 TEST_CASE("generation 1 lacks BF16 and 4-bit weights") {

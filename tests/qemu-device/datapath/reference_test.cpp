@@ -89,6 +89,10 @@ TEST_CASE("the Winograd transforms agree with their matrices") {
     check_cases(winograd_out_case, 80);
 }
 
+TEST_CASE("random numbers agree with the reference in every layout") {
+    check_cases(random_case, 150);
+}
+
 TEST_CASE("a convolution has the same bits however its pixels are divided") {
     for (uint64_t seed = 0; seed < 60; ++seed) {
         CAPTURE(seed);
