@@ -185,6 +185,8 @@ def test_every_program_notices_that_its_output_is_lost():
     commands = [[program, "--version"] for program in programs]
     commands += [["vnpu-device-query"], ["vnpu-compile", MODEL, "--explain"]]
     with Path("/dev/full").open("w") as full:
+        doctor = run("vnpu-smi", "doctor", stdout=full)
+        assert "cannot write to the standard output: No space left" in doctor.stderr
         for command in commands:
             result = run(*command, stdout=full)
             assert result.returncode > 0, command

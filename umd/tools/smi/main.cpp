@@ -4,13 +4,13 @@
 #include <getopt.h>
 
 #include <algorithm>
-#include <cstring>
 #include <thread>
 
 #include "common/options.h"
 #include "common/text.h"
 #include "smi/doctor.h"
 #include "smi/status.h"
+#include "support/posix/outputs.h"
 
 namespace vnpu::smi {
 namespace {
@@ -95,9 +95,8 @@ Options parse_options(int argc, char** argv) {
 }
 
 void print(const std::string& text) {
-    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-        throw std::runtime_error(fmt::format("cannot write: {}", std::strerror(errno)));
-    }
+    std::fputs(text.c_str(), stdout);
+    posix::finish_standard_output();
 }
 
 bool run_doctor(bool json) {
