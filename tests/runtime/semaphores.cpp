@@ -381,6 +381,33 @@ TEST_CASE("freeing and unloading do not wait for stalled work, which keeps what 
     CHECK(rig.context.statistics().memory_used < used);
 }
 
+TEST_CASE("memory that a cancelled stream frees is not reused under the work it waited for") {
+    const Rig rig;
+    const Semaphore semaphore(rig.context);
+    const Event written(rig.context);
+    const auto result = rig.words(1);
+    const Stream other(rig.context);
+    auto* first = static_cast<uint32_t*>(rig.stream.alloc(4));
+    rig.stream.wait(semaphore, 1);
+    rig.stream.fill(first, 1u, 1);
+    written.record(rig.stream);
+    {
+        const Stream cancelled(rig.context);
+        cancelled.wait(written);
+        cancelled.free(first);
+    }
+    auto* second = static_cast<uint32_t*>(other.alloc(4));
+    other.fill(second, 2u, 1);
+    other.synchronize();
+    semaphore.signal(1);
+    rig.stream.copy(result.data(), second, 4);
+    CHECK(rig.read(result) == Words{2});
+
+    other.free(second);
+    check(vnpu_memory_trim_pool(rig.context));
+    CHECK(rig.context.statistics().pool_size == 0);
+}
+
 TEST_CASE("leave work stalled at exit", "[.][child]") {
     const Rig& rig = *new Rig;
     const Semaphore& never = *new Semaphore(rig.context);

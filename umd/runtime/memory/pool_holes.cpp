@@ -121,7 +121,7 @@ void PoolHoles::retire_reached() {
     std::vector<uint64_t> reached;
     for (const auto& [timeline, owner] : owners_) {
         for (const auto& [point, start] : owner.by_point) {
-            if (!holes_.at(start).last_use.reached()) {
+            if (!holes_.at(start).last_use.idle()) {
                 break;
             }
             reached.push_back(start);

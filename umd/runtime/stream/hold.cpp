@@ -23,17 +23,17 @@ Prerequisites Hold::wait(const std::vector<Marker>& waits, bool doomed) {
     };
 
     Prerequisites all;
-    bool gave_up = false;
     for (const Marker& marker : waits) {
         set_current(marker);
         if (std::optional<Prerequisites> one = wait_for_one(marker, is_unwanted)) {
             all.add(std::move(*one));
         } else {
-            gave_up = doomed = true;
+            all.dropped.push_back({marker.timeline, marker.point});
+            doomed = true;
         }
     }
     set_current({});
-    if (gave_up && !all.cancellation) {
+    if (!all.dropped.empty() && !all.cancellation) {
         all.cancellation =
             Error(VNPU_ERROR_CANCELLED,
                   fmt::format("work was cancelled: it waited for a signal when {} was destroyed",

@@ -192,6 +192,9 @@ void JobQueue::issue_held_jobs() {
         for (Marker& wait : needed.waits) {
             dependencies_.push_back({point, std::move(wait)});
         }
+        for (const DroppedWait& wait : needed.dropped) {
+            keep_latest(dropped_, wait);
+        }
         if (!error && !needed.cancellation) {
             submitted_ = point;
         } else if (!refusal_) {
@@ -321,6 +324,19 @@ bool JobQueue::reached(uint64_t point) {
     return refresh_locked() >= point;
 }
 
+bool JobQueue::idle(uint64_t point) {
+    std::unique_lock lock(mutex_);
+    if (completed_ < point && refresh_locked() < point) {
+        return false;
+    }
+    if (!refusal_ || point < refusal_->point) {
+        return true;
+    }
+    const std::vector<DroppedWait> dropped = dropped_;
+    lock.unlock();
+    return std::ranges::all_of(dropped, &DroppedWait::reached);
+}
+
 bool JobQueue::poll(hal::Queue& queue, uint64_t point, Clock::time_point deadline) const {
     const bool brief = wait_mode_ == VNPU_WAIT_AUTO;
     const Clock::time_point end =
@@ -423,6 +439,7 @@ std::optional<Prerequisites> JobQueue::prerequisites(uint64_t point) {
     Prerequisites result{{{shared_from_this(), point}}};
     if (cancelled_ && refusal_->point <= point) {
         result.cancellation = refusal_->value;
+        result.dropped = dropped_;
     }
     return result;
 }

@@ -43,8 +43,9 @@ class JobQueue final : public Timeline {
 public:
     JobQueue(const std::shared_ptr<Context>& context, hal::Priority priority);
 
-    // One thread at a time may call these two.
+    // One thread at a time may call this.
     void enqueue(const Job& job, Retained retained);
+
     void retain_until_idle(Retained retained);
 
     // Bounds the work that is held. Hold no lock that a callback may need to queue work.
@@ -75,6 +76,7 @@ public:
     void collect();
 
     bool reached(uint64_t point) override;
+    bool idle(uint64_t point) override;
     bool wait(uint64_t point, Clock::time_point deadline) override;
     std::optional<Error> failure(uint64_t point) override;
     std::optional<Error> failure_for_callback(uint64_t point) override;
@@ -127,7 +129,8 @@ private:
     // The first failure of each origin. It applies to every later point.
     std::optional<AtPoint<Error>> fault_;  // set on closing; until then the queue is asked
     std::optional<AtPoint<Error>> refusal_;
-    bool cancelled_ = false;  // the refusal came from a semaphore, not from the driver
+    bool cancelled_ = false;            // the refusal came from a semaphore, not from the driver
+    std::vector<DroppedWait> dropped_;  // by jobs from the refusal on
     std::optional<AtPoint<Error>> inherited_;
 };
 

@@ -146,6 +146,9 @@ void Prerequisites::add(Prerequisites more) {
     for (const Marker& wait : more.waits) {
         keep_latest(waits, wait);
     }
+    for (const DroppedWait& wait : more.dropped) {
+        keep_latest(dropped, wait);
+    }
     if (!cancellation) {
         cancellation = std::move(more.cancellation);
     }
@@ -169,6 +172,17 @@ void keep_latest(std::vector<Marker>& markers, const Marker& marker) {
         markers.push_back(marker);
     } else {
         same->point = std::max(same->point, marker.point);
+    }
+}
+
+void keep_latest(std::vector<DroppedWait>& waits, const DroppedWait& wait) {
+    const auto same = std::ranges::find(waits, wait.timeline.lock(), [](const DroppedWait& other) {
+        return other.timeline.lock();
+    });
+    if (same == waits.end()) {
+        waits.push_back(wait);
+    } else {
+        same->point = std::max(same->point, wait.point);
     }
 }
 

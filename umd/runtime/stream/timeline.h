@@ -38,6 +38,10 @@ public:
     // Cheap, but may lag behind wait().
     virtual bool reached(uint64_t point) = 0;
 
+    // Whether all that the point came after is over too. A cancelled point can be reached before
+    // that.
+    virtual bool idle(uint64_t point) { return reached(point); }
+
     // False at the deadline.
     virtual bool wait(uint64_t point, Clock::time_point deadline) = 0;
 
@@ -77,6 +81,7 @@ struct Marker {
     uint64_t point = 0;
 
     bool reached() const { return !timeline || timeline->reached(point); }
+    bool idle() const { return !timeline || timeline->idle(point); }
     bool issued() const { return !timeline || timeline->issued(point); }
     bool wait(Clock::time_point deadline = forever) const {
         return !timeline || timeline->wait(point, deadline);
@@ -107,17 +112,27 @@ struct Marker {
     posix::UniqueFd poll_fd(bool has_fences) const;
 };
 
+// A wait that a cancelled job gave up. It is weak, because such waits may form a circle.
+struct DroppedWait {
+    bool reached() const { return Marker{timeline.lock(), point}.reached(); }
+
+    std::weak_ptr<Timeline> timeline;
+    uint64_t point;
+};
+
 struct Prerequisites {
     void add(Prerequisites more);
 
     std::vector<Marker> waits;          // all issued
     std::optional<Error> cancellation;  // why the job must not run
+    std::vector<DroppedWait> dropped;   // by the job, or by cancelled work before it
 };
 
 std::optional<Prerequisites> prerequisites_of(const std::vector<Marker>& markers);
 
-// Adds a marker to a list that has one for each timeline.
+// These add to a list that has one for each timeline.
 void keep_latest(std::vector<Marker>& markers, const Marker& marker);
+void keep_latest(std::vector<DroppedWait>& waits, const DroppedWait& wait);
 
 Marker failed_marker(const Error& error);
 
