@@ -7,7 +7,7 @@
 namespace vnpu::runtime {
 
 void PoolHoles::add(uint64_t start, uint64_t size, const Marker& last_use) {
-    insert({start, start + size, last_use, start, start + size});
+    insert({start, start + size, last_use.idle() ? Marker{} : last_use, start, start + size});
 }
 
 std::optional<uint64_t> PoolHoles::find(uint64_t size, const Timeline* timeline) {

@@ -325,13 +325,13 @@ bool JobQueue::reached(uint64_t point) {
 }
 
 bool JobQueue::idle(uint64_t point) {
-    std::unique_lock lock(mutex_);
-    if (completed_ < point && refresh_locked() < point) {
+    if (!reached(point)) {
         return false;
     }
-    if (!refusal_ || point < refusal_->point) {
+    if (point <= submitted_) {
         return true;
     }
+    std::unique_lock lock(mutex_);
     const std::vector<DroppedWait> dropped = dropped_;
     lock.unlock();
     return std::ranges::all_of(dropped, &DroppedWait::reached);
@@ -362,7 +362,7 @@ bool JobQueue::wait(uint64_t point, Clock::time_point deadline) {
         return true;
     }
     const std::shared_ptr<hal::Queue> queue = queue_;
-    const uint64_t job = std::min(point, submitted_);
+    const uint64_t job = std::min(point, submitted_.load());
     lock.unlock();
 
     if (wait_mode_ == VNPU_WAIT_POLL) {
@@ -428,7 +428,7 @@ std::optional<hal::Fence> JobQueue::fence(uint64_t point) {
     if (refresh_locked() >= point) {
         return std::nullopt;
     }
-    return hal::Fence{queue_, std::min(point, submitted_)};
+    return hal::Fence{queue_, std::min(point, submitted_.load())};
 }
 
 std::optional<Prerequisites> JobQueue::prerequisites(uint64_t point) {

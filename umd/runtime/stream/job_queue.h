@@ -119,7 +119,7 @@ private:
     std::atomic<uint64_t> queued_ = 0;
     std::atomic<uint64_t> issued_ = 0;
     std::atomic<uint64_t> completed_ = 0;
-    uint64_t submitted_ = 0;
+    std::atomic<uint64_t> submitted_ = 0;
 
     std::deque<Job> held_;
     std::deque<AtPoint<Retained>> retained_;
