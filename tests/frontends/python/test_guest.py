@@ -9,9 +9,9 @@ import sys
 import numpy as np
 import onnx
 import pytest
-from harness import assert_close, make_model, noise, reference
 
 from devkit.host import ROOT
+from harness import assert_close, make_model, noise, reference
 
 INPUTS = {"x": noise(5, 3, 3)}
 # The NPU has no Det.

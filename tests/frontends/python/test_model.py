@@ -8,9 +8,9 @@ import ml_dtypes
 import numpy as np
 import onnx
 import pytest
-from harness import assert_close, noise
 
 import vnpu
+from harness import assert_close, noise
 from vnpu import _arrays
 
 X, W = noise(4, 6), noise(6, 3)

@@ -8,9 +8,9 @@ import threading
 
 import numpy as np
 import pytest
-from harness import noise
 
 import vnpu
+from harness import noise
 
 LINE = np.dtype([("slope", np.float32), ("intercept", np.int32)])
 
