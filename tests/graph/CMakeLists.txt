@@ -2,6 +2,7 @@
 
 vnpu_add_test(vnpu-graph-tests HOST ENVIRONMENT VNPU_BACKEND=sim
     SOURCES custom_operator_test.cpp executable_test.cpp model_test.cpp passes_test.cpp
+            tensor_file_test.cpp
     LIBRARIES vnpu_graph)
 vnpu_add_kernels(vnpu-graph-tests custom_kernels SOURCES custom_kernels.cpp)
 add_dependencies(vnpu-graph-tests vnpu_sim)
