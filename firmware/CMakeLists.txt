@@ -21,7 +21,8 @@ foreach(source IN LISTS sources)
     endif()
     add_custom_command(
         OUTPUT ${source}.o
-        COMMAND ${VNPU_RISCV_COMPILER} ${VNPU_RISCV_FLAGS} ${lto} -O2 -g -mno-relax
+        COMMAND ${VNPU_RISCV_COMPILER} ${VNPU_RISCV_FLAGS} ${VNPU_RISCV_PATH_FLAGS}
+                ${lto} -O2 -g -mno-relax
                 -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
                 -D${version} -I${PROJECT_SOURCE_DIR}/include -MD -MF ${source}.d
                 -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${source}.o

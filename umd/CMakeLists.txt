@@ -2,8 +2,7 @@
 
 # Bottom layer first.
 add_subdirectory(support)
-add_subdirectory(compiler/fatbin)
-add_subdirectory(compiler/jit)
+add_subdirectory(compiler)
 add_subdirectory(tools/cc)
 add_subdirectory(tools/objdump)
 add_subdirectory(hal)

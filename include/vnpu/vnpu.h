@@ -13,6 +13,7 @@
 #define VNPU_VNPU_H
 
 #include <vnpu/runtime/command_list.h>
+#include <vnpu/runtime/compiler.h>
 #include <vnpu/runtime/context.h>
 #include <vnpu/runtime/copy.h>
 #include <vnpu/runtime/device.h>

@@ -5,6 +5,7 @@
 
 #include <vnpu/runtime/buffer.hpp>
 #include <vnpu/runtime/command_list.hpp>
+#include <vnpu/runtime/compiler.hpp>
 #include <vnpu/runtime/context.hpp>
 #include <vnpu/runtime/device_pool.hpp>
 #include <vnpu/runtime/error.hpp>

@@ -23,7 +23,14 @@ function(_vnpu_compile name output)
         set(compiler ${VNPU_CC})
     endif()
 
+    set(helper)
+    if(TARGET vnpu-compiler)
+        set(helper $<TARGET_FILE:vnpu-compiler>)
+    endif()
+
     list(TRANSFORM arg_DEFINITIONS PREPEND -D OUTPUT_VARIABLE flags)
+    # The last that matches counts, and the build folder is often inside the other.
+    list(APPEND flags -ffile-prefix-map=${CMAKE_SOURCE_DIR}/= -ffile-prefix-map=${CMAKE_BINARY_DIR}/=)
     foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
         cmake_path(ABSOLUTE_PATH directory)
         list(APPEND flags -I${directory})
@@ -52,7 +59,7 @@ function(_vnpu_compile name output)
         OUTPUT ${output}
         COMMAND ${compiler} ${ARGN} ${VNPU_KERNEL_OPTIONS} ${flags} ${arg_OPTIONS}
                 -MF ${output}.d -o ${output} ${inputs}
-        DEPENDS ${compiler} ${inputs} ${library_targets}
+        DEPENDS ${compiler} ${helper} ${inputs} ${library_targets}
         DEPFILE ${output}.d
         COMMENT "Compiling tile code ${shown}"
         VERBATIM)

@@ -33,6 +33,8 @@ def configure(
         return
     wanted = packages.to_build()
     settings = {"CMAKE_INSTALL_LIBDIR": libdir} if libdir else {}
+    if preset != MAIN_PRESET:
+        settings["VNPU_PREBUILT_COMPILER"] = str(host.BUILD / "libexec/vnpu-compiler")
     if with_tests:
         settings["VNPU_BUILD_TESTS"] = "ON"
     if preset == MAIN_PRESET and (with_tests or with_frontends):
@@ -73,6 +75,10 @@ def _configure(preset: str, settings: dict[str, str]) -> None:
 
 
 def targets(names: Sequence[str], preset: str = MAIN_PRESET) -> None:
+    if preset != MAIN_PRESET and list(names) != ["build.ninja"]:
+        # The other trees borrow it.
+        configure()
+        targets(["vnpu-compiler"])
     folder = folder_of(preset)
     # Without CMake in between, Ninja ends when we do.
     command = ["ninja", "-C", os.path.relpath(folder, host.ROOT), f"-j{host.jobs()}"]

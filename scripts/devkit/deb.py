@@ -45,8 +45,8 @@ def build() -> None:
         install.stage(source / "usr", f"lib/{triplet}")
         _write_debian_folder(source / "debian", release)
         settings = {
-            "VNPU_COMPILER": f"{host.llvm('clang')}, {host.llvm('lld')}",
-            "VNPU_DISASSEMBLER": host.llvm("llvm"),
+            "VNPU_CLANG_HEADERS": f"libclang-common-{packages.DEVICE_LLVM}-dev",
+            "VNPU_DISASSEMBLER": f"llvm-{packages.DEVICE_LLVM}",
             # Another Python on the user's PATH must not decide what the packages depend on.
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
         }

@@ -14,7 +14,7 @@ target_include_directories(vnpu_toolchain_test_support INTERFACE
     ${CMAKE_CURRENT_BINARY_DIR}/ir_kernels.embedded ${CMAKE_CURRENT_BINARY_DIR}/gen2_kernels.embedded)
 
 vnpu_add_test(vnpu-toolchain-tests HOST
-    SOURCES compiler_test.cpp fatbin_test.cpp jit_test.cpp objdump_test.cpp
+    SOURCES compiler_test.cpp fatbin_test.cpp helper_test.cpp jit_test.cpp objdump_test.cpp
     LIBRARIES vnpu_jit vnpu_toolchain_test_support)
 vnpu_add_kernels(vnpu-toolchain-tests language_kernels SOURCES kernels/language.cpp)
 add_dependencies(vnpu-toolchain-tests vnpu-objdump)
@@ -22,9 +22,12 @@ target_compile_definitions(vnpu-toolchain-tests PRIVATE
                            ADD_KERNELS="${PROJECT_SOURCE_DIR}/scripts/cmake/add-kernels.cmake")
 
 vnpu_add_test(vnpu-jit-tests HOST ENVIRONMENT VNPU_BACKEND=sim
-    SOURCES module_test.cpp stored_test.cpp LIBRARIES vnpu vnpu_toolchain_test_support)
+    SOURCES module_test.cpp pipeline_test.cpp stored_test.cpp
+    LIBRARIES vnpu vnpu_toolchain_test_support)
 add_dependencies(vnpu-jit-tests vnpu_sim)
 vnpu_add_kernels(vnpu-jit-tests rebuilt_kernels SOURCES ../stored/1/kernels.cpp)
+vnpu_add_kernels(vnpu-jit-tests shared_kernels SOURCES kernels/shared.cpp)
+vnpu_add_kernels(vnpu-jit-tests shared_debug_kernels SOURCES kernels/shared.cpp OPTIONS -O0 -g)
 target_compile_definitions(vnpu-jit-tests PRIVATE STORED_FILES="${PROJECT_SOURCE_DIR}/tests/stored")
 # In the boots of the runtime's suite.
 foreach(generation 1 2)
@@ -42,3 +45,5 @@ vnpu_add_kernels(vnpu-kernel-language-tests tile_kernels SOURCES kernels/tiles.c
 vnpu_add_kernels(vnpu-kernel-language-tests optimised_kernels SOURCES kernels/language.cpp)
 vnpu_add_kernels(vnpu-kernel-language-tests debug_kernels SOURCES kernels/language.cpp
     OPTIONS -O0 -g)
+
+vnpu_add_pytest()

@@ -20,7 +20,7 @@ fatbin::Image load(const std::string& name, uint32_t generation = 2,
     const std::string file = posix::read_file(name);
     const jit::Code code =
         jit::code_from_fatbin(posix::bytes_of(file), generation, std::move(constants));
-    return fatbin::Image::from_elf(posix::bytes_of(code.elf));
+    return fatbin::Image::from_elf(posix::bytes_of(code.bytes));
 }
 
 // Such as "code 2, IR 0".
@@ -146,7 +146,7 @@ TEST_CASE_METHOD(Workspace, "each chosen generation gets its own code") {
 
 TEST_CASE_METHOD(Workspace,
                  "the output is reproducible, with line tables unless -g says otherwise") {
-    write_kernel("k.cpp", "VNPU_KERNEL(k, int* result) { *result = 1; }");
+    write_kernel("k.cpp", "VNPU_KERNEL(k, int* p) { int* result = p; *result = 1; }");
     REQUIRE(compile({"k.cpp", "-g0", "-o", "bare"}));
     REQUIRE(compile({"k.cpp", "-o", "plain"}));
     REQUIRE(compile({"k.cpp", "-g", "--ir", "-o", "debug"}));
@@ -171,6 +171,7 @@ TEST_CASE_METHOD(Workspace, "a kernel that cannot work is refused, and the old o
     const std::pair<std::string, std::string> cases[] = {
         {"VNPU_KERNEL(k) { nonsense; }", "k.cpp:2:"},
         {"int missing(); VNPU_KERNEL(k) { missing(); }", "missing()"},
+        {"VNPU_KERNEL(k) {\nasm(\"nonsense\"); }", "k.cpp:3: error"},
         {"int helper() { return 1; }", "no kernel"},
         {"VNPU_KERNEL(k, int& x) { x = 1; }", "must be const"},
         {"struct S { char c[5000]; }; VNPU_KERNEL(k, S) {}", "4 KiB"},
@@ -208,7 +209,8 @@ TEST_CASE_METHOD(Workspace, "a bad command line gets its cause") {
         {{"k.cpp", "-o", "out", "--gen", "3"}, "--gen"},
         {{"k.cpp", "-o", "./k.cpp"}, "both a source and an output"},
         {{"k.cpp", "-o", "absent/out"}, "cannot write absent/out"},
-        {{"k.cpp", "-o", "out", "--clang", "./absent"}, "cannot run ./absent"},
+        {{"k.cpp", "-fno-such-flag"}, "unknown argument"},
+        {{"k.cpp", "-Wl,--no-such-flag"}, "unknown argument"},
     };
     for (const auto& [arguments, cause] : cases) {
         CHECK_FALSE(compile(arguments));
@@ -216,14 +218,27 @@ TEST_CASE_METHOD(Workspace, "a bad command line gets its cause") {
     }
 }
 
-TEST_CASE_METHOD(Workspace, "an interrupted build leaves no files behind") {
-    fs::create_directory("tmp");
-    set_variable("TMPDIR", fs::absolute("tmp"));
-    write_kernel("k.cpp", "VNPU_KERNEL(k) {}");
-    const std::string clang = write_script("clang", "kill -TERM $PPID");
-    CHECK_THROWS_WITH(compile({"k.cpp", "--clang", clang}), ContainsSubstring("Terminated"));
-    CHECK(fs::is_empty("tmp"));
-    CHECK_FALSE(fs::exists("k.vnpubin"));
+TEST_CASE_METHOD(Workspace, "the same sources give the same bytes in any folder") {
+    for (const std::string folder : {"here", "somewhere/else"}) {
+        write_kernel(folder + "/k.cpp", "extern \"C\" void f(); VNPU_KERNEL(k) { [] { f(); }(); }");
+        write(folder + "/f.S", ".globl f\nf: ret\n");
+        REQUIRE(run({"sh", "-c", R"(cd "$1" && "$0" -g --ir "$PWD/k.cpp" "$PWD/f.S")",
+                     PROGRAMS "/vnpu-cc", folder}));
+    }
+    CHECK((posix::read_file("here/k.vnpubin") == posix::read_file("somewhere/else/k.vnpubin")));
+    CHECK(posix::read_file("here/k.vnpubin").find(PROGRAMS) == std::string::npos);
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "assembly has line tables, and code generation finds memcpy in any source") {
+    write("f.S", "// one\n.globl f\nf: ret\n");
+    write("copy.c", "struct S { long w[99]; }; void copy(struct S* a) { a[0] = a[1]; }");
+    write("k.cpp", R"(#include <vnpu/kernel/entry.h>
+        extern "C" void f(), copy(void*);
+        VNPU_KERNEL(k, void* p) { f(), copy(p); })");
+    REQUIRE(compile({"k.cpp", "copy.c", "f.S"}));
+    REQUIRE(run({PROGRAMS "/vnpu-objdump", "-l", "k.vnpubin"}));
+    CHECK_THAT(messages, ContainsSubstring("f.S:3") && ContainsSubstring("<memcpy>:"));
 }
 
 TEST_CASE_METHOD(Workspace, "a C++ project embeds kernels, and follows their libraries' headers") {

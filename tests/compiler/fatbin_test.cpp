@@ -98,7 +98,7 @@ TEST_CASE("arguments are recorded with the layout of a C structure") {
     std::vector<std::array<uint32_t, 3>> layout;
     layout.reserve(echo->arguments.size());
     for (const Argument& argument : echo->arguments) {
-        layout.push_back({argument.offset, argument.size, argument.is_pointer});
+        layout.push_back({argument.offset, argument.size, argument.type == VNPU_KIND_POINTER});
     }
     CHECK(layout == decltype(layout){{0, 1, 0}, {8, 8, 0}, {16, 2, 0}, {20, 12, 0}, {32, 8, 1}});
     CHECK(echo->arguments_size == 40);

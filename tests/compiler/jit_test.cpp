@@ -2,6 +2,7 @@
 // The JIT and its cache, without a device.
 #include "compiler/jit/jit.h"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 #include "compiler/fatbin/container.h"
 #include "compiler/fatbin/image.h"
 #include "compiler/jit/cache.h"
-#include "compiler/jit/toolchain.h"
+#include "compiler/toolchain/helper.h"
 #include "gen2_kernels.vnpubin.h"
 #include "ir_kernels.vnpubin.h"
 #include "language_kernels.vnpubin.h"
@@ -27,6 +28,8 @@ namespace fs = std::filesystem;
 
 namespace {
 
+constexpr fatbin::SectionKind code_kind = fatbin::SectionKind::elf;
+
 std::span<const std::byte> ir_only() {
     return std::as_bytes(std::span(ir_kernels, ir_kernels_size));
 }
@@ -37,7 +40,7 @@ jit::Code load(std::vector<jit::Constant> constants = {}) {
 
 std::string sample_elf() {
     const auto file = std::as_bytes(std::span(gen2_kernels, gen2_kernels_size));
-    return jit::code_from_fatbin(file, 2, {}).elf;
+    return jit::code_from_fatbin(file, 2, {}).bytes;
 }
 
 jit::Digest key(int number) {
@@ -51,7 +54,7 @@ TEST_CASE_METHOD(Workspace, "a specialisation constant is folded into the code")
         const jit::Source source = {"k.cpp", R"(#include <vnpu/kernel/specialization.h>
             VNPU_SPECIALIZATION_CONSTANT(char, steps, 1);
             [[gnu::used, gnu::retain]] const char* f() { return steps ? "slow path" : "fast path"; })"};
-        return jit::code_from_source(source, 2, {{"steps", {steps}}}).elf;
+        return jit::code_from_source(source, 2, {{"steps", {steps}}}).bytes;
     };
     CHECK_THAT(code_with(0), ContainsSubstring("fast path") && !ContainsSubstring("slow path"));
     CHECK_THAT(code_with(2), ContainsSubstring("slow path") && !ContainsSubstring("fast path"));
@@ -83,7 +86,7 @@ TEST_CASE_METHOD(Workspace, "a source is compiled again when its text, flags or 
     const auto size = [&](Origin expected) {
         const jit::Code code = jit::code_from_source(source, 2, {});
         CHECK(code.origin == expected);
-        return fatbin::Image::from_elf(posix::bytes_of(code.elf)).globals().at(0).size;
+        return fatbin::Image::from_elf(posix::bytes_of(code.bytes)).globals().at(0).size;
     };
     CHECK(size(Origin::compiled) == 10);
     CHECK(size(Origin::cached) == 10);
@@ -91,13 +94,40 @@ TEST_CASE_METHOD(Workspace, "a source is compiled again when its text, flags or 
     CHECK(size(Origin::compiled) == 20);
     source.options[1] = "-DTIMES=3";
     CHECK(size(Origin::compiled) == 60);
+    source.options.insert(source.options.begin(), "-Iearlier");
+    CHECK(size(Origin::compiled) == 60);
+    write("earlier/size.h", "#define SIZE 30\n");
+    CHECK(size(Origin::compiled) == 90);
     source.text = "[[gnu::retain, gnu::used]] char bytes[9];";
     CHECK(size(Origin::compiled) == 9);
 }
 
+TEST_CASE_METHOD(Workspace, "precompiling the kernel headers never changes what a source means") {
+    const auto code = [](const std::string& first_line, std::vector<std::string> options) {
+        const std::string text = first_line + R"(
+            #include <vnpu/kernel/kernel.h>
+            VNPU_KERNEL(k, int* p) { assert(*p != VALUE); *p = sizeof(int_fast8_t); })";
+        options.emplace_back("-g0");
+        return jit::code_from_source({"k.cpp", text, options}, 2, {}).bytes;
+    };
+    const std::vector<std::string> cases[] = {{"-DVALUE=1"},
+                                              {"-DVALUE=2"},
+                                              {"-DVALUE=2", "-DNDEBUG"},
+                                              {"-DVALUE=3", "-O1"},
+                                              {"-DVALUE=3", "-Imine"}};
+    for (const std::vector<std::string>& options : cases) {
+        CAPTURE(options);
+        CHECK((code("// precompiled", options) == code("#define PARSED", options)));
+    }
+    CHECK_THAT(code("#define NDEBUG", {"-DVALUE=1"}), !ContainsSubstring("!= VALUE"));
+    write("mine/stdint.h", "#error my own");
+    CHECK_THROWS_WITH(code("", {"-DVALUE=3", "-Imine"}), ContainsSubstring("my own"));
+}
+
 TEST_CASE_METHOD(Workspace, "processes that start together compile once between them") {
-    const std::string linker = jit::Toolchain().linker;
-    set_variable("VNPU_LLD", write_script("lld", "echo >>runs; exec '" + linker + "' \"$@\""));
+    const std::string helper = toolchain::helper_program();
+    set_variable("VNPU_COMPILER_HELPER",
+                 write_script("helper", "echo >>runs; exec '" + helper + "' \"$@\""));
     std::vector<pid_t> children(6);
     for (pid_t& child : children) {
         child = fork();
@@ -105,8 +135,9 @@ TEST_CASE_METHOD(Workspace, "processes that start together compile once between 
             continue;
         }
         try {
-            _exit(fatbin::Image::from_elf(posix::bytes_of(load().elf)).find_kernel("compute") ? 0
-                                                                                              : 1);
+            _exit(fatbin::Image::from_elf(posix::bytes_of(load().bytes)).find_kernel("compute")
+                      ? 0
+                      : 1);
         } catch (...) {
             _exit(2);
         }
@@ -118,34 +149,34 @@ TEST_CASE_METHOD(Workspace, "processes that start together compile once between 
     }
     CHECK(posix::read_file("runs") == "\n");
 
-    // Another lld may make better code.
-    set_variable("VNPU_LLD", linker);
+    // Another compiler may make better code.
+    set_variable("VNPU_COMPILER_HELPER", helper);
     CHECK(load().origin == Origin::compiled);
     CHECK(entries().size() == 1);
 }
 
 TEST_CASE_METHOD(Workspace, "a damaged entry of the cache is rebuilt") {
-    const std::string elf = load().elf;
+    const std::string elf = load().bytes;
     const fs::path path = entries().at(0);
     const std::string sound = posix::read_file(path);
     std::string flipped = sound;
     flipped[flipped.size() / 2] ^= 1;
     fs::create_directory("other");
-    jit::Cache("other", 1 << 20).store(key(0), 2, {sample_elf()});
+    jit::Cache("other", 1 << 20).store(key(0), code_kind, 2, {sample_elf()});
     const std::string misplaced = posix::read_file(entries("other").at(0));
 
     for (const std::string& damaged : {std::string(), sound.substr(0, 999), flipped, misplaced}) {
         write(path, damaged);
         const jit::Code code = load();
         CHECK(code.origin == Origin::compiled);
-        CHECK((code.elf == elf));
+        CHECK((code.bytes == elf));
         CHECK(load().origin == Origin::cached);
     }
 }
 
 TEST_CASE_METHOD(Workspace, "the cache keeps to its size by dropping what was used longest ago") {
     const jit::CacheEntry entry = {sample_elf()};
-    const uint64_t capacity = (entry.elf.size() + 400) * 3;
+    const uint64_t capacity = (entry.bytes.size() + 400) * 7 / 2;
     const std::string abandoned = "cache/" + key(9).text() + ".vnpubin.partial-1";
     const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(24);
     for (const std::string& name : {abandoned, std::string("cache/notes.txt")}) {
@@ -155,12 +186,12 @@ TEST_CASE_METHOD(Workspace, "the cache keeps to its size by dropping what was us
 
     const jit::Cache cache("cache", capacity);
     for (int i = 0; i < 3; ++i) {
-        cache.store(key(i), 2, entry);
+        cache.store(key(i), code_kind, 2, entry);
         fs::last_write_time("cache/" + key(i).text() + ".vnpubin",
                             long_ago + std::chrono::hours(i));
     }
     CHECK(cache.find(key(0)));
-    cache.store(key(3), 2, entry);
+    cache.store(key(3), code_kind, 2, entry);
     CHECK(entries().size() == 3);
     CHECK_FALSE(cache.find(key(1)));
     CHECK(fs::exists("cache/notes.txt"));
@@ -171,9 +202,39 @@ TEST_CASE_METHOD(Workspace, "the cache keeps to its size by dropping what was us
     CHECK_FALSE(cache.find(key(1)));
 }
 
+TEST_CASE_METHOD(Workspace, "many small entries never take the cache past its size") {
+    constexpr uint64_t capacity = 40'000;
+    const jit::Cache cache("cache", capacity);
+    write("cache/vnpu-jit.room", "damaged, and so made again");
+    for (int i = 0; i < 120; ++i) {
+        cache.store(key(i), code_kind, 2, {std::string(300, 'x')});
+        uint64_t total = 0;
+        for (const fs::path& entry : entries()) {
+            total += fs::file_size(entry);
+        }
+        REQUIRE(total <= capacity);
+    }
+    CHECK(entries().size() > 60);
+}
+
+TEST_CASE_METHOD(Workspace, "a cache on a full disk costs only time") {
+    CHECK(load().origin == Origin::compiled);
+    const auto previous = std::signal(SIGXFSZ, SIG_IGN);
+    rlimit usual{};
+    getrlimit(RLIMIT_FSIZE, &usual);
+    const rlimit tiny = {100, usual.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &tiny);
+    const Origin origins[] = {load({{"factor", "1234"}}).origin, load({{"factor", "1234"}}).origin,
+                              load().origin};
+    setrlimit(RLIMIT_FSIZE, &usual);
+    std::signal(SIGXFSZ, previous);
+    CHECK(std::to_array(origins) == std::array{Origin::compiled, Origin::compiled, Origin::cached});
+    CHECK(entries().size() == 1);
+}
+
 TEST_CASE_METHOD(Workspace, "the environment places, sizes and switches off the cache") {
     const auto stored_in = [&](const std::string& folder) {
-        jit::Cache::from_environment().store(key(0), 2, {sample_elf()});
+        jit::Cache::from_environment().store(key(0), code_kind, 2, {sample_elf()});
         const bool stored = entries(folder).size() == 1;
         fs::remove_all(folder);
         return stored;
@@ -208,22 +269,6 @@ TEST_CASE_METHOD(Workspace, "the environment places, sizes and switches off the 
     CHECK_FALSE(stored_in(spare));
 }
 
-TEST_CASE_METHOD(Workspace, "a linker that crashes, hangs or writes nonsense gives an error") {
-    const std::pair<const char*, const char*> cases[] = {
-        {"kill -SEGV $$", "Segmentation fault"},
-        {"exec sleep 600", "did not finish in 1 s"},
-        {"true", "cannot compile"},
-        {"for a; do case $a in --output=*) echo junk >\"${a#*=}\";; esac; done",
-         "invalid tile code"},
-    };
-    for (const auto& [script, cause] : cases) {
-        set_variable("VNPU_JIT_TIMEOUT", std::string_view(script).starts_with("exec") ? "1" : "");
-        set_variable("VNPU_LLD", write_script("lld", script));
-        CHECK_THROWS_WITH(load(), ContainsSubstring(cause));
-    }
-    CHECK(entries().empty());
-}
-
 TEST_CASE_METHOD(Workspace, "compiling works in a process that ignores its children") {
     const auto previous = std::signal(SIGCHLD, SIG_IGN);
     CHECK_NOTHROW(load());
@@ -246,8 +291,8 @@ TEST_CASE_METHOD(Workspace, "randomly damaged IR is refused, or gives an image t
         sections[0].data = posix::bytes_of(damaged);
         try {
             const jit::Code code = jit::code_from_fatbin(fatbin::serialize(sections), 2, {});
-            CHECK(fatbin::Image::from_elf(posix::bytes_of(code.elf)).size() > 0);
-        } catch (const jit::ProgramFailed&) {
+            CHECK(fatbin::Image::from_elf(posix::bytes_of(code.bytes)).size() > 0);
+        } catch (const toolchain::ProgramFailed&) {
             ++refused;
         } catch (const fatbin::Error&) {
             ++refused;

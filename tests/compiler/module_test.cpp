@@ -42,10 +42,7 @@ struct Loader : test::Workspace {
         return std::string(vnpu_status_name(status)) + ": " + vnpu_get_last_error();
     }
 
-    void forbid_compiling() {
-        set_variable("VNPU_CLANG", "./absent");
-        set_variable("VNPU_LLD", "./absent");
-    }
+    void forbid_compiling() { set_variable("VNPU_COMPILER_HELPER", "./absent"); }
 
     const Context context{Device::at(0)};
     const Stream stream{context};
@@ -81,7 +78,7 @@ TEST_CASE_METHOD(Loader, "gen 2 code runs there without LLVM, and is refused on 
         CHECK(compute(module, 2) == 24);
     }
     CHECK_THAT(refusal({.image = ir_kernels, .image_size = ir_kernels_size}),
-               StartsWith("VNPU_ERROR_NO_COMPILER") && ContainsSubstring("VNPU_LLD"));
+               StartsWith("VNPU_ERROR_NO_COMPILER") && ContainsSubstring("VNPU_COMPILER_HELPER"));
 }
 
 TEST_CASE_METHOD(Loader, "a source string takes flags and constants, and gives its warnings",

@@ -4,7 +4,7 @@
 #include <catch2/catch_message.hpp>
 #include <cstdlib>
 
-#include "compiler/jit/process.h"
+#include "compiler/toolchain/process.h"
 
 namespace vnpu::test {
 namespace {
@@ -55,9 +55,9 @@ void Workspace::set_variable(const std::string& name, const std::optional<std::s
 }
 
 bool Workspace::run(const std::vector<std::string>& command) {
-    jit::Command with_both_streams = {"sh", "-c", "exec \"$@\" 2>&1", "sh"};
+    toolchain::Command with_both_streams = {"sh", "-c", "exec \"$@\" 2>&1", "sh"};
     with_both_streams.insert(with_both_streams.end(), command.begin(), command.end());
-    const bool succeeded = jit::run(with_both_streams, folder_.file("messages"));
+    const bool succeeded = toolchain::run(with_both_streams, folder_.file("messages"));
     messages = posix::read_file(folder_.file("messages"));
     UNSCOPED_INFO(messages);
     return succeeded;

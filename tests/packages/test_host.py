@@ -12,7 +12,7 @@ def test_the_bundled_model_classifies_its_images(system):
 
 
 def test_a_cmake_project_builds_a_kernel_and_runs_it(system):
-    system.install("/debs/vnpu-dev_* cmake g++ make")
+    system.install("/debs/vnpu-dev_* /debs/vnpu-compiler_* cmake g++ make")
     script = """
         cmake -S /usr/share/vnpu/samples/standalone -B scale
         cmake --build scale

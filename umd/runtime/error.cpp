@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "compiler/fatbin/error.h"
-#include "compiler/jit/error.h"
+#include "compiler/toolchain/error.h"
 
 namespace vnpu::runtime {
 namespace {
@@ -50,11 +50,11 @@ Error current_error() {
         return {VNPU_ERROR_UNSUPPORTED, error.what()};
     } catch (const fatbin::Error& error) {
         return {VNPU_ERROR_INVALID_FORMAT, error.what()};
-    } catch (const jit::ProgramFailed& error) {
+    } catch (const toolchain::ProgramFailed& error) {
         return {VNPU_ERROR_COMPILATION, error.what()};
-    } catch (const jit::MissingProgram& error) {
+    } catch (const toolchain::MissingProgram& error) {
         return {VNPU_ERROR_NO_COMPILER, error.what()};
-    } catch (const jit::BadRequest& error) {
+    } catch (const toolchain::BadRequest& error) {
         return {VNPU_ERROR_INVALID_ARGUMENT, error.what()};
     } catch (const std::system_error& error) {
         return {VNPU_ERROR_IO, error.what()};

@@ -89,6 +89,10 @@ struct Signature<void(Parameters...)> {
     template <auto body, size_t... index>
     [[gnu::always_inline]] static void unpack([[maybe_unused]] const unsigned char* arguments,
                                               Sequence<size_t, index...>) {
+        // LLVM takes a call that is followed by the exit for a cold one, and would not inline it.
+#ifdef __OPTIMIZE__
+        [[clang::always_inline]]
+#endif
         body(*reinterpret_cast<const Stored<Parameters>*>(arguments +
                                                           layout.arguments[index].offset)...);
     }

@@ -21,8 +21,8 @@ namespace vnpu::kernel {
 
 namespace detail {
 
-// The linker script puts this section after all other shared variables.
-[[gnu::section(".tbss.0dynamic"),
+// Linking puts this after the kernel's other shared variables.
+[[gnu::section(VNPU_DYNAMIC_SHARED_SECTION),
   gnu::aligned(VNPU_SHARED_ALIGNMENT)]] inline __thread char dynamic_shared_start[0];
 
 }  // namespace detail
@@ -65,11 +65,10 @@ namespace detail {
 
 }  // namespace vnpu::kernel
 
-// `used` keeps these for the calls that code generation adds; the linker drops the rest. They are
-// scalar loops: for more than a few hundred bytes, a tensor copy or fill is much faster.
+// These are scalar loops: for more than a few hundred bytes, a tensor copy or fill is much faster.
 extern "C" {
 
-[[gnu::used]] inline void* memcpy(void* destination, const void* source, size_t size) {
+inline void* memcpy(void* destination, const void* source, size_t size) {
     using namespace vnpu::kernel::detail;
     auto* to = static_cast<unsigned char*>(destination);
     const auto* from = static_cast<const unsigned char*>(source);
@@ -84,7 +83,7 @@ extern "C" {
     return destination;
 }
 
-[[gnu::used]] inline void* memmove(void* destination, const void* source, size_t size) {
+inline void* memmove(void* destination, const void* source, size_t size) {
     // memcpy above works upwards, which is safe unless the destination starts inside the source.
     if (reinterpret_cast<uintptr_t>(destination) - reinterpret_cast<uintptr_t>(source) >= size) {
         return memcpy(destination, source, size);
@@ -95,7 +94,7 @@ extern "C" {
     return destination;
 }
 
-[[gnu::used]] inline void* memset(void* destination, int value, size_t size) {
+inline void* memset(void* destination, int value, size_t size) {
     auto* to = static_cast<unsigned char*>(destination);
     const unsigned char* const end = to + size;
     const auto byte = static_cast<unsigned char>(value);
@@ -109,7 +108,7 @@ extern "C" {
     return destination;
 }
 
-[[gnu::used]] inline int memcmp(const void* left, const void* right, size_t size) {
+inline int memcmp(const void* left, const void* right, size_t size) {
     const auto* a = static_cast<const unsigned char*>(left);
     const auto* b = static_cast<const unsigned char*>(right);
     for (size_t i = 0; i < size; ++i) {

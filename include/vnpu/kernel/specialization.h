@@ -9,15 +9,15 @@
 //     VNPU_SPECIALIZATION_CONSTANT(uint32_t, taps, 3);
 //
 // The optimiser folds the host's value into the code. It is not a constant expression in C++.
-// The definition is weak, so that it may stand in a header and the JIT can link another over it.
-#define VNPU_SPECIALIZATION_CONSTANT(type, name, ...)                                            \
-    [[gnu::weak]] extern const ::vnpu::kernel::detail::Specializable<type>::Type name asm(       \
-        VNPU_SPECIALIZATION_PREFIX #name);                                                       \
-    constinit const ::vnpu::kernel::detail::Specializable<type>::Type name = __VA_ARGS__;        \
-    [[gnu::used,                                                                                 \
-      gnu::section(VNPU_SPECIALIZATION_SECTION)]] static constexpr ::vnpu_specialization_record  \
-        vnpu_specialization_record_##name = {sizeof(::vnpu_specialization_record), sizeof(type), \
-                                             #name}
+// The definition is weak, so that it may stand in a header and the JIT can replace it.
+#define VNPU_SPECIALIZATION_CONSTANT(type, name, ...)                                              \
+    [[gnu::weak]] extern const ::vnpu::kernel::detail::Specializable<type>::Type name asm(         \
+        VNPU_SPECIALIZATION_PREFIX #name);                                                         \
+    constinit const ::vnpu::kernel::detail::Specializable<type>::Type name = __VA_ARGS__;          \
+    [[gnu::used,                                                                                   \
+      gnu::section(                                                                                \
+          VNPU_SPECIALIZATION_SECTION)]] static constexpr auto vnpu_specialization_record_##name = \
+        ::vnpu::kernel::detail::Specializable<type>::describe(#name, #type)
 
 namespace vnpu::kernel::detail {
 
@@ -28,6 +28,10 @@ struct Specializable {
                       alignof(T) <= VNPU_SPECIALIZATION_ALIGNMENT,
                   "a specialisation constant takes at most 4 KiB, aligned to at most 64 bytes");
     using Type = T;
+
+    static constexpr vnpu_typed_specialization_record describe(const char* name, const char* type) {
+        return {{sizeof(vnpu_typed_specialization_record), sizeof(T), name}, type, type_kind<T>, 0};
+    }
 };
 
 }  // namespace vnpu::kernel::detail

@@ -16,46 +16,49 @@ namespace detail {
 
 // Not volatile, so that the reads of unused axes are dropped.
 template <unsigned number>
-inline uint64_t constant_csr() {
+[[gnu::always_inline]] inline uint64_t constant_csr() {
     uint64_t value;
     asm("csrr %0, %1" : "=r"(value) : "i"(number));
     return value;
 }
 
+// Every kernel compiles these, and each function that it calls adds to the JIT's time.
 template <unsigned first>
-inline Dim3 axes() {
-    return {static_cast<uint32_t>(constant_csr<first>()),
-            static_cast<uint32_t>(constant_csr<first + 1>()),
-            static_cast<uint32_t>(constant_csr<first + 2>())};
+[[gnu::always_inline]] inline Dim3 axes() {
+    uint64_t x, y, z;
+    asm("csrr %0, %1" : "=r"(x) : "i"(first));
+    asm("csrr %0, %1" : "=r"(y) : "i"(first + 1));
+    asm("csrr %0, %1" : "=r"(z) : "i"(first + 2));
+    return {static_cast<uint32_t>(x), static_cast<uint32_t>(y), static_cast<uint32_t>(z)};
 }
 
 }  // namespace detail
 
-inline Dim3 thread_index() {
+[[gnu::always_inline]] inline Dim3 thread_index() {
     return detail::axes<VNPU_CSR_THREAD_INDEX(0)>();
 }
 
 // In threads.
-inline Dim3 block_size() {
+[[gnu::always_inline]] inline Dim3 block_size() {
     return detail::axes<VNPU_CSR_BLOCK_SIZE(0)>();
 }
 
-inline Dim3 block_index() {
+[[gnu::always_inline]] inline Dim3 block_index() {
     return detail::axes<VNPU_CSR_BLOCK_INDEX(0)>();
 }
 
 // In blocks.
-inline Dim3 grid_size() {
+[[gnu::always_inline]] inline Dim3 grid_size() {
     return detail::axes<VNPU_CSR_GRID_SIZE(0)>();
 }
 
 // In threads.
-inline Dim3 grid_offset() {
+[[gnu::always_inline]] inline Dim3 grid_offset() {
     return detail::axes<VNPU_CSR_GRID_OFFSET(0)>();
 }
 
 // The thread's place in the whole grid, the dispatch's offset included.
-inline Dim3 global_index() {
+[[gnu::always_inline]] inline Dim3 global_index() {
     const Dim3 offset = grid_offset(), block = block_index();
     const Dim3 size = block_size(), thread = thread_index();
     return {offset.x + block.x * size.x + thread.x, offset.y + block.y * size.y + thread.y,

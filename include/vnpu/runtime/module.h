@@ -3,12 +3,13 @@
  * A module is tile code loaded into a context: a fat binary (.vnpubin, made by vnpu-cc) or a
  * source.
  *
- * Loading runs LLVM, in child processes, for a source, for specialisation constants, and for a fat
+ * Loading runs LLVM, in a helper process, for a source, for specialisation constants, and for a fat
  * binary that has IR but no code for the device. The results are kept in a cache on disk.
  */
 #ifndef VNPU_RUNTIME_MODULE_H
 #define VNPU_RUNTIME_MODULE_H
 
+#include <vnpu/kernel/type_kind.h>
 #include <vnpu/runtime/status.h>
 
 VNPU_BEGIN_DECLS
@@ -33,6 +34,9 @@ typedef struct vnpu_module_desc {
     const char* const* options; /* for a source: -D, -U, -I, -O, -W, -w, -f, -g and -std= */
     uint32_t option_count;
     uint32_t reserved;
+    /* One for each specialisation, which must be that of the constant's type. With null or
+     * VNPU_KIND_UNKNOWN, the value is plain bytes. */
+    const vnpu_type_kind* specialization_types;
 } vnpu_module_desc;
 
 typedef enum vnpu_module_origin {
@@ -51,10 +55,20 @@ typedef struct vnpu_module_properties {
 typedef struct vnpu_kernel_properties {
     uint32_t struct_size;
     uint32_t argument_count;
-    const char* name; /* valid while the module is loaded */
-    uint32_t static_shared_size;
+    const char* name;            /* valid while the module is loaded */
+    uint32_t static_shared_size; /* of the shared variables that this kernel can reach */
     uint32_t default_stack_size; /* less if a block's threads would not fit the scratchpad */
 } vnpu_kernel_properties;
+
+/* The strings are valid while the module is loaded, and empty if the binary does not have them. */
+typedef struct vnpu_argument_properties {
+    uint32_t struct_size;
+    uint32_t size;
+    const char* name;
+    const char* type_name; /* as the source spells it; T for a `const T&` */
+    vnpu_type_kind type;
+    vnpu_address_space address_space;
+} vnpu_argument_properties;
 
 VNPU_API vnpu_status vnpu_module_create(vnpu_context context, const vnpu_module_desc* desc,
                                         vnpu_module* module);
@@ -92,6 +106,8 @@ VNPU_API vnpu_status vnpu_kernel_get_properties(vnpu_kernel kernel,
                                                 vnpu_kernel_properties* properties);
 VNPU_API vnpu_status vnpu_kernel_get_argument_size(vnpu_kernel kernel, uint32_t index,
                                                    size_t* size);
+VNPU_API vnpu_status vnpu_kernel_get_argument_properties(vnpu_kernel kernel, uint32_t index,
+                                                         vnpu_argument_properties* properties);
 
 VNPU_END_DECLS
 

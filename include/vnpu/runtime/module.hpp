@@ -13,13 +13,15 @@ struct Specialization {
     template <typename T>
         requires std::is_trivially_copyable_v<T>
     Specialization(std::string constant, const T& value)
-        : Specialization(std::move(constant), &value, sizeof value) {}
+        : Specialization(std::move(constant), &value, sizeof value, type_kind<T>) {}
 
-    Specialization(std::string constant, const void* data, size_t size)
-        : name(std::move(constant)), bytes(static_cast<const char*>(data), size) {}
+    Specialization(std::string constant, const void* data, size_t size,
+                   vnpu_type_kind kind = VNPU_KIND_UNKNOWN)
+        : name(std::move(constant)), bytes(static_cast<const char*>(data), size), type(kind) {}
 
     std::string name;
     std::string bytes;
+    vnpu_type_kind type;
 };
 
 struct CompileOptions {
@@ -105,12 +107,14 @@ private:
     static Module create(vnpu_context context, vnpu_module_desc desc,
                          const std::vector<Specialization>& specializations) {
         std::vector<vnpu_specialization> values;
-        values.reserve(specializations.size());
-        for (const auto& [name, bytes] : specializations) {
+        std::vector<vnpu_type_kind> types;
+        for (const auto& [name, bytes, type] : specializations) {
+            types.push_back(type);
             values.push_back({name.c_str(), bytes.data(), bytes.size()});
         }
         desc.struct_size = sizeof desc;
         desc.specializations = values.data();
+        desc.specialization_types = types.data();
         desc.specialization_count = static_cast<uint32_t>(values.size());
         return adopt(detail::get<vnpu_module>(vnpu_module_create, context, &desc));
     }

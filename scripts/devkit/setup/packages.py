@@ -8,6 +8,9 @@ from devkit import cache, host
 from devkit.process import Error, output, run_logged
 from devkit.setup import archive
 
+# Compiles the firmware and tile kernels on every release, as scripts/cmake/kernels.cmake says.
+DEVICE_LLVM = 19
+
 
 def to_build() -> list[str]:
     toolchain = ["build-essential", "cmake", "ninja-build", "pkgconf"]
@@ -36,12 +39,15 @@ def to_build() -> list[str]:
         "python3-distlib",
         "python3-venv",
     ]
+    device_llvm = ("clang-{}", "libclang-{}-dev", "libclang-cpp{}-dev", "liblld-{}-dev", "lld-{}")
+    for_device_code = [name.format(DEVICE_LLVM) for name in (*device_llvm, "llvm-{}-dev")]
     for_guest = ["kmod", "xz-utils"]
     return [
         *toolchain,
         host.llvm("clang"),
         host.llvm("lld"),
         host.llvm("llvm"),
+        *for_device_code,
         *libraries,
         *for_qemu,
         *host.architecture().qemu_packages,

@@ -16,9 +16,10 @@ MAX_DEVICES = 8
 _DESCRIPTION = """\
 Boots a virtual machine with vnpu devices, and runs COMMAND or a shell in it.
 
-The guest shares the host's files. It starts in the current directory, and can write there, in /tmp
-and in /var/tmp. It has the caller's environment, a TMPDIR of its own, vnpu's programs on PATH, and
-no network. Ctrl-C ends a COMMAND and its machine; Ctrl-] ends a shell that hangs."""
+The guest shares the host's files. It starts in the current directory, and can write there, in
+/tmp, in /var/tmp and in the JIT's cache. It has the caller's environment, a TMPDIR of its own,
+vnpu's programs on PATH, and no network. Ctrl-C ends a COMMAND and its machine; Ctrl-] ends a shell
+that hangs."""
 
 _EPILOG = """\
 The exit status is COMMAND's, or 124 after a time-out, or 125 if the machine fails or its kernel

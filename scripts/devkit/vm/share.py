@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Starts the server of the guest's root file system, scripts/guest/share."""
 
+import functools
 import os
 import socket
 import subprocess
@@ -12,10 +13,31 @@ from devkit.vm import parts
 _MAILBOX_SIZE = 2 * (1088 << 10)
 
 
+def _jit_cache() -> Path | None:
+    """Makes the folder that the guest's runtime will choose, so that its entries stay."""
+    if os.environ.get("VNPU_JIT_CACHE_SIZE") == "0":
+        return None
+    caches = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    if not caches.is_absolute():
+        caches = Path(os.environ.get("HOME", ""), ".cache")
+    chosen = os.environ.get("VNPU_JIT_CACHE")
+    if not chosen and not caches.is_absolute():
+        return None
+    folder = Path(chosen or caches / "vnpu-jit")
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder.resolve() if os.access(folder, os.W_OK) else None
+
+
+@functools.cache
 def writable_folders() -> list[Path]:
     """Returns the folders that the guest may write to, none of them inside another."""
     scratch = (Path(name).resolve() for name in ("/tmp", "/var/tmp"))
     folders = {Path.cwd(), *filter(Path.is_dir, scratch)}
+    if jit_cache := _jit_cache():
+        folders.add(jit_cache)
     return sorted(folder for folder in folders if folders.isdisjoint(folder.parents))
 
 

@@ -16,6 +16,7 @@ namespace vnpu::fatbin {
 namespace {
 
 constexpr size_t max_name_length = 1024;
+constexpr size_t max_labels_size = 16 << 20;
 constexpr size_t max_kernels = 4096;
 constexpr size_t max_constants = 1024;
 constexpr uint64_t max_gap = 2 << 20;  // keeps a small file from claiming much memory
@@ -37,6 +38,17 @@ void check_libelf(bool succeeded) {
 template <typename Pointer>
 uint64_t offset_in(Pointer pointer) {
     return reinterpret_cast<uint64_t>(pointer);
+}
+
+// A later release may know more kinds.
+vnpu_type_kind known_type(uint32_t kind) {
+    return kind <= VNPU_KIND_COMPOUND ? static_cast<vnpu_type_kind>(kind) : VNPU_KIND_UNKNOWN;
+}
+
+void check_shared_size(uint64_t size) {
+    require(
+        size <= VNPU_GEN2_SCRATCHPAD_SIZE,
+        fmt::format("its {} bytes of static shared memory exceed the largest scratchpad", size));
 }
 
 }  // namespace
@@ -110,9 +122,7 @@ private:
 
     void set_shared_size(const GElf_Phdr& header) {
         require(header.p_filesz == 0, "a shared or thread_local variable has an initial value");
-        require(header.p_memsz <= VNPU_GEN2_SCRATCHPAD_SIZE,
-                fmt::format("its {} bytes of static shared memory exceed the largest scratchpad",
-                            header.p_memsz));
+        check_shared_size(header.p_memsz);
         shared_size_ = static_cast<uint32_t>(align_up(header.p_memsz, VNPU_SHARED_ALIGNMENT));
     }
 
@@ -151,13 +161,22 @@ private:
             require(record.record_size >= sizeof(record) && !name.empty() &&
                         name.size() <= max_name_length,
                     "a specialisation constant's record is damaged");
+            Constant constant = {std::string(name), record.size, VNPU_KIND_UNKNOWN};
+            if (record.record_size >= sizeof(vnpu_typed_specialization_record)) {
+                const auto typed =
+                    read<vnpu_typed_specialization_record>(table, at, "a constant's record");
+                constant.type = known_type(typed.type);
+                constant.type_name = label_at(typed.type_name);
+            }
             if (const Constant* earlier = image_.find_constant(name)) {
-                require(earlier->size == record.size,
+                require(earlier->size == constant.size &&
+                            (earlier->type == constant.type || earlier->type == VNPU_KIND_UNKNOWN ||
+                             constant.type == VNPU_KIND_UNKNOWN),
                         fmt::format("specialisation constant \"{}\" has two types", name));
             } else {
                 require(image_.constants_.size() < max_constants,
                         "it has more than 1024 specialisation constants");
-                image_.constants_.push_back({std::string(name), record.size});
+                image_.constants_.push_back(std::move(constant));
             }
             at += record.record_size;
         }
@@ -209,6 +228,10 @@ private:
                     "a kernel record has a wrong size");
             require(names.size() < max_kernels, "it has more than 4096 kernels");
             image_.kernels_.push_back(read_kernel(record));
+            if (record.record_size >= sizeof(vnpu_linked_kernel_record)) {
+                add_details(image_.kernels_.back(),
+                            read<vnpu_linked_kernel_record>(table, at, "a kernel record"));
+            }
             require(names.insert(image_.kernels_.back().name).second, "two kernels share a name");
             at += record.record_size;
         }
@@ -231,10 +254,51 @@ private:
                         uint64_t{argument.offset} + argument.size <= VNPU_TILE_MAX_ARGUMENTS &&
                         (!is_pointer || argument.size == sizeof(uint64_t)),
                     "a kernel's arguments overlap or have impossible sizes");
-            kernel.arguments.push_back({argument.offset, argument.size, is_pointer});
+            kernel.arguments.push_back(
+                {argument.offset, argument.size, is_pointer ? VNPU_KIND_POINTER : VNPU_KIND_UNKNOWN,
+                 is_pointer ? VNPU_ADDRESS_SPACE_GLOBAL : VNPU_ADDRESS_SPACE_PRIVATE});
             kernel.arguments_size = argument.offset + argument.size;
         }
         return kernel;
+    }
+
+    void add_details(Kernel& kernel, const vnpu_linked_kernel_record& record) {
+        if (record.shared_size != VNPU_SHARED_SIZE_OF_MODULE) {
+            check_shared_size(record.shared_size);
+            require(record.shared_size % VNPU_SHARED_ALIGNMENT == 0,
+                    "a kernel's shared memory has an impossible size");
+            kernel.static_shared_size = record.shared_size;
+        }
+        uint64_t at = offset_in(record.details);
+        if (at == 0) {
+            return;
+        }
+        require(record.details_size >= sizeof(vnpu_argument_details),
+                "an argument's details have a wrong size");
+        for (Argument& argument : kernel.arguments) {
+            const auto details = read<vnpu_argument_details>(image_.contents_, at, "an argument");
+            require(details.address_space <= VNPU_ADDRESS_SPACE_SHARED,
+                    "an argument has an unknown address space");
+            argument.name = label_at(details.name);
+            argument.type_name = label_at(details.type_name);
+            argument.address_space = static_cast<vnpu_address_space>(details.address_space);
+            if (known_type(details.type) != VNPU_KIND_UNKNOWN) {
+                argument.type = known_type(details.type);
+            }
+            at += record.details_size;
+        }
+    }
+
+    // For people to read, so a template's very long name is cut rather than refused. Records can
+    // share their text, which must not let a small file claim much memory.
+    std::string label_at(const char* pointer) {
+        const uint64_t offset = std::min<uint64_t>(offset_in(pointer), image_.contents_.size());
+        const auto* text = reinterpret_cast<const char*>(image_.contents_.data()) + offset;
+        const size_t length =
+            strnlen(text, std::min(image_.contents_.size() - offset, max_name_length));
+        labels_size_ += length;
+        require(labels_size_ <= max_labels_size, "its arguments' names and types exceed 16 MiB");
+        return {text, length};
     }
 
     bool is_code(uint64_t offset) const {
@@ -247,6 +311,7 @@ private:
     std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};
     Image image_;
     uint32_t shared_size_ = 0;
+    size_t labels_size_ = 0;
 };
 
 Image Image::from_elf(std::span<const std::byte> elf) {

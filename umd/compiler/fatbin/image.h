@@ -2,6 +2,8 @@
 // Tile code as it is placed in device memory.
 #pragma once
 
+#include <vnpu/kernel/type_kind.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -27,7 +29,10 @@ struct Segment {
 struct Argument {
     uint32_t offset;  // in the dispatch's argument block
     uint32_t size;
-    bool is_pointer;
+    vnpu_type_kind type;
+    vnpu_address_space address_space;
+    std::string name;  // this and the next are empty if they were not recorded
+    std::string type_name;
 };
 
 struct Kernel {
@@ -50,6 +55,8 @@ struct Global {
 struct Constant {
     std::string name;
     uint32_t size;
+    vnpu_type_kind type;
+    std::string type_name;  // empty if it was not recorded
 };
 
 // Independent of its address, and of the bytes that it was made from.

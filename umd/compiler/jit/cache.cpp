@@ -10,9 +10,7 @@
 #include <charconv>
 #include <thread>
 
-#include "compiler/fatbin/container.h"
-#include "compiler/fatbin/image.h"
-#include "compiler/jit/error.h"
+#include "compiler/toolchain/error.h"
 #include "support/posix/atomic_file.h"
 #include "support/posix/files.h"
 
@@ -23,6 +21,7 @@ namespace fs = std::filesystem;
 using fatbin::SectionKind;
 
 constexpr uint64_t default_capacity = 256 << 20;
+constexpr uint64_t slack_share = 16;  // eviction frees this part of the capacity
 constexpr std::string_view entry_suffix = ".vnpubin";
 constexpr std::chrono::hours abandoned_after(1);
 
@@ -44,7 +43,7 @@ uint64_t capacity_from_environment() {
     }
     if (error != std::errc() || text.end() - end > 1 || unit == std::string_view::npos ||
         number > UINT64_MAX >> (10 * unit)) {
-        throw BadRequest(fmt::format(
+        throw toolchain::BadRequest(fmt::format(
             "VNPU_JIT_CACHE_SIZE is \"{}\"; give bytes, or a size such as 512K, 64M or 1G", text));
     }
     return number << (10 * unit);
@@ -89,10 +88,13 @@ fs::path folder_from_environment() {
 std::string describe_inputs(Digest key, const std::vector<std::string>& files) {
     std::string names;
     for (const std::string& file : files) {
-        if (!fs::is_regular_file(file)) {
+        if (const fs::file_status status = fs::status(file); fs::is_regular_file(status)) {
+            key.add("file").add(posix::read_file(file));
+        } else if (fs::is_other(status)) {
             throw std::runtime_error("not a file");
+        } else {
+            key.add(fs::exists(status) ? "folder" : "absent");
         }
-        key.add(posix::read_file(file));
         names += file + '\0';
     }
     return key.text() + '\0' + names;
@@ -148,8 +150,8 @@ std::optional<CacheEntry> Cache::find(const Digest& key) const try {
     CacheEntry entry;
     std::string_view inputs;
     for (const fatbin::Section& section : fatbin::parse(posix::bytes_of(file))) {
-        if (section.kind == SectionKind::elf) {
-            entry.elf = posix::text_of(section.data);
+        if (section.kind == SectionKind::elf || section.kind == SectionKind::ir) {
+            entry.bytes = posix::text_of(section.data);
             entry.producer = section.producer;
         } else if (section.kind == SectionKind::log) {
             entry.log = posix::text_of(section.data);
@@ -161,20 +163,20 @@ std::optional<CacheEntry> Cache::find(const Digest& key) const try {
     if (inputs != describe_inputs(key, entry.files)) {
         return std::nullopt;
     }
-    fatbin::Image::from_elf(posix::bytes_of(entry.elf));
     utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
     return entry;
 } catch (const std::runtime_error&) {
     return std::nullopt;
 }
 
-void Cache::store(const Digest& key, uint32_t generation, const CacheEntry& entry) const try {
+void Cache::store(const Digest& key, SectionKind kind, uint32_t generation,
+                  const CacheEntry& entry) const try {
     if (capacity_ == 0) {
         return;
     }
     const std::string inputs = describe_inputs(key, entry.files);
     const fatbin::Section sections[] = {
-        {SectionKind::elf, generation, entry.producer, posix::bytes_of(entry.elf)},
+        {kind, generation, entry.producer, posix::bytes_of(entry.bytes)},
         {SectionKind::log, generation, entry.producer, posix::bytes_of(entry.log)},
         {SectionKind::inputs, generation, entry.producer, posix::bytes_of(inputs)}};
     const std::vector<std::byte> file = fatbin::serialize(sections);
@@ -184,14 +186,39 @@ void Cache::store(const Digest& key, uint32_t generation, const CacheEntry& entr
         if (fs::is_other(path_of(key), ignored) || eaccess(path_of(key).c_str(), W_OK) != 0) {
             fs::remove(path_of(key));
         }
-        posix::write_file(path_of(key), posix::text_of(file));
+        posix::AtomicFile draft(path_of(key));
+        draft.write_at(0, posix::text_of(file));
+        draft.hand_over();  // so as not to wait for the disk: a torn entry fails its checksum
+        draft.commit();
     }
-    evict();
+    account_for(file.size());
 } catch (const std::runtime_error&) {
     return;
 }
 
-void Cache::evict() const {
+// Looking at thousands of entries takes a guest many seconds, so a file holds how much more may be
+// stored before the next look. Two who write it at once lose one's share, until that look.
+void Cache::account_for(uint64_t size) const {
+    struct {
+        uint64_t capacity;
+        uint64_t room;
+    } note{};
+    const posix::UniqueFd file(open((folder_ / "vnpu-jit.room").c_str(),
+                                    O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, DEFFILEMODE));
+    const bool is_sound = pread(file.get(), &note, sizeof note, 0) == sizeof note &&
+                          note.capacity == capacity_ && note.room <= capacity_ / slack_share;
+    if (is_sound && note.room >= size) {
+        note.room -= size;
+    } else {
+        note = {capacity_, std::min(capacity_ - evict(), capacity_ / slack_share)};
+    }
+    if (file && pwrite(file.get(), &note, sizeof note, 0) != sizeof note) {
+        fs::remove(folder_ / "vnpu-jit.room");
+    }
+}
+
+// Returns the size of what is left.
+uint64_t Cache::evict() const {
     struct File {
         fs::file_time_type used;
         uint64_t size;
@@ -217,12 +244,17 @@ void Cache::evict() const {
               [](const File& a, const File& b) { return a.used > b.used; });
     uint64_t total = 0;
     for (const File& file : files) {
-        std::error_code gone;
         total += file.size;
-        if (total > capacity_) {
-            fs::remove(file.path, gone);
-        }
     }
+    const auto is_full = [&] {
+        return total > (files.size() > 1 ? capacity_ - capacity_ / slack_share : capacity_);
+    };
+    for (; is_full(); files.pop_back()) {
+        std::error_code gone;
+        fs::remove(files.back().path, gone);
+        total -= files.back().size;
+    }
+    return total;
 }
 
 // Each key has one byte of one lock file, which therefore never has to be removed.

@@ -2,7 +2,8 @@
 // The JIT's disk cache: one fat binary for each result, named after a digest of what went into it.
 //
 // An entry appears by a rename and is checked whenever it is read, so processes need no lock to be
-// correct. A cache that cannot be read or written only costs time: none of that is an error.
+// correct, and nor do machines that share the folder. A cache that cannot be read or written only
+// costs time: none of that is an error.
 #pragma once
 
 #include <chrono>
@@ -11,16 +12,17 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/fatbin/container.h"
 #include "compiler/jit/digest.h"
 #include "support/posix/unique_fd.h"
 
 namespace vnpu::jit {
 
 struct CacheEntry {
-    std::string elf;
+    std::string bytes;
     std::string log;
-    std::string producer;            // tells one installation of LLVM from another
-    std::vector<std::string> files;  // the caller's headers; a change to one makes the entry stale
+    std::string producer;            // tells one installation of the compiler from another
+    std::vector<std::string> files;  // it is stale if one changes, appears or disappears
 };
 
 class Cache {
@@ -44,14 +46,16 @@ public:
     std::optional<CacheEntry> find(const Digest& key) const;
 
     // Evicts the least recently used entries to make room.
-    void store(const Digest& key, uint32_t generation, const CacheEntry& entry) const;
+    void store(const Digest& key, fatbin::SectionKind kind, uint32_t generation,
+               const CacheEntry& entry) const;
 
     // Goes ahead anyway after `patience`, since the holder may be stopped in a debugger.
     [[nodiscard]] Claim claim(const Digest& key, std::chrono::seconds patience) const;
 
 private:
     std::filesystem::path path_of(const Digest& key) const;
-    void evict() const;
+    void account_for(uint64_t size) const;
+    uint64_t evict() const;
 
     std::filesystem::path folder_;
     uint64_t capacity_;

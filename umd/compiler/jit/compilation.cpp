@@ -2,10 +2,10 @@
 #include "compiler/jit/compilation.h"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <vnpu/kernel/abi.h>
 
 #include <algorithm>
+
+#include "support/posix/files.h"
 
 extern "C" const char vnpu_jit_kernel_headers[];
 
@@ -13,131 +13,117 @@ namespace vnpu::jit {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace toolchain;
 
 constexpr size_t max_log_size = 64 << 10;
+constexpr std::string_view main_header = "vnpu/kernel/kernel.h";
+
+std::string source_folder() {
+    return std::string(memory_root) + "source/";
+}
+
+std::vector<Named> kernel_headers() {
+    std::vector<Named> headers;
+    for (const char* next = vnpu_jit_kernel_headers; *next != '\0';) {
+        const std::string_view name = next, text = name.end() + 1;
+        headers.push_back({std::string(fixed_headers).append(name), std::string(text)});
+        next = text.end() + 1;
+    }
+    return headers;
+}
+
+// Whether only space and plain comments come before the line that includes the main header.
+bool starts_with_main_header(std::string_view text) {
+    for (;;) {
+        text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+        if (!text.starts_with("//") && !text.starts_with("/*")) {
+            return text.starts_with(fmt::format("#include <{}>", main_header));
+        }
+        const std::string_view closer = text[1] == '/' ? "\n" : "*/";
+        const size_t end = text.find(closer, 2);
+        if (end == text.npos || text.substr(0, end).find_first_of("\\\r") < end - 1 ||
+            text[end - 1] == '\\') {
+            return false;
+        }
+        text.remove_prefix(end + closer.size());
+    }
+}
 
 }  // namespace
 
-void for_each_kernel_header(const std::function<void(std::string_view, std::string_view)>& visit) {
-    for (const char* next = vnpu_jit_kernel_headers; *next != '\0';) {
-        const std::string_view name = next, text = name.end() + 1;
-        visit(name, text);
-        next = text.end() + 1;
+Digest kernel_headers_digest() {
+    const char* end = vnpu_jit_kernel_headers;
+    while (*end != '\0') {
+        end += std::strlen(end) + 1;
     }
+    return Digest().add({vnpu_jit_kernel_headers, end});
 }
 
-std::string identify(const Toolchain& toolchain) {
-    const auto describe = [](const std::string& program) -> std::string {
-        if (program.find('/') == std::string::npos) {
-            return program;
+std::string Compilation::compile(const Source& source) {
+    CompileRequest request = {.path = source_folder() + source.name,
+                              .language = source.language,
+                              .generation = generation_,
+                              .flags = {fmt::format("-I{}", fixed_headers), "-I" + source_folder(),
+                                        fmt::format("-ffile-prefix-map={}=", fixed_headers),
+                                        fmt::format("-ffile-prefix-map={}=", source_folder())},
+                              .files = kernel_headers()};
+    request.files.push_back({request.path, source.text});
+    for (const auto& [name, text] : source.headers) {
+        request.files.push_back({source_folder() + name, text});
+    }
+    for (const std::string& option : source.options) {
+        request.flags.push_back(option);
+        if (option.starts_with("-I")) {
+            include_folders_.push_back(option.substr(2));
         }
-        struct stat status {};
-        if (stat(program.c_str(), &status) != 0) {
-            return "";
-        }
-        return fmt::format("{} ({} bytes, {})", program, status.st_size, status.st_mtime);
+    }
+    if (source.language == Language::cpp && starts_with_main_header(source.text)) {
+        request.first_header = main_header;
+    }
+    return run(request);
+}
+
+std::string Compilation::link(std::vector<Named> inputs, const std::vector<Constant>& constants) {
+    LinkRequest request = {.inputs = std::move(inputs),
+                           .generation = generation_,
+                           .include_folders = include_folders_};
+    for (const Constant& constant : constants) {
+        request.constants.push_back({constant.name, constant.value});
+    }
+    std::string elf = run(request);
+    check_declared(constants, fatbin::Image::from_elf(posix::bytes_of(elf)));
+    return elf;
+}
+
+std::string Compilation::archive(std::vector<Named> members) {
+    return run(ArchiveRequest{std::move(members)});
+}
+
+template <typename Request>
+std::string Compilation::run(const Request& request) try {
+    Reply reply = helper_->run(request, limit_);
+    log_ += reply.log;
+    if (!reply.succeeded) {
+        throw ProgramFailed(fmt::format("cannot compile {}:\n{}", what_, log()));
+    }
+    // The cache's producer stands for clang's own headers.
+    const auto is_callers = [](const std::string& file) {
+        return !file.starts_with(config::clang_resources);
     };
-    const std::string linker = describe(toolchain.linker);
-    return linker.empty() ? "" : linker + " " + describe(toolchain.compiler);
+    std::ranges::copy_if(reply.read, std::back_inserter(read_), is_callers);
+    std::ranges::copy_if(reply.absent, std::back_inserter(absent_), is_callers);
+    return std::move(reply.output);
+} catch (const MissingProgram& error) {
+    throw MissingProgram(
+        fmt::format("compiling {} needs vnpu-compiler and LLVM: install them, or name the first in "
+                    "VNPU_COMPILER_HELPER ({})",
+                    what_, error.what()));
 }
 
-std::string definitions_of(const std::vector<Constant>& constants) {
-    std::string source;
-    for (const auto& [name, value] : constants) {
-        source += fmt::format("_Alignas({}) const unsigned char {}{}[] = {{",
-                              VNPU_SPECIALIZATION_ALIGNMENT, VNPU_SPECIALIZATION_PREFIX, name);
-        for (const char byte : value) {
-            source += fmt::format("{},", static_cast<unsigned char>(byte));
-        }
-        source += "};\n";
-    }
-    return source;
-}
-
-Compilation::Compilation(const Toolchain& toolchain, uint32_t generation,
-                         std::chrono::seconds limit)
-    : toolchain_(toolchain),
-      generation_(generation),
-      confinement_{scratch_.write("log", ""), limit} {}
-
-void Compilation::add_ir(std::string_view contents) {
-    inputs_.push_back(scratch_.write(fmt::format("ir-{}", inputs_.size()), contents));
-}
-
-void Compilation::add_source(const Source& source, bool as_ir) {
-    for_each_kernel_header([&](std::string_view name, std::string_view text) {
-        scratch_.write(fmt::format("include/{}", name), text);
-    });
-    Command command = toolchain_.compile(Language::cpp, generation_);
-    command.push_back("-I" + scratch_.file("include"));
-    command.insert(command.end(), source.options.begin(), source.options.end());
-    if (as_ir) {
-        command.emplace_back(emit_ir_flag);
-    }
-    command.insert(command.end(), {"-MMD", "-MT", "code", "-MF", scratch_.file("rule")});
-    compile(command, "source/" + source.name, source.text, "the source");
-
-    for (std::string& file : prerequisites_of(posix::read_file(scratch_.file("rule")))) {
-        if (!fs::path(file).lexically_normal().string().starts_with(scratch_.file(""))) {
-            files_.push_back(std::move(file));
-        }
-    }
-}
-
-void Compilation::add_constants(const std::vector<Constant>& constants) {
-    Command command = toolchain_.compile(Language::c, generation_);
-    command.insert(command.end(), {emit_ir_flag, "-g0"});
-    compile(command, "constants.c", definitions_of(constants), "the specialisation constants");
-}
-
-CacheEntry Compilation::link(const char* what) {
-    const std::string output = scratch_.file("kernels.elf");
-    run(toolchain_.link(inputs_, output, scratch_), output, what, "lld", "VNPU_LLD");
-    return {posix::read_file(output), log(), identify(toolchain_), files_};
-}
-
-bool Compilation::header_changed_meanwhile() const {
-    return std::any_of(files_.begin(), files_.end(), [&](const std::string& file) {
-        std::error_code gone;
-        return fs::last_write_time(file, gone) > start_;
-    });
-}
-
-void Compilation::compile(Command command, const std::string& name, std::string_view text,
-                          const char* what) {
-    const fs::path source = scratch_.write(name, text);
-    const std::string object = scratch_.file(fmt::format("object-{}", inputs_.size()));
-    command.insert(command.end(), {"-fno-crash-diagnostics", "-fdebug-compilation-dir=.",
-                                   "-ffile-prefix-map=" + scratch_.file("include/") + "=",
-                                   "-ffile-prefix-map=" + scratch_.file("source/") + "=", "-c",
-                                   source, "-o", object});
-    run(command, object, what, "clang", "VNPU_CLANG");
-    inputs_.push_back(object);
-}
-
-void Compilation::run(const Command& command, const std::string& output, const char* what,
-                      const char* program, const char* variable) const {
-    std::string cause;
-    try {
-        if (run_confined(command, confinement_) && fs::exists(output)) {
-            return;
-        }
-    } catch (const MissingProgram& error) {
-        throw MissingProgram(
-            fmt::format("compiling {} needs LLVM's {}: install it, or name it in {} ({})", what,
-                        program, variable, error.what()));
-    } catch (const ProgramFailed& error) {
-        cause = std::string(" ") + error.what();
-    }
-    const std::string messages = log();
-    throw ProgramFailed(fmt::format("cannot compile {}:{}{}{}", what, cause,
-                                    messages.empty() ? "" : "\n", messages));
-}
-
+// Names files as the caller knows them.
 std::string Compilation::log() const {
-    std::string text = posix::read_file(confinement_.log_file).substr(0, max_log_size);
-    for (const char* folder : {"source/", "include/", ""}) {
-        const std::string prefix = scratch_.file(folder);
+    std::string text = log_.substr(0, max_log_size);
+    for (const std::string& prefix : {source_folder(), std::string(fixed_headers)}) {
         for (size_t at = 0; (at = text.find(prefix, at)) != std::string::npos;) {
             text.erase(at, prefix.size());
         }
@@ -145,6 +131,21 @@ std::string Compilation::log() const {
     std::erase(text, '\0');
     text.erase(text.find_last_not_of('\n') + 1);
     return text;
+}
+
+std::vector<std::string> Compilation::files() const {
+    std::vector<std::string> all = read_;
+    all.insert(all.end(), absent_.begin(), absent_.end());
+    return all;
+}
+
+bool Compilation::files_changed_meanwhile() const {
+    std::error_code gone;
+    return std::ranges::any_of(read_,
+                               [&](const auto& file) {
+                                   return fs::last_write_time(file, gone) > start_ || gone;
+                               }) ||
+           std::ranges::any_of(absent_, [&](const auto& file) { return fs::exists(file, gone); });
 }
 
 }  // namespace vnpu::jit

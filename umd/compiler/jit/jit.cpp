@@ -2,27 +2,28 @@
 #include "compiler/jit/jit.h"
 
 #include <fmt/core.h>
-#include <vnpu/kernel/abi.h>
 
 #include <algorithm>
 #include <charconv>
 #include <functional>
+#include <set>
 
 #include "compiler/fatbin/container.h"
-#include "compiler/fatbin/image.h"
 #include "compiler/jit/cache.h"
 #include "compiler/jit/compilation.h"
-#include "compiler/jit/config.h"
-#include "compiler/jit/toolchain.h"
+#include "compiler/toolchain/helper.h"
+#include "compiler/toolchain/target.h"
+#include "support/posix/files.h"
 
 namespace vnpu::jit {
 namespace {
 
 namespace fs = std::filesystem;
+using fatbin::SectionKind;
+using toolchain::BadRequest;
+using toolchain::Named;
 
 constexpr std::chrono::seconds default_time_limit(300);
-// Change it when the same inputs would give different code for a reason that keys leave out.
-constexpr std::string_view recipe_version = "1";
 
 std::chrono::seconds time_limit() {
     const char* value = secure_getenv("VNPU_JIT_TIMEOUT");
@@ -35,47 +36,6 @@ std::chrono::seconds time_limit() {
         throw BadRequest(fmt::format("VNPU_JIT_TIMEOUT is \"{}\"; give whole seconds", text));
     }
     return std::chrono::seconds(seconds);
-}
-
-// Sorts them too, so that their order does not change the key.
-void check_form(std::vector<Constant>& constants) {
-    constexpr std::string_view letters =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-    std::sort(constants.begin(), constants.end(),
-              [](const Constant& a, const Constant& b) { return a.name < b.name; });
-    for (size_t i = 0; i < constants.size(); ++i) {
-        const auto& [name, value] = constants[i];
-        if (name.empty() || name.find_first_not_of(letters) != std::string::npos) {
-            throw BadRequest(fmt::format("\"{}\" cannot name a specialisation constant", name));
-        }
-        if (i > 0 && name == constants[i - 1].name) {
-            throw BadRequest(fmt::format("specialisation constant \"{}\" is given twice", name));
-        }
-        if (value.empty() || value.size() > VNPU_SPECIALIZATION_MAX_SIZE) {
-            throw BadRequest(
-                fmt::format("specialisation constant \"{}\" is given {} bytes; 1 to {} are allowed",
-                            name, value.size(), VNPU_SPECIALIZATION_MAX_SIZE));
-        }
-    }
-}
-
-void check_declared(const std::vector<Constant>& constants, const fatbin::Image& image) {
-    for (const auto& [name, value] : constants) {
-        const fatbin::Constant* declared = image.find_constant(name);
-        if (!declared) {
-            std::string names;
-            for (const fatbin::Constant& other : image.constants()) {
-                names += (names.empty() ? "" : ", ") + other.name;
-            }
-            throw BadRequest(
-                fmt::format("the module has no specialisation constant \"{}\"; it has {}", name,
-                            names.empty() ? "none" : names));
-        }
-        if (declared->size != value.size()) {
-            throw BadRequest(fmt::format("specialisation constant \"{}\" takes {} bytes, not {}",
-                                         name, declared->size, value.size()));
-        }
-    }
 }
 
 // Makes folders absolute too, so that the working directory need not be in the key.
@@ -98,49 +58,110 @@ void check_options(std::vector<std::string>& options) {
     }
 }
 
-// `key` covers what `add_inputs` gives the compilation.
-Code find_or_compile(Digest key, uint32_t generation, const std::vector<Constant>& constants,
-                     const char* what, const std::function<void(Compilation&)>& add_inputs) {
-    key.add(recipe_version).add(config::version).add(config::linker_script);
-    for (const char* flag : config::tile_flags) {
-        key.add(flag);
+// Puts it in the form that is compiled, and returns the start of a key.
+Digest prepare(Source& source) {
+    check_options(source.options);
+    source.name = fs::path(source.name).filename();
+    if (source.name.find_first_not_of('.') == std::string::npos) {
+        source.name = "source.cpp";
     }
-    key.add(std::to_string(generation)).add(definitions_of(constants));
+    Digest key = kernel_headers_digest();
+    key.add(source.name).add(source.text).add(std::to_string(static_cast<int>(source.language)));
+    for (const std::string& option : source.options) {
+        key.add(option);
+    }
+    std::set<fs::path> names = {source.name};
+    for (const auto& [name, text] : source.headers) {
+        const fs::path path = fs::path(name).lexically_normal();
+        if (!path.has_filename() || path.is_absolute() || *path.begin() == ".." || path == ".") {
+            throw BadRequest(
+                fmt::format("\"{}\" cannot name a header: give a relative path", name));
+        }
+        if (!names.insert(path).second) {
+            throw BadRequest(fmt::format("two files are named \"{}\"", name));
+        }
+        key.add("header").add(name).add(text);
+    }
+    return key;
+}
 
-    const Toolchain toolchain;
+Digest digest_of(const std::vector<Named>& inputs) {
+    Digest key;
+    for (const Named& input : inputs) {
+        key.add(input.contents);
+    }
+    return key;
+}
+
+Digest& add_constants(Digest& key, const std::vector<Constant>& constants) {
+    for (const auto& [name, value, type] : constants) {
+        key.add(name).add(value).add(std::to_string(type));
+    }
+    return key;
+}
+
+std::vector<Named> named(const std::vector<std::string_view>& inputs) {
+    if (inputs.empty()) {
+        throw BadRequest("there is nothing to link");
+    }
+    std::vector<Named> files;
+    for (const std::string_view input : inputs) {
+        files.push_back({fmt::format("input {}", files.size()), std::string(input)});
+        if (!toolchain::is_linkable(input)) {
+            throw BadRequest(files.back().name + " is not an object or a device library");
+        }
+    }
+    return files;
+}
+
+struct Job {
+    SectionKind product;
+    Digest key;  // of all that `make` gives the compilation
+    uint32_t generation;
+    const char* what;
+};
+
+Code find_or_make(Job job, const std::function<std::string(Compilation&)>& make) {
+    const Digest& key = job.key.add(toolchain::config::version)
+                            .add(std::to_string(static_cast<int>(job.product)))
+                            .add(std::to_string(toolchain::target_for(job.generation).generation));
     const Cache cache = Cache::from_environment();
     const std::chrono::seconds limit = time_limit();
+    const std::string program = toolchain::helper_program();
+    const std::string producer = toolchain::identify(program);
     // Without LLVM, what any version of it left is better than an error.
-    const auto find = [&, producer = identify(toolchain)] {
+    const auto find = [&] {
         std::optional<CacheEntry> entry = cache.find(key);
         return entry && (producer.empty() || entry->producer == producer) ? entry : std::nullopt;
     };
     if (std::optional<CacheEntry> entry = find()) {
-        return {std::move(entry->elf), Origin::cached, std::move(entry->log)};
+        return {std::move(entry->bytes), Origin::cached, std::move(entry->log)};
     }
     const Cache::Claim claim = cache.claim(key, limit);
     if (std::optional<CacheEntry> entry = find()) {
-        return {std::move(entry->elf), Origin::cached, std::move(entry->log)};
+        return {std::move(entry->bytes), Origin::cached, std::move(entry->log)};
     }
 
-    Compilation compilation(toolchain, generation, limit);
-    add_inputs(compilation);
-    if (!constants.empty()) {
-        compilation.add_constants(constants);
+    Compilation compilation({program, producer}, job.generation, limit, job.what);
+    CacheEntry entry = {make(compilation), compilation.log(), producer, compilation.files()};
+    if (!compilation.files_changed_meanwhile()) {
+        cache.store(key, job.product, job.generation, entry);
     }
-    CacheEntry entry = compilation.link(what);
-    check_declared(constants, fatbin::Image::from_elf(posix::bytes_of(entry.elf)));
-    if (!compilation.header_changed_meanwhile()) {
-        cache.store(key, generation, entry);
-    }
-    return {std::move(entry.elf), Origin::compiled, std::move(entry.log)};
+    return {std::move(entry.bytes), Origin::compiled, std::move(entry.log)};
+}
+
+Code link_code(const std::vector<Named>& inputs, uint32_t generation,
+               const std::vector<Constant>& constants, const char* what) {
+    Digest key = digest_of(inputs);
+    return find_or_make(
+        {SectionKind::elf, add_constants(key, constants), generation, what},
+        [&](Compilation& compilation) { return compilation.link(inputs, constants); });
 }
 
 }  // namespace
 
 Code code_from_fatbin(std::span<const std::byte> file, uint32_t generation,
                       std::vector<Constant> constants) {
-    using fatbin::SectionKind;
     check_form(constants);
     const std::vector<fatbin::Section> sections = fatbin::parse(file);
     const std::vector<fatbin::Section> ir = fatbin::select(sections, SectionKind::ir, generation);
@@ -156,39 +177,52 @@ Code code_from_fatbin(std::span<const std::byte> file, uint32_t generation,
         }
     }
 
-    Digest key;
-    key.add("IR");
+    std::vector<Named> inputs;
     for (const fatbin::Section& section : ir) {
-        if (!is_linkable(posix::text_of(section.data))) {
+        inputs.push_back(
+            {fmt::format("ir-{}", inputs.size()), std::string(posix::text_of(section.data))});
+        if (!toolchain::is_linkable(inputs.back().contents)) {
             throw fatbin::Error("damaged fat binary: an IR section is not LLVM bitcode");
         }
-        key.add(posix::text_of(section.data));
     }
-    return find_or_compile(key, generation, constants, "the fat binary's IR",
-                           [&](Compilation& compilation) {
-                               for (const fatbin::Section& section : ir) {
-                                   compilation.add_ir(posix::text_of(section.data));
-                               }
-                           });
+    return link_code(inputs, generation, constants, "the fat binary's IR");
 }
 
+// One entry for both steps, since storing one takes longer than the object is worth.
 Code code_from_source(Source source, uint32_t generation, std::vector<Constant> constants) {
     check_form(constants);
-    check_options(source.options);
-    source.name = fs::path(source.name).filename();
-    if (source.name.find_first_not_of('.') == std::string::npos) {
-        source.name = "source.cpp";
-    }
+    Digest key = prepare(source);
+    return find_or_make(
+        {SectionKind::elf, add_constants(key, constants), generation, "the source"},
+        [&](Compilation& compilation) {
+            return compilation.link({{source.name, compilation.compile(source)}}, constants);
+        });
+}
 
-    Digest key;
-    key.add("source").add(source.name).add(source.text);
-    for (const std::string& option : source.options) {
-        key.add(option);
+Code compile_object(Source source, uint32_t generation) {
+    return find_or_make({SectionKind::ir, prepare(source), generation, "the source"},
+                        [&](Compilation& compilation) { return compilation.compile(source); });
+}
+
+Code link_library(const std::vector<std::string_view>& inputs) {
+    const std::vector<Named> members = named(inputs);
+    return find_or_make(
+        {SectionKind::ir, digest_of(members), fatbin::any_generation, "the library"},
+        [&](Compilation& compilation) { return compilation.archive(members); });
+}
+
+Code link_fatbin(const std::vector<std::string_view>& inputs, uint32_t generation) {
+    Code code = link_code(named(inputs), generation, {}, "the objects");
+    const std::string producer = std::string("libvnpu ") + toolchain::config::version;
+    std::vector<fatbin::Section> sections = {
+        {SectionKind::elf, generation, producer, posix::bytes_of(code.bytes)}};
+    if (!fatbin::Image::from_elf(sections[0].data).constants().empty()) {
+        for (const std::string_view input : inputs) {
+            sections.push_back({SectionKind::ir, generation, producer, posix::bytes_of(input)});
+        }
     }
-    for_each_kernel_header([&](auto name, auto text) { key.add(name).add(text); });
-    return find_or_compile(key, generation, constants, "the source", [&](Compilation& compilation) {
-        compilation.add_source(source, !constants.empty());
-    });
+    code.bytes = posix::text_of(fatbin::serialize(sections));
+    return code;
 }
 
 }  // namespace vnpu::jit

@@ -3,6 +3,7 @@
 
 #include <system_error>
 
+#include "runtime/api/compiler.h"
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
 #include "runtime/kernel/launch.h"
@@ -32,17 +33,10 @@ std::vector<jit::Constant> constants_of(const vnpu_module_desc& desc) {
         const auto& [name, data, size] = required(desc.specializations, "specializations")[i];
         constants.push_back(
             {required(name, "specializations[].name"),
-             std::string(posix::text_of(required_bytes(data, size, "specializations[].data")))});
+             std::string(posix::text_of(required_bytes(data, size, "specializations[].data"))),
+             desc.specialization_types ? desc.specialization_types[i] : VNPU_KIND_UNKNOWN});
     }
     return constants;
-}
-
-jit::Source source_of(const vnpu_module_desc& desc) {
-    jit::Source source = {desc.source_name ? desc.source_name : "", desc.source};
-    for (uint32_t i = 0; i < desc.option_count; ++i) {
-        source.options.emplace_back(required(required(desc.options, "options")[i], "options[]"));
-    }
-    return source;
 }
 
 vnpu_module create_module(const std::shared_ptr<Context>& context, const vnpu_module_desc& desc) {
@@ -52,7 +46,9 @@ vnpu_module create_module(const std::shared_ptr<Context>& context, const vnpu_mo
         return Module::load(context, std::move(code), Module::Lifetime::until_unloaded);
     };
     if (desc.source) {
-        return load(jit::code_from_source(source_of(desc), generation, std::move(constants)));
+        jit::Source source = {desc.source_name ? desc.source_name : "", desc.source,
+                              options_of(desc.options, desc.option_count)};
+        return load(jit::code_from_source(std::move(source), generation, std::move(constants)));
     }
     if (!desc.path) {
         const auto image = required_bytes(desc.image, desc.image_size, "image");
@@ -65,14 +61,6 @@ vnpu_module create_module(const std::shared_ptr<Context>& context, const vnpu_mo
         const Error error = current_error();
         fail(error.status(), "cannot load {}: {}", desc.path, error.what());
     }
-}
-
-vnpu_module_origin origin_of(const Module& module) {
-    if (module.origin() == jit::Origin::prebuilt) {
-        return VNPU_MODULE_ORIGIN_PREBUILT;
-    }
-    return module.origin() == jit::Origin::cached ? VNPU_MODULE_ORIGIN_CACHED
-                                                  : VNPU_MODULE_ORIGIN_COMPILED;
 }
 
 }  // namespace
@@ -127,8 +115,9 @@ vnpu_status vnpu_module_unload(vnpu_module module) {
 vnpu_status vnpu_module_get_properties(vnpu_module module, vnpu_module_properties* properties) {
     return api_call([&] {
         const auto source = handles::get<Module>(module);
-        write_sized({.origin = origin_of(*source), .log = source->compiler_log().c_str()},
-                    properties, "properties");
+        write_sized(
+            {.origin = public_origin(source->origin()), .log = source->compiler_log().c_str()},
+            properties, "properties");
     });
 }
 
@@ -186,5 +175,19 @@ vnpu_status vnpu_kernel_get_properties(vnpu_kernel kernel, vnpu_kernel_propertie
 vnpu_status vnpu_kernel_get_argument_size(vnpu_kernel kernel, uint32_t index, size_t* size) {
     return api_call([&] {
         *required(size, "size") = argument_of(*handles::get<Kernel>(kernel)->info, index).size;
+    });
+}
+
+vnpu_status vnpu_kernel_get_argument_properties(vnpu_kernel kernel, uint32_t index,
+                                                vnpu_argument_properties* properties) {
+    return api_call([&] {
+        const auto source = handles::get<Kernel>(kernel);
+        const fatbin::Argument& argument = argument_of(*source->info, index);
+        write_sized({.size = argument.size,
+                     .name = argument.name.c_str(),
+                     .type_name = argument.type_name.c_str(),
+                     .type = argument.type,
+                     .address_space = argument.address_space},
+                    properties, "properties");
     });
 }

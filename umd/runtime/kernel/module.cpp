@@ -48,7 +48,7 @@ vnpu_module Module::load(const std::shared_ptr<Context>& context, std::span<cons
 
 vnpu_module Module::load(const std::shared_ptr<Context>& context, jit::Code code,
                          Lifetime lifetime) {
-    const auto module = std::make_shared<Module>(context, posix::bytes_of(code.elf), lifetime);
+    const auto module = std::make_shared<Module>(context, posix::bytes_of(code.bytes), lifetime);
     module->origin_ = code.origin;
     module->compiler_log_ = std::move(code.log);
     context->note_module(module);

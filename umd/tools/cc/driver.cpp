@@ -2,26 +2,38 @@
 #include "cc/driver.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
-#include <csignal>
+#include <algorithm>
 #include <list>
+#include <map>
 
 #include "cc/dependencies.h"
 #include "cc/sources.h"
 #include "compiler/fatbin/container.h"
 #include "compiler/fatbin/image.h"
-#include "compiler/jit/config.h"
+#include "compiler/toolchain/helper.h"
+#include "support/posix/files.h"
 
 namespace vnpu::cc {
 namespace {
 
 namespace fs = std::filesystem;
 using fatbin::SectionKind;
-using jit::Command;
-using Files = std::vector<std::string>;
+using toolchain::CompileRequest;
+using toolchain::Named;
+using toolchain::Strings;
+using Files = std::vector<Named>;
+
+// Has debugging information name the files under `folder` from there.
+void hide_folder(const fs::path& folder, Strings& flags) {
+    if (folder != "/" && folder.string().find('=') == std::string::npos) {
+        flags.push_back(fmt::format("-ffile-prefix-map={}/=", folder.string()));
+    }
+}
 
 // Both the build tree and an installation have bin/ and include/vnpu side by side.
-std::string sdk_include_flag() {
+void add_sdk(Strings& first_flags, Strings& last_flags) {
     const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
     const fs::path headers = prefix / "include" / "vnpu";
     if (!fs::exists(headers / "kernel")) {
@@ -29,44 +41,23 @@ std::string sdk_include_flag() {
     }
     const fs::path directory = fs::canonical(headers).parent_path();
     // In /usr/include, the host's C library must not hide the compiler's freestanding headers.
-    return (fs::exists(directory / "stdint.h") ? "-idirafter" : "-I") + directory.string();
-}
-
-volatile std::sig_atomic_t pending_signal = 0;
-
-void defer(int number) {
-    pending_signal = number;
-}
-
-// Puts off the signals that end a build until its scratch folder is gone.
-class DeferredSignals {
-public:
-    void start() {
-        for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGTERM}) {
-            if (std::signal(number, defer) == SIG_IGN) {
-                std::signal(number, SIG_IGN);
-            }
-        }
+    if (fs::exists(directory / "stdint.h")) {
+        last_flags.push_back("-idirafter" + directory.string());
+    } else {
+        last_flags.push_back("-I" + directory.string());
+        hide_folder(directory.parent_path(), first_flags);
     }
-
-    ~DeferredSignals() {
-        if (pending_signal != 0) {
-            std::signal(pending_signal, SIG_DFL);
-            std::raise(pending_signal);
-        }
-    }
-};
+}
 
 class Driver {
 public:
     explicit Driver(const Options& options) : options_(options), sources_(files_named_by(options)) {
         for (const Input& input : options.inputs) {
-            paths_.push_back(prepare(input));
+            inputs_.push_back(prepare(input));
         }
     }
 
     void build() {
-        signals_.start();  // only now, so that waiting for standard input can be interrupted
         const std::string product = make_product();
         check_outputs();
         if (!options_.dependencies.file.empty()) {
@@ -80,26 +71,30 @@ public:
     }
 
 private:
-    // Returns the file to give clang or lld, which may have to read it several times.
-    std::string prepare(const Input& input) {
-        if (input.path == "-" || fs::is_other(input.path)) {
-            return scratch_.write(fmt::format("piped-{}/stdin", paths_.size()),
-                                  posix::read_file(input.path == "-" ? "/dev/stdin" : input.path));
+    static bool is_piped(const Input& input) {
+        return input.path == "-" || fs::is_other(input.path);
+    }
+
+    // A pipe can be read only once. Its name puts it in the current directory, to include from.
+    Named prepare(const Input& input) {
+        if (is_piped(input)) {
+            return {"<stdin>", posix::read_file(input.path == "-" ? "/dev/stdin" : input.path)};
         }
         sources_.emplace_back(input.path);
         check_outputs();
         dependencies_.add(input.path);
-        const std::string contents = posix::read_file(input.path);
-        if (!input.language && !jit::is_linkable(contents)) {
+        std::string contents = posix::read_file(input.path);
+        if (!input.language && !toolchain::is_linkable(contents)) {
             throw std::runtime_error(fmt::format(
                 "{} is not an object or a device library: make them with -c or --lib", input.path));
         }
-        if (input.language && (jit::is_linkable(contents) || contents.starts_with("VNPUBIN"))) {
+        if (input.language &&
+            (toolchain::is_linkable(contents) || contents.starts_with("VNPUBIN"))) {
             throw std::runtime_error(fmt::format(
                 "{} is compiled already; only objects (.o) and libraries (.a) can be linked",
                 input.path));
         }
-        return jit::as_operand(input.path);
+        return {input.path, std::move(contents)};
     }
 
     void check_outputs() const {
@@ -123,53 +118,50 @@ private:
         case Product::library:
             return make_library();
         case Product::object:
-            return posix::read_file(compile(0, fatbin::any_generation, {"-c", jit::emit_ir_flag}));
+            return compile(0, fatbin::any_generation, CompileRequest::Output::object);
         case Product::assembly:
-            return posix::read_file(compile(0, options_.generations[0], {"-S"}));
+            return compile(0, options_.generations[0], CompileRequest::Output::assembly);
         case Product::preprocessed:
             break;
         }
-        return posix::read_file(compile(0, options_.generations[0], {"-E"}));
+        return compile(0, options_.generations[0], CompileRequest::Output::preprocessed);
     }
 
     std::string make_fat_binary() {
         bool has_neutral_ir = false;
         for (const uint32_t generation : options_.generations) {
-            std::string elf = link(compile_all(generation, {"-c"}), options_.linker_flags);
-            const bool is_specialisable = !check(elf).constants().empty();
+            std::string elf = link(generation, options_.linker_flags);
+            const fatbin::Image image = check(elf);
             add_section(SectionKind::elf, generation, std::move(elf));
             // Specialising must not lose what the sources do for this generation alone.
-            if (is_specialisable) {
-                add_ir(generation);
+            const bool is_neutral = generation == fatbin::any_generation;
+            if (!image.constants().empty() || (options_.ir && is_neutral)) {
+                add_ir(generation, image);
+                has_neutral_ir |= is_neutral;
             }
-            has_neutral_ir |= is_specialisable && generation == fatbin::any_generation;
         }
         if (options_.ir && !has_neutral_ir) {
-            add_ir(fatbin::any_generation);
+            add_ir(fatbin::any_generation,
+                   check(link(fatbin::any_generation, options_.linker_flags)));
         }
         return std::string(posix::text_of(fatbin::serialize(sections_)));
     }
 
-    void add_ir(uint32_t generation) {
-        Command flags = {"-c", jit::emit_ir_flag};
-        if (!sections_.empty()) {
-            flags.emplace_back("-w");  // the warnings have been shown
-        }
-        const Files inputs = compile_all(generation, flags);
-        const fatbin::Image image = check(link(inputs, options_.linker_flags));
-        if (!options_.linker_flags.empty() && !jit_would_make(image, inputs)) {
+    // `image` is what the objects gave when they were linked.
+    void add_ir(uint32_t generation, const fatbin::Image& image) {
+        if (!options_.linker_flags.empty() && !jit_would_make(image, generation)) {
             throw std::runtime_error(
                 "the -Wl and -Xlinker flags change the code, but the JIT would link the IR without "
                 "them: drop them, or use neither --ir, --ir-only nor specialisation constants");
         }
-        for (const std::string& input : inputs) {
-            add_section(SectionKind::ir, generation, posix::read_file(input));
+        for (const Named& object : objects(generation)) {
+            add_section(SectionKind::ir, generation, object.contents);
         }
     }
 
     // The JIT gives lld no flags from a file, since they could make it write or run anything.
-    bool jit_would_make(const fatbin::Image& image, const Files& inputs) try {
-        const fatbin::Image plain = fatbin::Image::from_elf(posix::bytes_of(link(inputs, {})));
+    bool jit_would_make(const fatbin::Image& image, uint32_t generation) try {
+        const fatbin::Image plain = fatbin::Image::from_elf(posix::bytes_of(link(generation, {})));
         return plain.relocated(0) == image.relocated(0);
     } catch (const ToolFailed&) {
         return false;
@@ -189,115 +181,112 @@ private:
         return image;
     }
 
-    // Members are IR, so that one library serves prebuilt code and the JIT. lld needs no index.
+    // Members are IR, so that one library serves prebuilt code and the JIT.
     std::string make_library() {
-        const std::string library = scratch_.file("library.a");
-        Command command = {"ar", "qcSD", library};
-        for (const std::string& member :
-             compile_all(fatbin::any_generation, {"-c", jit::emit_ir_flag})) {
-            if (posix::read_file(member).starts_with("!<arch>")) {
-                throw std::runtime_error(fmt::format("a library cannot hold another: {}", member));
+        const Files& members = objects(fatbin::any_generation);
+        for (const auto& [name, contents] : members) {
+            if (contents.starts_with("!<arch>")) {
+                throw std::runtime_error(fmt::format("a library cannot hold another: {}", name));
             }
-            command.push_back(member);
         }
-        run(command);
-        return posix::read_file(library);
+        announce("archive", {});
+        return run(toolchain::ArchiveRequest{members}).output;
     }
 
-    Files compile_all(uint32_t generation, const Command& flags) {
-        Files objects = paths_;
-        for (size_t i = 0; i < objects.size(); ++i) {
+    // One for each input. Both the code and the IR of a generation are made from them.
+    const Files& objects(uint32_t generation) {
+        const auto [found, is_new] = objects_.try_emplace(generation, inputs_);
+        for (size_t i = 0; is_new && i < inputs_.size(); ++i) {
             if (options_.inputs[i].language) {
-                objects[i] = compile(i, generation, flags);
+                found->second[i] = {fs::path(inputs_[i].name).stem().string() + ".o",
+                                    compile(i, generation, CompileRequest::Output::object)};
             }
         }
-        return objects;
+        return found->second;
     }
 
-    std::string compile(size_t index, uint32_t generation, const Command& flags) {
-        const jit::Language language = *options_.inputs[index].language;
-        // Named after its source, for lld's messages and as a library's member.
-        std::string output = scratch_.write(
-            fmt::format("{}/{}.o", index, fs::path(paths_[index]).stem().string()), "");
-        const std::string rule = scratch_.write("rule", "");
-
-        Command command = options_.toolchain.compile(language, generation);
+    Strings flags_for(toolchain::Language language, uint32_t generation) const {
+        Strings flags, last_flags;
+        hide_folder(fs::current_path(), flags);
+        add_sdk(flags, last_flags);
+        if (isatty(STDERR_FILENO)) {
+            flags.emplace_back("-fcolor-diagnostics");
+        }
         for (const std::string& flag : options_.compiler_flags) {
             // One command line serves sources in several languages.
             const bool is_for_cpp = flag.find("++") != std::string::npos;
-            if (!flag.starts_with("-std=") || is_for_cpp == (language == jit::Language::cpp)) {
-                command.push_back(flag);
+            if (!flag.starts_with("-std=") ||
+                is_for_cpp == (language == toolchain::Language::cpp)) {
+                flags.push_back(flag);
             }
         }
-        // A piped source has no folder of its own to include from.
-        if (paths_[index].starts_with(scratch_.file(""))) {
-            command.emplace_back("-iquote.");
+        if (generation == fatbin::any_generation && !sections_.empty()) {
+            flags.emplace_back("-w");  // the warnings have been shown
         }
-        command.insert(command.end(),
-                       {sdk_include_flag(), "-ffile-prefix-map=" + scratch_.file("") + "=", "-MF",
-                        rule, "-MT", "output", paths_[index]});
-
-        Command compilation = command;
-        compilation.insert(compilation.end(), flags.begin(), flags.end());
-        compilation.insert(compilation.end(),
-                           {options_.dependencies.system_headers ? "-MD" : "-MMD", "-o", output});
-        run(compilation);
-        bool needs_closer_look = !options_.dependencies.system_headers;
-        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
-            if (!file.starts_with(scratch_.file(""))) {
-                dependencies_.add(file);
-            }
-            sources_.emplace_back(file);
-            needs_closer_look = needs_closer_look || may_assemble_files(file);
-        }
-        if (needs_closer_look) {
-            add_unlisted_sources(command, rule);
-        }
-        return output;
+        flags.insert(flags.end(), last_flags.begin(), last_flags.end());
+        return flags;
     }
 
-    // The rule leaves out what the assembler reads and, with -MMD, the system's headers.
-    void add_unlisted_sources(Command command, const std::string& rule) {
-        const std::string text = scratch_.file("preprocessed");
-        command.insert(command.end(), {"-E", "-w", "-MD", "-o", text});
-        run(command);
-        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
-            sources_.emplace_back(file);
+    std::string compile(size_t index, uint32_t generation, CompileRequest::Output output) {
+        const Input& input = options_.inputs[index];
+        CompileRequest request = {.path = inputs_[index].name,
+                                  .language = *input.language,
+                                  .generation = generation,
+                                  .flags = flags_for(*input.language, generation),
+                                  .output = output,
+                                  .system_dependencies = options_.dependencies.system_headers};
+        if (is_piped(input)) {
+            request.files = {inputs_[index]};
         }
-        for (const fs::path& file : files_assembled_into(posix::read_file(text), options_)) {
-            sources_.push_back(file);
+        announce("compile " + request.path, request.flags);
+        toolchain::Reply reply = run(request);
+        for (const std::string& file : reply.dependencies) {
+            dependencies_.add(file);
         }
+        // clang does not see what the assembler reads.
+        if (is_piped(input) || std::ranges::any_of(reply.read, may_assemble_files)) {
+            request.output = CompileRequest::Output::preprocessed;
+            request.flags.emplace_back("-w");
+            std::ranges::copy(files_assembled_into(run(request).output, options_),
+                              std::back_inserter(sources_));
+        }
+        return std::move(reply.output);
     }
 
-    std::string link(const Files& inputs, const Command& flags) {
-        const std::string output = scratch_.file("kernels.elf");
-        const std::string rule = scratch_.write("rule", "");
-        Command command = options_.toolchain.link(inputs, output, scratch_);
-        command.push_back("--dependency-file=" + rule);
-        command.insert(command.end(), flags.begin(), flags.end());
-        run(command);
-        for (const std::string& file : jit::prerequisites_of(posix::read_file(rule))) {
-            sources_.emplace_back(file);
-        }
-        return posix::read_file(output);
+    std::string link(uint32_t generation, const Strings& flags) {
+        const toolchain::LinkRequest request = {.inputs = objects(generation),
+                                                .generation = generation,
+                                                .flags = flags,
+                                                .include_folders = include_folders(options_)};
+        announce("link", flags);
+        return run(request).output;
     }
 
-    void run(const Command& command) const {
+    void announce(std::string step, const Strings& flags) const {
         if (options_.verbose) {
-            for (const std::string& word : command) {
-                fmt::print(stderr, "{}{}", word, &word == &command.back() ? '\n' : ' ');
+            for (const std::string& flag : flags) {
+                step += ' ' + flag;
             }
+            fmt::print(stderr, "{}\n", step);
         }
-        if (!jit::run(command) || pending_signal != 0) {
+    }
+
+    template <typename Request>
+    toolchain::Reply run(const Request& request) {
+        toolchain::Reply reply = helper_.run(request);
+        std::fwrite(reply.log.data(), 1, reply.log.size(), stderr);
+        if (!reply.succeeded) {
             throw ToolFailed{};
         }
+        sources_.insert(sources_.end(), reply.read.begin(), reply.read.end());
+        return reply;
     }
 
     const Options& options_;
-    const std::string producer_ = fmt::format("vnpu-cc {}", jit::config::version);
-    DeferredSignals signals_;
-    const posix::TemporaryDirectory scratch_;
-    Files paths_;  // one for each input
+    const std::string producer_ = fmt::format("vnpu-cc {}", toolchain::config::version);
+    toolchain::Helper helper_{toolchain::helper_program(), toolchain::Helper::Role::command};
+    Files inputs_;
+    std::map<uint32_t, Files> objects_;  // by generation
     Dependencies dependencies_;
     posix::Paths sources_;  // those and more, which no output may replace
     std::list<std::string> section_data_;

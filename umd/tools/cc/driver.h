@@ -5,7 +5,7 @@
 
 namespace vnpu::cc {
 
-// The program that failed has printed why.
+// The diagnostics have been printed.
 struct ToolFailed {};
 
 // Makes the product and writes it. Throws ToolFailed or std::exception, leaving old files alone.

@@ -5,16 +5,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <stdexcept>
 
-#include "compiler/fatbin/container.h"
-#include "compiler/jit/config.h"
+#include "compiler/toolchain/target.h"
 
 namespace vnpu::cc {
 namespace {
 
 namespace fs = std::filesystem;
-using jit::Language;
+using toolchain::Language;
 
 constexpr const char* help = R"(Usage: vnpu-cc [OPTIONS] FILE...
 
@@ -48,8 +48,7 @@ Dependencies, as a make rule:
   -MT TARGET, -MP     Name the rule's target; add an empty rule for each header
 
 Other:
-  --clang PROGRAM, --lld PROGRAM   The programs to run; also VNPU_CLANG and VNPU_LLD
-  -v, --verbose       Print each command before running it
+  -v, --verbose       Print each step, with its flags
   -h, --help, --version
 )";
 
@@ -96,10 +95,12 @@ public:
                 fmt::print("{}", help);
                 return std::nullopt;
             } else if (word_ == "--version") {
-                fmt::print("vnpu-cc {}\n", jit::config::version);
+                fmt::print("vnpu-cc {}\n", toolchain::config::version);
                 return std::nullopt;
+            } else if (word_ == "-v" || word_ == "--verbose") {
+                options_.verbose = true;
             } else if (!product_option() && !linker_option() && !dependency_option() &&
-                       !program_option() && !compiler_option()) {
+                       !compiler_option()) {
                 refuse("unknown option {} (see --help)", word_);
             }
         }
@@ -175,8 +176,13 @@ private:
 
     void add_generations() {
         for (const std::string& number : split_at_commas(value_)) {
-            if (number != "1" && number != "2") {
-                refuse("--gen takes 1, 2 or 1,2, not \"{}\"", value_);
+            const auto is_meant = [&](const toolchain::Target& target) {
+                return target.generation != fatbin::any_generation &&
+                       number == std::to_string(target.generation);
+            };
+            if (std::ranges::none_of(toolchain::targets, is_meant)) {
+                refuse("--gen takes generations from 1 to {}, with commas between, not \"{}\"",
+                       std::rbegin(toolchain::targets)->generation, value_);
             }
             options_.generations.push_back(std::stoul(number));
         }
@@ -210,19 +216,6 @@ private:
             dependencies.file = value_;
         } else if (with_value("-MT")) {
             dependencies.target += (dependencies.target.empty() ? "" : " ") + value_;
-        } else {
-            return false;
-        }
-        return true;
-    }
-
-    bool program_option() {
-        if (word_ == "-v" || word_ == "--verbose") {
-            options_.verbose = true;
-        } else if (with_value("--clang")) {
-            options_.toolchain.compiler = value_;
-        } else if (with_value("--lld")) {
-            options_.toolchain.linker = value_;
         } else {
             return false;
         }
@@ -353,6 +346,17 @@ private:
 };
 
 }  // namespace
+
+std::vector<std::string> include_folders(const Options& options) {
+    std::vector<std::string> folders;
+    const std::vector<std::string>& flags = options.compiler_flags;
+    for (size_t index = 1; index < flags.size(); ++index) {
+        if (flags[index - 1] == "-I") {
+            folders.push_back(flags[index]);
+        }
+    }
+    return folders;
+}
 
 std::optional<Options> parse_options(std::span<const char* const> words) {
     return Parser(words).parse();

@@ -8,15 +8,15 @@
 #include <string>
 #include <vector>
 
-#include "compiler/jit/toolchain.h"
+#include "compiler/toolchain/protocol.h"
 
 namespace vnpu::cc {
 
 enum class Product { fat_binary, library, object, assembly, preprocessed };
 
 struct Input {
-    std::string path;                       // "-" is standard input
-    std::optional<jit::Language> language;  // none for an object or a library
+    std::string path;                             // "-" is standard input
+    std::optional<toolchain::Language> language;  // none for an object or a library
 };
 
 struct DependencyOptions {
@@ -35,9 +35,11 @@ struct Options {
     DependencyOptions dependencies;
     std::vector<std::string> compiler_flags;
     std::vector<std::string> linker_flags;
-    jit::Toolchain toolchain;
     bool verbose = false;
 };
+
+// The folders of -I.
+std::vector<std::string> include_folders(const Options& options);
 
 // Empty after printing help or the version. Throws std::runtime_error with what is wrong.
 std::optional<Options> parse_options(std::span<const char* const> words);

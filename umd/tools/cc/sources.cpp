@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <regex>
 
+#include "compiler/toolchain/helper.h"
 #include "support/posix/files.h"
 
 namespace vnpu::cc {
@@ -13,7 +14,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view directives[] = {".incbin", ".include"};
 
 posix::Paths files_named_by(const Options& options) {
-    posix::Paths files = {options.toolchain.compiler, options.toolchain.linker};
+    posix::Paths files = {toolchain::helper_program()};
     for (const Input& input : options.inputs) {
         if (input.path == "-") {
             files.emplace_back("/dev/stdin");
@@ -41,12 +42,7 @@ bool may_assemble_files(const fs::path& file) {
 
 posix::Paths files_assembled_into(std::string_view text, const Options& options) {
     posix::Paths folders = {"."};
-    const std::vector<std::string>& flags = options.compiler_flags;
-    for (size_t index = 1; index < flags.size(); ++index) {
-        if (flags[index - 1] == "-I") {
-            folders.emplace_back(flags[index]);
-        }
-    }
+    std::ranges::copy(include_folders(options), std::back_inserter(folders));
     const std::regex quoting(R"((\s*\\?")+\s*)");
     posix::Paths files;
     for (const std::string_view directive : directives) {

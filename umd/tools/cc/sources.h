@@ -7,7 +7,7 @@
 
 namespace vnpu::cc {
 
-// The programs, standard input if it is read, and what flags such as -fprofile-use=FILE may name.
+// The helper, standard input if it is read, and what flags such as -fprofile-use=FILE may name.
 posix::Paths files_named_by(const Options& options);
 
 // Whether a source or a header mentions .incbin or .include.

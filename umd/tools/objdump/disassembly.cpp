@@ -12,9 +12,10 @@
 #include "common/text.h"
 #include "compiler/fatbin/bytes.h"
 #include "compiler/fatbin/image.h"
-#include "compiler/jit/config.h"
-#include "compiler/jit/toolchain.h"
+#include "compiler/toolchain/config.h"
+#include "compiler/toolchain/process.h"
 #include "objdump/listing.h"
+#include "support/posix/files.h"
 
 namespace vnpu::objdump {
 namespace {
@@ -106,18 +107,18 @@ std::string rewrite(std::string_view line, std::span<const std::byte> code) {
 }
 
 // What an LLVM program prints for `input`, without the lines that name our scratch file.
-std::vector<std::string> lines_from(const char* variable, jit::Command command,
+std::vector<std::string> lines_from(const char* variable, toolchain::Command command,
                                     std::string_view input) {
     const std::string name = command[0];
-    command[0] =
-        jit::chosen_program(variable, fmt::format("{}/{}", jit::config::llvm_programs, name));
+    command[0] = toolchain::chosen_program(
+        variable, fmt::format("{}/{}", toolchain::config::llvm_programs, name));
     const posix::TemporaryDirectory scratch;
     command.push_back(scratch.write("section", input));
     try {
-        if (!jit::run(command, scratch.file("text"))) {
+        if (!toolchain::run(command, scratch.file("text"))) {
             throw std::runtime_error(name + " cannot read the section");
         }
-    } catch (const jit::MissingProgram& error) {
+    } catch (const toolchain::MissingProgram& error) {
         throw std::runtime_error(
             fmt::format("disassembling needs {}: install LLVM, or name it in {} ({})", name,
                         variable, error.what()));
@@ -141,8 +142,9 @@ std::vector<std::string> lines_from(const char* variable, jit::Command command,
 
 std::string disassemble(std::string_view elf, Annotations annotations) {
     const std::vector<std::byte> code = fatbin::Image::from_elf(posix::bytes_of(elf)).relocated(0);
-    jit::Command command = {"llvm-objdump", "--disassemble", "--no-show-raw-insn", "--demangle",
-                            fmt::format("--mattr={}", jit::config::tile_features)};
+    toolchain::Command command = {"llvm-objdump", "--disassemble", "--no-show-raw-insn",
+                                  "--demangle",
+                                  fmt::format("--mattr={}", toolchain::config::base_features)};
     if (annotations.lines) {
         command.emplace_back("--line-numbers");
     }

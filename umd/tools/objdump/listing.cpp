@@ -36,11 +36,23 @@ Kind kind_of(const fatbin::Section& section) {
     return {fmt::format("unknown kind {}", static_cast<uint32_t>(section.kind)), ".bin"};
 }
 
+std::string describe(const fatbin::Argument& argument) {
+    constexpr const char* address_spaces[] = {"", "global ", "constant ", "shared "};
+    std::string text = address_spaces[argument.address_space];
+    if (!argument.type_name.empty()) {
+        text += argument.type_name;
+    } else {
+        text += argument.type == VNPU_KIND_POINTER ? "pointer"
+                                                   : fmt::format("{}-byte value", argument.size);
+    }
+    return tools::printable(argument.name.empty() ? text : text + ' ' + argument.name);
+}
+
 std::string describe(const fatbin::Kernel& kernel) {
     std::string parameters;
     for (const fatbin::Argument& argument : kernel.arguments) {
         parameters += parameters.empty() ? "" : ", ";
-        parameters += argument.is_pointer ? "pointer" : fmt::format("{}-byte value", argument.size);
+        parameters += describe(argument);
     }
     return fmt::format("  kernel    {:#010x}  {}({}), {} bytes of static shared memory\n",
                        kernel.entry, tools::printable(kernel.name), parameters,
@@ -79,8 +91,9 @@ std::string describe(const fatbin::Image& image) {
         }
     }
     for (const fatbin::Constant& constant : image.constants()) {
-        text += fmt::format("  specialisation constant  {}, {} bytes\n",
-                            tools::printable(constant.name), constant.size);
+        text += fmt::format(
+            "  specialisation constant  {}{}{}, {} bytes\n", tools::printable(constant.type_name),
+            constant.type_name.empty() ? "" : " ", tools::printable(constant.name), constant.size);
     }
     return text;
 }

@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "common/text.h"
-#include "compiler/jit/config.h"
 #include "compiler/jit/jit.h"
+#include "compiler/toolchain/config.h"
 #include "objdump/disassembly.h"
 #include "objdump/extraction.h"
 #include "objdump/listing.h"
@@ -60,9 +60,9 @@ void show_for_device(const std::string& path, std::string_view file, const Optio
                code.origin == jit::Origin::prebuilt ? "prebuilt" : "compiled from IR");
     if (!options.extract_to.empty()) {
         fmt::print("  written to {}\n",
-                   extraction.write_code(path, options.generation, code.elf).string());
+                   extraction.write_code(path, options.generation, code.bytes).string());
     }
-    show_code(code.elf, options);
+    show_code(code.bytes, options);
 }
 
 std::string file_to_read(const std::string& path) {
@@ -91,7 +91,7 @@ bool show(const std::string& path, const Options& options, Extraction& extractio
 int run(int argc, char** argv) {
     Options options;
     CLI::App app("Lists what fat binaries hold, and disassembles them.", "vnpu-objdump");
-    app.set_version_flag("--version", std::string("vnpu-objdump ") + jit::config::version);
+    app.set_version_flag("--version", std::string("vnpu-objdump ") + toolchain::config::version);
     app.failure_message([](const CLI::App*, const CLI::Error& error) {
         return std::string("vnpu-objdump: ") + error.what() + " (see --help)\n";
     });

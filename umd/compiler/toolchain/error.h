@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-namespace vnpu::jit {
+namespace vnpu::toolchain {
 
 // A program of the toolchain is not installed, or cannot be started.
 class MissingProgram : public std::runtime_error {
@@ -23,4 +23,4 @@ public:
     using std::runtime_error::runtime_error;
 };
 
-}  // namespace vnpu::jit
+}  // namespace vnpu::toolchain

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+// LLVM from IR onwards. Each call prints its diagnostics, and throws Failed if any is an error.
+#pragma once
+
+#include <memory>
+
+#include "compiler/helper/steps.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace vnpu::helper {
+
+// From bitcode or text. The module is verified.
+std::unique_ptr<llvm::Module> read_module(const std::string& name, const std::string& contents,
+                                          llvm::LLVMContext& context);
+std::string bitcode_of(const llvm::Module& module);
+
+// Gives IR that names no target that of the tiles, and refuses IR for another.
+void adopt_target(llvm::Module& module, const Target& target);
+
+void optimise(llvm::Module& module, const Target& target);
+
+// Both return an ELF object.
+std::string generate_code(llvm::Module& module, const Target& target,
+                          const Strings& include_folders);
+
+struct Assembly {
+    std::string name;
+    std::string text;  // preprocessed
+    Strings include_folders;
+    bool line_tables;
+    std::string directory;  // for those
+    std::vector<std::pair<std::string, std::string>> prefix_map;
+};
+std::string assemble(const Assembly& source, const Target& target);
+
+}  // namespace vnpu::helper

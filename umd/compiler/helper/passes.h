@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+// Our own passes. They run on the whole program's IR, whatever languages it came from, between
+// merging and code generation. run_passes() is their list.
+#pragma once
+
+#include "compiler/helper/steps.h"
+
+namespace llvm {
+class Function;
+class GlobalVariable;
+class Module;
+}  // namespace llvm
+
+namespace vnpu::helper {
+
+// Metadata on a kernel's entry function, each with one operand for each argument. The first three
+// are as clang writes them for OpenCL C. The last holds a vnpu_type_kind.
+inline constexpr const char* argument_names = "kernel_arg_name";
+inline constexpr const char* argument_types = "kernel_arg_type";
+inline constexpr const char* argument_address_spaces = "kernel_arg_addr_space";
+inline constexpr const char* argument_kinds = "vnpu.arg_kind";
+
+struct Kernel {
+    llvm::GlobalVariable* record;  // its vnpu_kernel_record
+    llvm::Function* entry;
+    uint32_t shared_size;
+};
+
+struct Program {
+    llvm::Module& module;
+    const Target& target;
+    const std::vector<Named>& constants;
+    bool is_merged;                  // from several objects, each optimised without the others
+    bool objects_use_shared_memory;  // or define kernels: assembled ones, which no pass can change
+    std::vector<Kernel> kernels;
+};
+
+void run_passes(Program& program);
+
+// Gives each shared variable its place and each kernel its size.
+void lay_out_shared_memory(Program& program);
+
+}  // namespace vnpu::helper
