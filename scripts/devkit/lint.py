@@ -67,10 +67,10 @@ def _cpp_checks(files: list[Path], *, whole_tree: bool) -> Iterator[Check]:
             units = [path for path in units if not path.is_relative_to("umd/frontends/onnxruntime")]
         # Some sources include headers that the build generates.
         build.targets(["all" if whole_tree else "build.ninja"])
-        tidy = Tidy()
-        for batch in tidy.batches([host.ROOT / path for path in units]):
-            folder = batch[0].parent.relative_to(host.ROOT)
-            yield f"clang-tidy in {folder}", functools.partial(tidy.check, batch)
+        tidy = Tidy([host.ROOT / path for path in units])
+        for batch in tidy.batches():
+            folder = Path(os.path.commonpath(batch)).relative_to(host.ROOT)
+            yield f"clang-tidy and GCC in {folder}", functools.partial(tidy.check, batch)
 
 
 def _abi_checks(files: list[Path]) -> Iterator[Check]:
@@ -124,7 +124,7 @@ def _script_checks(files: list[Path]) -> Iterator[Check]:
 
 def check(paths: list[str]) -> bool:
     """Checks these files and folders, or the whole tree. Returns whether they are clean."""
-    apt.install(packages.to_build() + packages.to_lint())
+    apt.install(packages.to_build() + packages.for_frontends() + packages.to_lint())
     files = _sources(paths or [os.fspath(host.ROOT / top) for top in _TOP])
     checks = [
         *_script_checks(files),
