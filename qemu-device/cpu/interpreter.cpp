@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cpu/interpreter.h"
 
+#include <algorithm>
+
 #include "cpu/core.h"
 #include "cpu/host_float.h"
 
@@ -121,8 +123,11 @@ Stop Interpreter::run(Hart& hart, int64_t& budget) {
         core.reservation = {};
     }
     core.host_float_usable = host::has_default_environment();
-    resume(core, nullptr, hart, budget);
-    budget = core.budget_left;
+    do {
+        const int64_t chain = std::min<int64_t>(budget, VNPU_CPU_LONGEST_CHAIN);
+        resume(core, nullptr, hart, chain);
+        budget -= chain - core.budget_left;
+    } while (budget > 0 && core.stop.reason == StopReason::budget);
     return core.stop;
 }
 

@@ -26,9 +26,12 @@ function(vnpu_add_simd_path path)
     target_compile_options(vnpu_simd_${path} PRIVATE ${datapath_options} ${ARGN})
     if(VNPU_SANITIZE OR VNPU_COVERAGE)
         target_compile_definitions(vnpu_simd_${path} PRIVATE VNPU_INSTRUMENTED)
-        # In these loops, traced comparisons and atomic counters cost too much for what they tell.
-        target_compile_options(vnpu_simd_${path} PRIVATE
-            $<IF:$<BOOL:${VNPU_COVERAGE}>,-fprofile-update=single,-fno-sanitize-coverage=trace-cmp>)
+    endif()
+    # In these loops, atomic counters and traced comparisons cost too much for what they tell.
+    if(VNPU_COVERAGE)
+        target_compile_options(vnpu_simd_${path} PRIVATE -fprofile-update=single)
+    elseif(VNPU_SANITIZE MATCHES "fuzzer")
+        target_compile_options(vnpu_simd_${path} PRIVATE -fno-sanitize-coverage=trace-cmp)
     endif()
     target_sources(vnpu_datapath PRIVATE $<TARGET_OBJECTS:vnpu_simd_${path}>)
 endfunction()
@@ -37,4 +40,7 @@ vnpu_add_simd_path(portable)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     vnpu_add_simd_path(avx2 -mavx2 -mfma -mf16c)
     vnpu_add_simd_path(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+    # GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose.
+    target_compile_options(vnpu_simd_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>
+                                                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()

@@ -108,9 +108,9 @@ void convert_through_f32(const Kernels& kernels, const HostPlane& out, const Hos
 
 template <uint32_t format>
 void convert_stored_row(const HostPlane& out, const HostPlane& in, int64_t count) {
-    static constexpr vnpu_element_type stored = vnpu_element_type_of(format);
-    static constexpr vnpu_element_type wide = vnpu_element_type_of(VNPU_FORMAT_F32);
     if constexpr (!computed_formats.contains(format)) {
+        static constexpr vnpu_element_type stored = vnpu_element_type_of(format);
+        static constexpr vnpu_element_type wide = vnpu_element_type_of(VNPU_FORMAT_F32);
         static_assert(stored.kind == VNPU_ELEMENT_FLOAT && stored.size == 1);
         static constexpr auto widened = [] {
             std::array<uint32_t, 256> values{};

@@ -20,7 +20,16 @@ endif()
 set(CMAKE_C_FLAGS_RELEASE -O2)
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+add_compile_options(-Wall)
+# GCC's versions of these object to a constructor's parameter that is named after its member, and to
+# an enumerator beside an integer, which every use of a C interface has.
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+    add_compile_options(-Wextra -Wshadow -Wno-missing-field-initializers)
+else()
+    # No TSan understands fences, but only GCC says so.
+    add_compile_options(-Wno-tsan)
+endif()
+add_compile_options(-Werror)
 if(VNPU_SANITIZE)
     add_compile_options(-fsanitize=${VNPU_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
     add_link_options(-fsanitize=${VNPU_SANITIZE})

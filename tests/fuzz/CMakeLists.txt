@@ -16,8 +16,10 @@ target_compile_definitions(vnpu_fuzz_targets PRIVATE
     VNPU_FAT_BINARIES="${here}/machine_kernels.vnpubin","${here}/plain.vnpubin","${here}/with_ir.vnpubin"
     VNPU_FIRMWARE_IMAGE="${PROJECT_BINARY_DIR}/firmware/vnpu/vnpu.bin"
     VNPU_ONNX_TEST_DATA="/usr/share/libonnx-testdata/data/node")
-# The fuzzer has nothing to learn from the paths of its own harness.
-target_compile_options(vnpu_fuzz_targets PRIVATE -fno-sanitize=fuzzer-no-link)
+if(VNPU_SANITIZE MATCHES "fuzzer")
+    # The fuzzer has nothing to learn from the paths of its own harness.
+    target_compile_options(vnpu_fuzz_targets PRIVATE -fno-sanitize=fuzzer-no-link)
+endif()
 
 vnpu_add_test(vnpu-fuzz-tests ASAN
     ENVIRONMENT VNPU_BACKEND=sim VNPU_SIM_OPTIONS=threads=1,vram=256M

@@ -5,7 +5,6 @@ find_package(nlohmann_json REQUIRED)
 
 add_library(vnpu_tools_common STATIC common/elements.cpp common/inputs.cpp common/model_options.cpp)
 target_include_directories(vnpu_tools_common PUBLIC .)
-target_compile_definitions(vnpu_tools_common PRIVATE VNPU_VERSION="${PROJECT_VERSION}")
 target_link_libraries(vnpu_tools_common PUBLIC vnpu_graph vnpu_tools_text CLI11::CLI11)
 
 add_executable(vnpu-run

@@ -11,7 +11,7 @@ set(package lib/python3/dist-packages/vnpu)
 vnpu_add_frontend(vnpu_python MODULE
     SOURCES native.cpp LIBRARIES vnpu_graph Python3::Module ${CMAKE_DL_LIBS})
 target_include_directories(vnpu_python SYSTEM PRIVATE ${PYBIND11_INCLUDE_DIR})
-target_compile_definitions(vnpu_python PRIVATE VNPU_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(vnpu_python PRIVATE VNPU_VERSION_TEXT="${PROJECT_VERSION}")
 # The module only forwards calls, and optimising pybind11's templates for speed takes long.
 target_compile_options(vnpu_python PRIVATE -O1)
 set_target_properties(vnpu_python PROPERTIES

@@ -336,7 +336,7 @@ py::bytes runtime_path() {
 
 PYBIND11_MODULE(_native, module) {
     py::register_local_exception_translator(raise_in_python);
-    module.attr("version") = VNPU_VERSION;
+    module.attr("version") = VNPU_VERSION_TEXT;
     module.def("runtime_path", &runtime_path);
     bind_devices(module);
     bind_streams(module);

@@ -34,7 +34,7 @@ Model calibrate(const Model& model, const std::vector<std::string>& arguments, u
 }  // namespace
 
 void ModelOptions::add_to(CLI::App& app) {
-    app.set_version_flag("--version", app.get_name() + " " VNPU_VERSION);
+    app.set_version_flag("--version", app.get_name() + " " VNPU_VERSION_TEXT);
     app.add_option("--precision", precision, "Precision of matmuls and convolutions")
         ->check(CLI::IsMember({"fp32", "fp16", "bf16", "int8"}));
     app.add_option("--calibrate", calibration,
