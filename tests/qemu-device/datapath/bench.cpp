@@ -123,7 +123,8 @@ public:
         fields.out = {out_, format, 0, {1}};
         fields.a = {in_, format, 0, {1}};
         if (VNPU_FN_INPUTS(function) > 1) {
-            fields.b = {weights_, format, 0, {1}};
+            // Not weights_, where earlier rows leave zeros.
+            fields.b = {in_ + region_size / 2, format, 0, {1}};
         }
         time(name, VNPU_TENSOR_ELEMENTWISE, fields);
     }
