@@ -123,6 +123,11 @@ constexpr uint64_t extend(const vnpu_element_type& type, uint64_t bits) {
                                                           uint64_t bits) {
     using namespace detail;
     if (from.kind == VNPU_ELEMENT_FLOAT) {
+        // As from BF16 to F32: the fraction only grows.
+        if (to.exponent_bits == from.exponent_bits && to.size > from.size &&
+            to.flags == from.flags) {
+            return (bits & low_bits(8 * from.size)) << 8 * (to.size - from.size);
+        }
         const Number number = decode_float(FloatLayout(from), bits);
         if (to.kind == VNPU_ELEMENT_FLOAT) {
             return encode_float(FloatLayout(to), number);

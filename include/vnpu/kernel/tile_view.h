@@ -35,10 +35,8 @@ struct StoredFloat {
     explicit operator float() const {
         constexpr vnpu_element_type from = vnpu_element_type_of(format);
         constexpr vnpu_element_type to = vnpu_element_type_of(VNPU_FORMAT_F32);
-        const uint64_t wide = from.exponent_bits == to.exponent_bits
-                                  ? uint64_t{bits} << 8 * (to.size - from.size)
-                                  : hw::convert_element(to, from, bits);
-        return __builtin_bit_cast(float, static_cast<uint32_t>(wide));
+        return __builtin_bit_cast(float,
+                                  static_cast<uint32_t>(hw::convert_element(to, from, bits)));
     }
 
     typename detail::Bits<vnpu_format_size(stored_format)>::Type bits;
