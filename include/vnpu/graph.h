@@ -9,7 +9,9 @@
 #include <vnpu/graph/builder.h>
 #include <vnpu/graph/custom_operator.h>
 #include <vnpu/graph/executable.h>
+#include <vnpu/graph/graph_builder.h>
 #include <vnpu/graph/model.h>
+#include <vnpu/graph/partition.h>
 #include <vnpu/graph/tensor_file.h>
 
 #endif

@@ -11,6 +11,8 @@
 #include <vnpu/graph/builder.hpp>
 #include <vnpu/graph/custom_operator.hpp>
 #include <vnpu/graph/executable.hpp>
+#include <vnpu/graph/graph_builder.hpp>
 #include <vnpu/graph/host_tensor.hpp>
 #include <vnpu/graph/model.hpp>
+#include <vnpu/graph/partition.hpp>
 #include <vnpu/vnpu.hpp>

@@ -37,3 +37,7 @@ target_link_libraries(vnpu-embed PRIVATE vnpu_sample_tokenizers vnpu_graph)
 
 add_executable(vnpu-generate generate.cpp)
 target_link_libraries(vnpu-generate PRIVATE vnpu_sample_tokenizers vnpu_sample_language_model)
+
+add_executable(vnpu-transformer-block transformer_block.cpp)
+target_include_directories(vnpu-transformer-block PRIVATE ../runtime)
+target_link_libraries(vnpu-transformer-block PRIVATE vnpu_graph vnpu_sample_support)

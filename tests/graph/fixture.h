@@ -2,13 +2,19 @@
 #pragma once
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <vnpu/graph.hpp>
 
+#include <unistd.h>
+
+#include <filesystem>
 #include <random>
 
 namespace vnpu::test {
 
 using Shape = std::vector<int64_t>;
+using Value = GraphBuilder::Value;
+using Catch::Matchers::ContainsSubstring;
 using Floats = std::vector<float>;
 
 constexpr int64_t dynamic = VNPU_DYNAMIC_DIM;
@@ -16,6 +22,12 @@ constexpr int64_t dynamic = VNPU_DYNAMIC_DIM;
 struct OnDevice {
     Context context{Device::at(0)};
     Stream stream{context};
+};
+
+struct TemporaryFile {
+    TemporaryFile() { close(mkstemp(path.data())); }
+    ~TemporaryFile() { unlink(path.c_str()); }
+    std::string path = std::filesystem::temp_directory_path() / "vnpu-model-XXXXXX";
 };
 
 inline HostTensor noise(const Shape& shape, std::mt19937& generator) {

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <unistd.h>
-
 #include <fstream>
 
 #include "graph/fixture.h"
@@ -9,12 +7,6 @@ using namespace vnpu;
 using namespace vnpu::test;
 
 namespace {
-
-struct TemporaryFile {
-    TemporaryFile() { close(mkstemp(path.data())); }
-    ~TemporaryFile() { unlink(path.c_str()); }
-    std::string path = "/tmp/vnpu-model-XXXXXX";
-};
 
 Model scaling_model(const HostTensor& factors) {
     const ModelBuilder builder(20);

@@ -4,11 +4,17 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # umd/frontends/onnx adds the importer to this library.
 add_library(vnpu_graph SHARED
-    api/custom_operator_api.cpp api/executable_api.cpp api/model_api.cpp
-    calibration.cpp data_watch.cpp executable.cpp input_storage.cpp model.cpp model_file.cpp npy.cpp
-    weights.cpp
-    ir/builder.cpp ir/evaluate.cpp ir/geometry.cpp ir/graph.cpp ir/literal.cpp ir/operations.cpp
-    ir/custom.cpp ir/shape.cpp ir/shape_rules.cpp
+    calibration.cpp custom_operator.cpp data_watch.cpp executable.cpp input_storage.cpp model.cpp
+    npy.cpp open_graph.cpp weights.cpp
+    api/custom_operator_api.cpp api/executable_api.cpp api/file_api.cpp api/graph_builder_api.cpp
+    api/model_api.cpp api/partition_api.cpp
+    file/format_1.cpp file/precision.cpp file/reader.cpp file/writer.cpp
+    ir/builder.cpp ir/graph.cpp ir/literal.cpp ir/operation.cpp ir/shape.cpp
+    operations/arithmetic.cpp operations/attention.cpp operations/attributes.cpp
+    operations/checks.cpp operations/control.cpp operations/copies.cpp operations/custom.cpp
+    operations/elementwise.cpp operations/indexing.cpp operations/packing.cpp operations/pooling.cpp
+    operations/products.cpp operations/registry.cpp operations/resize.cpp operations/rows.cpp
+    operations/views.cpp operations/window.cpp
     passes/activations.cpp passes/attention.cpp passes/bounds.cpp passes/epilogues.cpp
     passes/extents.cpp passes/intermediates.cpp
     passes/normalizations.cpp passes/pack_weights.cpp passes/passes.cpp passes/quantization.cpp

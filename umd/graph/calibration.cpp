@@ -2,6 +2,7 @@
 #include "graph/calibration.h"
 
 #include <cmath>
+#include <unordered_map>
 
 #include "graph/executable.h"
 #include "graph/passes/bounds.h"
@@ -16,32 +17,31 @@ struct Range {
     float high = 0;
 };
 
-Value* unpacked_weights(const Node& node) {
-    Value* weights = node.operands[product::weights];
-    const Node* pack =
-        produced_by(weights, node.op == Op::matmul ? Op::pack_matrix : Op::pack_filter);
-    return pack ? pack->operands[0] : weights;
-}
-
 // Depthwise and transposed convolutions stay as they are: they gain little and lose the most.
 bool is_quantizable(const Node& node) {
-    if (node.op != Op::matmul && node.op != Op::convolution) {
+    if (!epilogue_of(&node)) {
         return false;
     }
-    const Value* weights = unpacked_weights(node);
-    const bool suits =
-        node.op == Op::matmul
-            ? weights->rank() == 2
-            : node.attributes.flags == 0 && (node.attributes.count == 1 || weights->shape[1] > 1);
+    const Value* weights = before_packing(node.operands[product::weights]);
+    const auto* convolution = node.as<op::Convolution>();
+    const bool suits = convolution ? !convolution->transposed &&
+                                         (convolution->groups == 1 || weights->shape[1] > 1)
+                                   : weights->rank() == 2 && !produced_by<op::PackBlocks>(weights);
     return suits && weights->is_constant && weights->type == VNPU_TYPE_F32 &&
            element_count(weights->shape) > 0 && !node.result()->is_constant &&
-           byte_sums_fit(node.op, weights->shape);
+           byte_sums_fit(node, weights->shape);
+}
+
+void forget_results(Graph& graph) {
+    graph.main.results.clear();
+    graph.outputs.clear();
+    graph.states.clear();
 }
 
 // A model whose outputs are the least and the greatest input of each of `products`.
 std::shared_ptr<const Model> make_probe(const Model& model, std::vector<uint32_t>& products) {
     Graph graph = model.graph().clone();
-    graph.main.results.clear();
+    forget_results(graph);
     Builder builder(graph);
     builder.set_origin("calibration");
     for (const Node* node : std::vector(graph.main.nodes)) {
@@ -93,33 +93,64 @@ std::map<uint32_t, Range> measure_ranges(const Model& model, vnpu_context contex
     return ranges;
 }
 
-// The input becomes U8 over its range, and the weights I8 with a scale for each column.
-Value* quantize_product(Rewriter& rewriter, const Node& node, Range range) {
+// The input becomes U8 over its range, and the weights I8 with a scale for each column. `made` gets
+// the ids of those two constants.
+Value* quantize_product(Rewriter& rewriter, const Node& node, Range range,
+                        std::vector<uint32_t>& made) {
     const float step = std::max((range.high - range.low) / UINT8_MAX, 1e-30F);
     Value* scale = rewriter.scalar(VNPU_TYPE_F32, step);
     Value* zero_point = rewriter.scalar(VNPU_TYPE_U8, std::round(-range.low / step));
 
-    Value* weights = unpacked_weights(node);
+    Value* weights = before_packing(node.operands[product::weights]);
     Value* largest =
         rewriter.reduce(VNPU_ROW_MAX, rewriter.apply(VNPU_FN_ABS, weights),
-                        node.op == Op::matmul ? Dims{0} : Dims::range(1, weights->rank()));
+                        node.as<op::MatMul>() ? Dims{0} : Dims::range(1, weights->rank()));
     Value* steps = rewriter.affine(largest, 1.0F / INT8_MAX, 1e-30F);
 
     Values operands = node.operands;
     operands.resize(product::operand_count);
-    operands[product::input] =
-        rewriter.add(Op::elementwise, {operands[product::input], scale, zero_point},
-                     {.function = VNPU_FN_QUANTIZE, .type = VNPU_TYPE_U8});
-    operands[product::weights] = rewriter.add(Op::elementwise, {weights, steps},
-                                              {.function = VNPU_FN_QUANTIZE, .type = VNPU_TYPE_I8});
+    operands[product::input] = rewriter.add(op::Elementwise{VNPU_FN_QUANTIZE, VNPU_TYPE_U8},
+                                            {operands[product::input], scale, zero_point});
+    operands[product::weights] =
+        rewriter.add(op::Elementwise{VNPU_FN_QUANTIZE, VNPU_TYPE_I8}, {weights, steps});
+    made.insert(made.end(), {operands[product::weights]->id, steps->id});
     operands[product::input_zero_point] =
         range.low < 0 ? rewriter.reshape(zero_point, {1}) : nullptr;
     Value* scales = rewriter.apply(VNPU_FN_MUL, rewriter.reshape(steps, {-1}), scale);
     Value*& factors = operands[product::column_scale];
     factors = factors ? rewriter.apply(VNPU_FN_MUL, scales, factors) : scales;
-    Attributes attributes = node.attributes;
-    attributes.type = node.result()->type;
-    return rewriter.add(node.op, operands, attributes);
+    return rewriter.add_like(node, operands, with_type(node, node.result()->type));
+}
+
+// Computes constants on the device and stores them, so that a saved model need not hold what they
+// are made from.
+void store_constants(Graph& graph, const std::vector<uint32_t>& ids, vnpu_context context) {
+    Graph constants = graph.clone();
+    forget_results(constants);
+    constants.main.parameters.clear();
+    constants.inputs.clear();
+    std::erase_if(constants.main.nodes,
+                  [](const Node* node) { return !node->result()->is_constant; });
+    std::unordered_map<uint32_t, uint32_t> output_of;
+    for (const uint32_t id : ids) {
+        output_of.emplace(id, constants.outputs.size());
+        Builder(constants).output({"constant"}, &constants.values[id]);
+    }
+    Executable computed(
+        std::make_shared<Model>(std::move(constants), ModelOptions{.run_passes = false}), context,
+        1);
+    computed.run(Stream::get_default(context));
+
+    Rewriter::apply_rule(graph, [&](Rewriter& rewriter, const Node& node) -> Value* {
+        const Value& value = *node.result();
+        const auto output = output_of.find(value.id);
+        if (output == output_of.end()) {
+            return nullptr;
+        }
+        std::string bytes(element_count(value.shape) * vnpu_data_type_size(value.type), '\0');
+        computed.read_output(output->second, bytes.data(), bytes.size());
+        return rewriter.constant(value.type, value.shape, Blob(std::move(bytes)));
+    });
 }
 
 }  // namespace
@@ -131,10 +162,13 @@ std::shared_ptr<const Model> quantize_model(const Model& model, vnpu_context con
     }
     const std::map<uint32_t, Range> ranges = measure_ranges(model, context, samples);
     Graph graph = model.graph().clone();
+    std::vector<uint32_t> weights;
     Rewriter::apply_rule(graph, [&](Rewriter& rewriter, const Node& node) {
         const auto range = ranges.find(node.result()->id);
-        return range != ranges.end() ? quantize_product(rewriter, node, range->second) : nullptr;
+        return range != ranges.end() ? quantize_product(rewriter, node, range->second, weights)
+                                     : nullptr;
     });
+    store_constants(graph, weights, context);
     return std::make_shared<Model>(std::move(graph), ModelOptions{});
 }
 

@@ -24,6 +24,14 @@ std::pair<uintptr_t, uintptr_t> extent_in_memory(const Tensor& tensor) {
     return range;
 }
 
+bool overlaps(const Tensor& tensor, std::pair<uintptr_t, uintptr_t> range) {
+    if (tensor.shape.contains(0)) {
+        return false;
+    }
+    const auto [start, end] = extent_in_memory(tensor);
+    return start < range.second && range.first < end;
+}
+
 bool is_lack_of_memory(const Error& error) {
     return error.status() == VNPU_ERROR_OUT_OF_DEVICE_MEMORY ||
            (error.status() == VNPU_ERROR_LIMIT_EXCEEDED &&
@@ -106,9 +114,7 @@ Tensor Executable::accept_input(uint32_t index, const vnpu_tensor& tensor) const
     check_input_index(index);
     const Value& declared = *model_->graph().main.parameters[index];
     const Dims shape = shape_of(tensor);
-    if (tensor.type != declared.type ||
-        !std::equal(shape.begin(), shape.end(), declared.shape.begin(), declared.shape.end(),
-                    may_equal)) {
+    if (tensor.type != declared.type || !may_be_same(shape, declared.shape)) {
         invalid("input \"{}\" is {}, but the tensor holds {}", model_->graph().inputs[index].name,
                 model_->describe_input(index), describe(tensor.type, shape));
     }
@@ -155,7 +161,7 @@ void Executable::set_input(uint32_t index, const vnpu_tensor& tensor) {
         input.storage.keep_on_host(bytes);
     }
     Emitter::place(accepted, input.storage.address());
-    if (model_->schedule().input_steers_plan[index] &&
+    if (model_->schedule().input_steers_plan[index] && !is_state(index) &&
         element_count(accepted.shape) <= max_literal_elements) {
         accepted.literal = std::make_shared<Literal>(
             Literal::from_bytes(tensor.type, accepted.shape, tensor.data));
@@ -228,12 +234,8 @@ std::vector<Tensor> Executable::arguments(const Stream& stream) {
             Emitter(target).to_cpu(tensor);
         }
         for (const std::span<std::byte>& bound : bound_outputs_) {
-            if (bound.empty() || tensor.shape.contains(0)) {
-                continue;
-            }
-            const auto [start, end] = extent_in_memory(tensor);
             const auto address = reinterpret_cast<uintptr_t>(bound.data());
-            if (start < address + bound.size() && address < end) {
+            if (!bound.empty() && overlaps(tensor, {address, address + bound.size()})) {
                 invalid("input \"{}\" overlaps the memory that an output is bound to", name);
             }
         }
@@ -292,18 +294,35 @@ const Executable::Plan* Executable::find_plan(const std::vector<Tensor>& argumen
         plans_.erase(cached);
     }
 
-    std::vector<int64_t> shapes = shape_key(arguments);
-    if (std::find(unrecordable_.begin(), unrecordable_.end(), shapes) != unrecordable_.end()) {
+    check_states_are_apart(arguments);
+    std::vector<int64_t> extents = shape_key(arguments);
+    if (std::find(unrecordable_.begin(), unrecordable_.end(), extents) != unrecordable_.end()) {
         return nullptr;
     }
     try {
         return record_plan(arguments, bank, report);
     } catch (const NotRecordable&) {
-        unrecordable_.push_front(std::move(shapes));
+        unrecordable_.push_front(std::move(extents));
         if (unrecordable_.size() > plan_limit_) {
             unrecordable_.pop_back();
         }
         return nullptr;
+    }
+}
+
+void Executable::check_states_are_apart(const std::vector<Tensor>& arguments) const {
+    const Graph& graph = model_->graph();
+    for (const size_t state : graph.states) {
+        if (arguments[state].shape.contains(0)) {
+            continue;
+        }
+        const auto range = extent_in_memory(arguments[state]);
+        for (size_t other = 0; other < arguments.size(); ++other) {
+            if (other != state && overlaps(arguments[other], range)) {
+                invalid("the state \"{}\" overlaps the input \"{}\"", graph.inputs[state].name,
+                        graph.inputs[other].name);
+            }
+        }
     }
 }
 
@@ -316,7 +335,7 @@ const Executable::Plan* Executable::record_plan(const std::vector<Tensor>& argum
         OutputPlaces places(*this, bank);
         RecordingTarget target(plan.commands.begin(), activations_, bank);
         plan.trace = tracer_.run(model_->schedule().main, arguments, target, places,
-                                 report ? &lines : nullptr);
+                                 report ? &lines : nullptr, model_->graph().states);
         plan.commands.end();
         free_if_oversized(bank);
         if (target.is_live()) {
@@ -359,7 +378,12 @@ void Executable::run_immediately(const Stream& stream, std::vector<Tensor> argum
     Tracer::Trace trace =
         tracer_.run(model_->schedule().main, std::move(arguments), target, pool, report);
 
-    std::vector<Tensor> outputs = trace.results;
+    const std::vector<size_t>& states = model_->graph().states;
+    std::vector<Tensor> outputs(trace.results.begin(), trace.results.end() - std::ssize(states));
+    const std::span next_states = std::span(trace.results).subspan(outputs.size());
+    for (size_t index = 0; index < states.size(); ++index) {
+        check_next_state(inputs_[states[index]].tensor, next_states[index]);
+    }
     for (bool fits = false; !fits;) {
         OutputPlaces places(*this, bank);
         for (size_t index = 0; index < outputs.size(); ++index) {
@@ -375,6 +399,10 @@ void Executable::run_immediately(const Stream& stream, std::vector<Tensor> argum
     Emitter emitter(target);
     for (size_t index = 0; index < outputs.size(); ++index) {
         emitter.copy(outputs[index], trace.results[index]);
+    }
+    // Only now, because a run that lacks memory is tried again.
+    for (size_t index = 0; index < states.size(); ++index) {
+        emitter.copy(inputs_[states[index]].tensor, next_states[index]);
     }
     latest_ = {std::move(outputs), trace.launches + emitter.launches()};
 }
@@ -428,8 +456,10 @@ void Executable::Input::leave_device() {
 
 void Executable::trim() {
     free_arenas();
-    for (Input& input : inputs_) {
-        input.leave_device();
+    for (size_t index = 0; index < inputs_.size(); ++index) {
+        if (!is_state(index)) {
+            inputs_[index].leave_device();
+        }
     }
 }
 
@@ -506,9 +536,9 @@ void Executable::mark_end_of_run(const Stream& stream) {
     in_flight_ = true;
     finished_.record(stream);
     if (tracer_.may_meet_bad_data()) {
-        watch_.watch_run(stream, std::ranges::any_of(output_banks_, [&](const Arena& bank) {
-                             return holds_an_input(bank);
-                         }));
+        const auto is_taken = [&](const Arena& bank) { return holds_an_input(bank); };
+        watch_.watch_run(stream, !model_->graph().states.empty() ||
+                                     std::ranges::any_of(output_banks_, is_taken));
     }
 }
 

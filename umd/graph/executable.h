@@ -37,7 +37,8 @@ public:
     vnpu_tensor output(uint32_t index) const;
     void read_output(uint32_t index, void* data, size_t size);
 
-    // Frees the device memory that it can do without, which is all but weights and latest outputs.
+    // Frees the device memory that it can do without, which is all but weights, states and latest
+    // outputs.
     void trim();
 
     vnpu_executable_statistics statistics() const;
@@ -59,6 +60,8 @@ private:
 
     class OutputPlaces;
 
+    bool is_state(size_t input) const { return model_->graph().inputs[input].is_state; }
+    void check_states_are_apart(const std::vector<Tensor>& arguments) const;
     void check_input_index(uint32_t index) const;
     Tensor accept_input(uint32_t index, const vnpu_tensor& tensor) const;
     void check_device_range(uintptr_t start, uintptr_t end, const std::string& what) const;

@@ -35,9 +35,11 @@ std::string names_of(const std::vector<Value*>& values) {
 void print(const Schedule::Sequence& sequence, size_t indent, std::string& text) {
     for (const Schedule::Step& step : sequence.steps) {
         const Node& node = *step.node;
-        text += fmt::format("{:{}}{} = {}({}) {}  <- {}\n", "", indent, names_of(node.results),
-                            info(node.op).name, names_of(node.operands),
-                            describe(node.result()->type, node.result()->shape), node.origin);
+        const std::string attributes = node.operation->describe_attributes();
+        text += fmt::format("{:{}}{} = {}({}{}{}) {}  <- {}\n", "", indent, names_of(node.results),
+                            node.operation->operation_name(), names_of(node.operands),
+                            attributes.empty() ? "" : "; ", attributes, describe(*node.result()),
+                            node.origin);
         for (const Schedule::Sequence& body : step.bodies) {
             text += fmt::format("{:{}}body({}) -> {}\n", "", indent + 2, names_of(body.parameters),
                                 names_of(body.results));
@@ -104,6 +106,11 @@ std::string Model::explain() const {
     };
     list("Inputs\n", graph_.inputs, graph_.main.parameters);
     list("Outputs\n", graph_.outputs, graph_.main.results);
+    for (size_t index = 0; index < graph_.states.size(); ++index) {
+        text += fmt::format("{}  \"{}\" becomes {}\n", index == 0 ? "States\n" : "",
+                            graph_.inputs[graph_.states[index]].name,
+                            name_of(graph_.main.results[graph_.outputs.size() + index]));
+    }
     text += "Passes\n" + pass_report_;
     text += fmt::format("Nodes ($ marks a weight; {} more nodes prepare those, once)\n",
                         schedule_.setup.steps.size());

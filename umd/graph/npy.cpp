@@ -4,14 +4,14 @@
 #include <charconv>
 #include <cstring>
 
-#include <vnpu/ops/data_type.hpp>
+#include <vnpu/graph/tensor_file.h>
 
 #include "graph/support/error.h"
 
 namespace vnpu::graph {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view magic = VNPU_NPY_MAGIC;
 
 // Such as "f4".
 std::string code_of(DataType type) {

@@ -39,9 +39,7 @@ private:
 
 uint64_t expected_size(const Value& weight) {
     const uint64_t count = std::max<int64_t>(element_count(weight.shape), 1);
-    const Node* producer = weight.producer;
-    const bool has_4_bits =
-        producer && producer->op == Op::pack_matrix && producer->attributes.mode;
+    const bool has_4_bits = weight.producer && weight.producer->as<op::PackBlocks>();
     return aligned_size(has_4_bits ? count / 2 + 1 : count * vnpu_data_type_size(weight.type));
 }
 
@@ -49,7 +47,14 @@ uint64_t expected_size(const Value& weight) {
 
 std::vector<Buffer<>> load_weights(const Model& model, vnpu_context context, Tracer& tracer) {
     std::vector<Buffer<>> slabs;
-    const Schedule::Sequence& setup = model.schedule().setup;
+    Schedule::Sequence setup = model.schedule().setup;
+    for (const Value& value : model.graph().values) {
+        if (const void* address = value.data.address_on(context)) {
+            Emitter::place(tracer.tensor(value), reinterpret_cast<uintptr_t>(address));
+        }
+    }
+    std::erase_if(setup.results,
+                  [&](const Value* weight) { return weight->data.address_on(context); });
     if (setup.results.empty()) {
         return slabs;
     }

@@ -1,36 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Builds a model in memory from ONNX operators. Values are joined by name, and nodes may come in
- * any order. Arguments are copied; the graph is checked when the model is made.
+ * ONNX operators in memory. A model builder makes a whole model of them: values are joined by name,
+ * and nodes may come in any order. Arguments are copied; the graph is checked when the model is
+ * made.
  */
 #ifndef VNPU_GRAPH_BUILDER_H
 #define VNPU_GRAPH_BUILDER_H
 
-#include <vnpu/graph/model.h>
+#include <vnpu/graph/graph_builder.h>
 
 VNPU_BEGIN_DECLS
 
 typedef struct vnpu_model_builder_handle* vnpu_model_builder;
-
-typedef enum vnpu_attribute_kind {
-    VNPU_ATTRIBUTE_INT = 1,    /* `data` points to an int64_t */
-    VNPU_ATTRIBUTE_FLOAT = 2,  /* a float */
-    VNPU_ATTRIBUTE_STRING = 3, /* `count` characters */
-    VNPU_ATTRIBUTE_INTS = 4,   /* `count` of int64_t */
-    VNPU_ATTRIBUTE_FLOATS = 5, /* `count` floats */
-    VNPU_ATTRIBUTE_TENSOR = 6, /* a dense vnpu_tensor in the caller's memory */
-    /* A vnpu_model_builder, as it is now. Its nodes may name the values of enclosing graphs. */
-    VNPU_ATTRIBUTE_GRAPH = 7,
-    VNPU_ATTRIBUTE_STRINGS = 8, /* `count` pointers to null-terminated strings */
-    VNPU_ATTRIBUTE_KIND_MAX_ENUM = 0x7fffffff
-} vnpu_attribute_kind;
-
-typedef struct vnpu_attribute {
-    const char* name;
-    const void* data;
-    vnpu_attribute_kind kind;
-    uint32_t count;
-} vnpu_attribute;
 
 typedef struct vnpu_node_desc {
     uint32_t struct_size;
@@ -65,6 +46,17 @@ VNPU_API vnpu_status vnpu_model_builder_add_output(vnpu_model_builder builder, c
 /* As vnpu_model_load. The builder is unchanged. */
 VNPU_API vnpu_status vnpu_model_builder_build(vnpu_model_builder builder,
                                               const vnpu_model_options* options, vnpu_model* model);
+
+/*
+ * Translates one ONNX node into a graph builder's operations. `inputs` and `outputs` have a value,
+ * or 0, for each of the node's names. After a failure the graph may hold nodes that nothing uses.
+ */
+VNPU_API vnpu_status vnpu_onnx_import_node(vnpu_graph_builder builder, uint32_t opset,
+                                           const vnpu_node_desc* node, const vnpu_value* inputs,
+                                           vnpu_value* outputs);
+
+/* The type with that number in ONNX's TensorProto.DataType, or VNPU_TYPE_NONE. */
+VNPU_API vnpu_data_type vnpu_onnx_get_data_type(int64_t number);
 
 VNPU_END_DECLS
 

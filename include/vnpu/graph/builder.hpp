@@ -2,6 +2,7 @@
 #pragma once
 
 #include <vnpu/graph/builder.h>
+#include <vnpu/graph/graph_builder.hpp>
 #include <vnpu/graph/host_tensor.hpp>
 #include <vnpu/graph/model.hpp>
 
@@ -9,15 +10,6 @@
 
 namespace vnpu {
 namespace detail {
-
-inline std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
-    std::vector<const char*> pointers;
-    pointers.reserve(strings.size());
-    for (const std::string& text : strings) {
-        pointers.push_back(text.c_str());
-    }
-    return pointers;
-}
 
 struct Strings {
     explicit Strings(std::vector<std::string> given) : values(std::move(given)) {}
@@ -87,6 +79,57 @@ private:
     vnpu_model_builder graph_ = nullptr;
 };
 
+namespace detail {
+
+// Calls `use` with the node's description.
+template <typename Use>
+void with_onnx_node(const std::string& op_type, const std::vector<std::string>& inputs,
+                    const std::vector<std::string>& outputs,
+                    const std::vector<Attribute>& attributes, const std::string& domain,
+                    const std::string& name, Use use) {
+    const std::vector<const char*> input_names = pointers_to(inputs);
+    const std::vector<const char*> output_names = pointers_to(outputs);
+    const std::vector<vnpu_attribute> described = describe_all(attributes);
+    const vnpu_node_desc node{.struct_size = sizeof node,
+                              .input_count = static_cast<uint32_t>(inputs.size()),
+                              .output_count = static_cast<uint32_t>(outputs.size()),
+                              .attribute_count = static_cast<uint32_t>(attributes.size()),
+                              .op_type = op_type.c_str(),
+                              .domain = domain.c_str(),
+                              .name = name.c_str(),
+                              .inputs = input_names.data(),
+                              .outputs = output_names.data(),
+                              .attributes = described.data()};
+    check(use(&node));
+}
+
+}  // namespace detail
+
+struct OnnxNode {
+    // Adds it to `graph`. There is a value, or null, for each of its inputs and outputs.
+    GraphBuilder::Values import_into(const GraphBuilder& graph, uint32_t opset,
+                                     const GraphBuilder::Values& values) const {
+        if (values.size() != inputs.size()) {
+            throw Error(VNPU_ERROR_INVALID_ARGUMENT, "the node needs one value for each input");
+        }
+        std::vector<vnpu_value> results(outputs.size());
+        detail::with_onnx_node(
+            op_type, inputs, outputs, attributes, domain, name, [&](const vnpu_node_desc* node) {
+                return vnpu_onnx_import_node(graph.get(), opset, node,
+                                             GraphBuilder::handles_of(values).data(),
+                                             results.data());
+            });
+        return graph.values(results);
+    }
+
+    std::string op_type;
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    std::vector<Attribute> attributes;
+    std::string domain;
+    std::string name;
+};
+
 class ModelBuilder : public Handle<ModelBuilder, vnpu_model_builder, vnpu_model_builder_destroy> {
 public:
     using Names = std::vector<std::string>;
@@ -109,24 +152,9 @@ public:
     void add_node(const std::string& op_type, const Names& inputs, const Names& outputs,
                   const std::vector<Attribute>& attributes = {}, const std::string& domain = {},
                   const std::string& name = {}) const {
-        const std::vector<const char*> input_names = detail::pointers_to(inputs);
-        const std::vector<const char*> output_names = detail::pointers_to(outputs);
-        std::vector<vnpu_attribute> described;
-        described.reserve(attributes.size());
-        for (const Attribute& attribute : attributes) {
-            described.push_back(attribute.describe());
-        }
-        const vnpu_node_desc node{.struct_size = sizeof node,
-                                  .input_count = static_cast<uint32_t>(inputs.size()),
-                                  .output_count = static_cast<uint32_t>(outputs.size()),
-                                  .attribute_count = static_cast<uint32_t>(attributes.size()),
-                                  .op_type = op_type.c_str(),
-                                  .domain = domain.c_str(),
-                                  .name = name.c_str(),
-                                  .inputs = input_names.data(),
-                                  .outputs = output_names.data(),
-                                  .attributes = described.data()};
-        check(vnpu_model_builder_add_node(get(), &node));
+        detail::with_onnx_node(
+            op_type, inputs, outputs, attributes, domain, name,
+            [&](const vnpu_node_desc* node) { return vnpu_model_builder_add_node(get(), node); });
     }
 
     void add_output(const std::string& name) const {

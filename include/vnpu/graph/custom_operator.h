@@ -57,6 +57,9 @@ typedef struct vnpu_custom_operator_desc {
 VNPU_API vnpu_status vnpu_custom_operator_register(const vnpu_custom_operator_desc* desc,
                                                    vnpu_custom_operator* custom_operator);
 
+VNPU_API vnpu_status vnpu_custom_operator_is_registered(const char* domain, const char* name,
+                                                        bool* registered);
+
 /* Models that are already loaded go on using it. */
 VNPU_API vnpu_status vnpu_custom_operator_unregister(vnpu_custom_operator custom_operator);
 

@@ -4,8 +4,8 @@
  * plans. A plan is one command list, recorded for particular input shapes and buffers the first
  * time that they occur. Runs of one executable never overlap, whichever streams they are on.
  *
- * Between calls it needs device memory only for its weights and its latest outputs. It gives up the
- * rest to any allocation of the process that would otherwise fail.
+ * Between calls it needs device memory only for its weights, its states and its latest outputs. It
+ * gives up the rest to any allocation of the process that would otherwise fail.
  */
 #ifndef VNPU_GRAPH_EXECUTABLE_H
 #define VNPU_GRAPH_EXECUTABLE_H
@@ -49,7 +49,8 @@ VNPU_API vnpu_status vnpu_executable_set_input(vnpu_executable executable, uint3
 
 /*
  * Runs read the tensor in place: it is in memory of the context, and may have any strides. It may
- * be an output of this executable's latest run, which is how a KV cache stays on the device.
+ * be an output of this executable's latest run. Runs also write a state, so that must overlap no
+ * other input.
  */
 VNPU_API vnpu_status vnpu_executable_bind_input(vnpu_executable executable, uint32_t index,
                                                 const vnpu_tensor* tensor);

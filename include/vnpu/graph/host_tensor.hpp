@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace vnpu {
@@ -49,6 +50,12 @@ public:
     }
 
     void save(const std::string& path) const { check(vnpu_tensor_save(path.c_str(), &tensor_)); }
+
+    // The caller then owns the data, and releases it with free().
+    vnpu_tensor release() noexcept {
+        tensor_.data = memory_.release();
+        return std::exchange(tensor_, {});
+    }
 
     operator const vnpu_tensor&() const noexcept { return tensor_; }
 

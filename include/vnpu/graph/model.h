@@ -7,6 +7,7 @@
 #ifndef VNPU_GRAPH_MODEL_H
 #define VNPU_GRAPH_MODEL_H
 
+#include <vnpu/graph/model_file.h>
 #include <vnpu/ops/tensor.h>
 
 VNPU_BEGIN_DECLS
@@ -34,6 +35,8 @@ typedef struct vnpu_value_info {
     uint32_t has_default; /* an input that need not be given */
     int64_t shape[VNPU_MAX_RANK];
     const char* dim_names[VNPU_MAX_RANK]; /* such as "batch"; empty, never null, if unnamed */
+    uint32_t is_state;                    /* an input that each run updates */
+    uint32_t reserved;
 } vnpu_value_info;
 
 /*
@@ -41,6 +44,13 @@ typedef struct vnpu_value_info {
  * comes with a message that lists the nodes at fault; a damaged file is VNPU_ERROR_INVALID_FORMAT.
  */
 VNPU_API vnpu_status vnpu_model_load(const char* path, const vnpu_model_options* options,
+                                     vnpu_model* model);
+
+/* The first bytes of a .vnpu file. */
+#define VNPU_MODEL_MAGIC "\x89VNPUMDL"
+
+/* As vnpu_model_load, for a .vnpu file alone. */
+VNPU_API vnpu_status vnpu_model_read(vnpu_model_file file, const vnpu_model_options* options,
                                      vnpu_model* model);
 
 /* Executables that were compiled from it go on working. */
@@ -55,7 +65,10 @@ VNPU_API vnpu_status vnpu_model_quantize(vnpu_model model, vnpu_context context,
                                          const vnpu_tensor* samples, uint32_t sample_count,
                                          vnpu_model* quantized);
 
-/* Writes a .vnpu file, atomically. Refuses a read-only file, and the model's own files. */
+/*
+ * Writes a .vnpu file, atomically, with the weights in the model's precision. Refuses a read-only
+ * file, and the model's own files.
+ */
 VNPU_API vnpu_status vnpu_model_save(vnpu_model model, const char* path);
 
 /* The files that it was loaded from, external data included. A path lasts as long as the model. */

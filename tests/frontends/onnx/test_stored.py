@@ -11,11 +11,16 @@ from harness import assert_close, make_model, noise, refuse, save, succeed
 
 from devkit import host
 
-STORED = host.ROOT / "tests/stored/1"
+STORED = host.ROOT / "tests/stored"
 
 
 @pytest.mark.parametrize("flag", [False, True])
-def test_a_model_of_version_1_gives_the_results_of_its_source(tmp_path, flag):
+@pytest.mark.parametrize("form", ["1", "2", "1 saved again"])
+def test_a_stored_model_gives_the_results_of_its_source(tmp_path, form, flag):
+    path = STORED / form[0] / "operations.vnpu"
+    if form.endswith("again"):
+        succeed("vnpu-compile", path, "-o", tmp_path / "again.vnpu")
+        path = tmp_path / "again.vnpu"
     inputs = {
         "image": noise(1, 4, 9, 9),
         "x": noise(2, 4, 32),
@@ -26,11 +31,11 @@ def test_a_model_of_version_1_gives_the_results_of_its_source(tmp_path, flag):
     for name, value in inputs.items():
         np.save(tmp_path / f"{name}.npy", value)
         arguments += ["-i", f"{name}={name}.npy"]
-    succeed("vnpu-run", STORED / "operations.vnpu", *arguments, "-o", "out", cwd=tmp_path)
+    succeed("vnpu-run", path, *arguments, "-o", "out", cwd=tmp_path)
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    expected = onnxruntime.InferenceSession(STORED / "operations.onnx", options).run(None, inputs)
+    expected = onnxruntime.InferenceSession(STORED / "1/operations.onnx", options).run(None, inputs)
     assert len(expected) == 21
     for index, values in enumerate(expected):
         assert_close(np.load(tmp_path / f"out/output_{index}.npy"), values)
@@ -59,12 +64,15 @@ def test_what_a_later_release_may_add_is_refused_not_ignored(tmp_path):
     header, graph = good[:start], good[start:]
     assert sealed(header, graph) == good
 
-    operation = 24  # after one parameter of rank 1, and the count of nodes
+    function = graph.index(b"function") + len("function")  # its kind, its size, its value
     for later, cause in [
-        (with_word(good, 8, 2), "version 2"),
+        (with_word(good, 8, 3), "version 3"),
         (with_word(good, 12, 1), "header"),
-        (sealed(header, with_word(graph, operation, 1000)), "operation 1000"),
-        (sealed(header, with_word(graph, operation + 12, 1)), "flags 0x1"),
+        (sealed(header, graph.replace(b"elementwise", b"elementwide")), 'operation "elementwide"'),
+        (sealed(header, graph.replace(b"function", b"junction")), 'attribute "junction"'),
+        (sealed(header, with_word(graph, function, 99)), "unknown kind"),
+        (sealed(header, with_word(graph, function + 8, 63)), "function 63"),
+        (sealed(header, with_word(graph, 8, 31)), "type 31"),  # that of the input
         (sealed(header, graph + b"more"), "4 more bytes"),
     ]:
         path.write_bytes(later)

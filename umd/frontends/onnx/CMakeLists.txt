@@ -14,13 +14,14 @@ target_include_directories(vnpu_onnx_schema SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY
 target_link_libraries(vnpu_onnx_schema PUBLIC protobuf::libprotobuf-lite)
 target_compile_options(vnpu_onnx_schema PRIVATE -w)
 
-add_library(vnpu_onnx OBJECT
-    builder_api.cpp call.cpp custom.cpp forks.cpp importer.cpp load_api.cpp node_order.cpp
-    operators.cpp reader.cpp tensor_file_api.cpp
-    operators/attention.cpp operators/control.cpp operators/convolution.cpp
-    operators/elementwise.cpp operators/indexing.cpp operators/matrix.cpp
-    operators/normalization.cpp operators/quantization.cpp operators/recurrent.cpp
-    operators/reduction.cpp operators/shape.cpp)
-target_include_directories(vnpu_onnx PRIVATE ${PROJECT_SOURCE_DIR}/umd)
-target_link_libraries(vnpu_onnx PRIVATE vnpu_headers vnpu_onnx_schema fmt::fmt)
+# vnpu_model_load reads ONNX, so this front end is part of libvnpu-graph.so.
+vnpu_add_frontend(vnpu_onnx OBJECT
+    SOURCES builder_api.cpp call.cpp custom.cpp forks.cpp importer.cpp load_api.cpp node_order.cpp
+            operators.cpp reader.cpp types.cpp
+            operators/attention.cpp operators/control.cpp operators/convolution.cpp
+            operators/elementwise.cpp operators/indexing.cpp operators/matrix.cpp
+            operators/normalization.cpp operators/quantization.cpp operators/recurrent.cpp
+            operators/reduction.cpp operators/shape.cpp
+    LIBRARIES vnpu_onnx_schema fmt::fmt)
+target_include_directories(vnpu_onnx PRIVATE .)
 target_link_libraries(vnpu_graph PRIVATE vnpu_onnx vnpu_onnx_schema)

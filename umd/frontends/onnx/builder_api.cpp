@@ -1,24 +1,29 @@
 // SPDX-License-Identifier: MIT
 // A builder fills in an ONNX message, so a built model takes the same path as a loaded one.
 #include <vnpu/graph/builder.h>
+#include <vnpu/runtime/handle_table.hpp>
+#include <vnpu/runtime/sized.hpp>
 
-#include "frontends/onnx/importer.h"
-#include "graph/api/boundary.h"
+#include <mutex>
+
+#include "importer.h"
 
 using namespace vnpu;
-using namespace vnpu::graph;
-namespace proto = ::onnx;
+using namespace vnpu::onnx;
 
 namespace {
 
-constexpr int64_t ir_version = 8;
+struct SharedModel {
+    std::mutex mutex;
+    proto::ModelProto message;
+};
 
-constexpr HandleKind<vnpu_model_builder, Locked<proto::ModelProto>> builders("model builder");
+constexpr HandleKind<vnpu_model_builder, SharedModel> builders("model builder");
 
 proto::ModelProto snapshot(vnpu_model_builder handle) {
     const auto builder = builders.get(handle);
     const std::lock_guard lock(builder->mutex);
-    return builder->object;
+    return builder->message;
 }
 
 // Callers convert their arguments first, so that a call that fails changes nothing.
@@ -26,7 +31,7 @@ template <typename Change>
 void change_graph(vnpu_model_builder handle, Change change) {
     const auto builder = builders.get(handle);
     const std::lock_guard lock(builder->mutex);
-    change(*builder->object.mutable_graph());
+    change(*builder->message.mutable_graph());
 }
 
 template <typename T>
@@ -40,7 +45,7 @@ proto::TensorProto convert(const vnpu_tensor& tensor) {
         invalid("a constant must be dense");
     }
     proto::TensorProto result;
-    result.set_data_type(vnpu::onnx::to_onnx_type(tensor.type));
+    result.set_data_type(to_onnx_type(tensor.type));
     result.mutable_dims()->Add(shape.begin(), shape.end());
     if (const size_t size = element_count(shape) * vnpu_data_type_size(tensor.type)) {
         result.set_raw_data(tensor.data, size);
@@ -124,9 +129,8 @@ proto::NodeProto convert(const vnpu_node_desc& node) {
 vnpu_status vnpu_model_builder_create(uint32_t opset, vnpu_model_builder* builder) {
     return guard([&] {
         required(builder, "builder");
-        auto created = std::make_shared<Locked<proto::ModelProto>>();
-        created->object.set_ir_version(ir_version);
-        created->object.add_opset_import()->set_version(opset);
+        auto created = std::make_shared<SharedModel>();
+        created->message = empty_model(opset);
         *builder = builders.add(std::move(created));
     });
 }
@@ -141,7 +145,7 @@ vnpu_status vnpu_model_builder_add_input(vnpu_model_builder builder, const char*
         proto::ValueInfoProto input;
         input.set_name(required(name, "name"));
         proto::TypeProto::Tensor& tensor = *input.mutable_type()->mutable_tensor_type();
-        tensor.set_elem_type(vnpu::onnx::to_onnx_type(type));
+        tensor.set_elem_type(to_onnx_type(type));
         proto::TensorShapeProto& dims = *tensor.mutable_shape();
         const Dims extents = array_of<int64_t>(shape, rank, "shape");
         element_count(extents);
@@ -183,8 +187,22 @@ vnpu_status vnpu_model_builder_build(vnpu_model_builder builder, const vnpu_mode
                                      vnpu_model* model) {
     return guard([&] {
         required(model, "model");
-        const ModelOptions chosen = read_options(options);
-        vnpu::onnx::Source source(snapshot(builder));
-        *model = models.add(std::make_shared<Model>(import_model(source), chosen));
+        Builder graph = make_builder(options);
+        Source source(snapshot(builder));
+        import_model(graph, source);
+        *model = graph.finish().release();
+    });
+}
+
+vnpu_status vnpu_onnx_import_node(vnpu_graph_builder builder, uint32_t opset,
+                                  const vnpu_node_desc* node, const vnpu_value* inputs,
+                                  vnpu_value* outputs) {
+    return guard([&] {
+        const vnpu_node_desc given = read_sized(node, "node");
+        const std::span results = required_array(outputs, given.output_count, "outputs");
+        Builder graph = Builder::borrow(builder);
+        const Values operands = graph.values(required_array(inputs, given.input_count, "inputs"));
+        std::ranges::copy(Builder::handles_of(import_node(graph, opset, convert(given), operands)),
+                          results.begin());
     });
 }

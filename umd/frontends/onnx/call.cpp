@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/call.h"
+#include "call.h"
 
-#include "frontends/onnx/reader.h"
+#include "reader.h"
 
 namespace vnpu::onnx {
 
-using Attribute = proto::AttributeProto;
+using Kind = proto::AttributeProto;
 
 Value* Call::input(size_t index) const {
     if (!optional_input(index)) {
@@ -37,7 +37,7 @@ bool Call::has(std::string_view name) const {
 
 void Call::ignore(std::initializer_list<std::string_view> names) const {
     for (const std::string_view name : names) {
-        find(name, Attribute::UNDEFINED, false);
+        find(name, Kind::UNDEFINED, false);
     }
 }
 
@@ -60,16 +60,16 @@ void Call::refuse_unread() const {
     }
 }
 
-const Attribute* Call::find(std::string_view name, int type, bool required) const {
+const proto::AttributeProto* Call::find(std::string_view name, int type, bool required) const {
     for (size_t index = 0; index < attributes_.size(); ++index) {
         const auto& [own_name, attribute] = attributes_[index];
         if (own_name != name) {
             continue;
         }
         attribute_is_read_[index] = true;
-        if (type != Attribute::UNDEFINED && attribute->type() != type) {
+        if (type != Kind::UNDEFINED && attribute->type() != type) {
             invalid("the attribute \"{}\" must be of type {}", name,
-                    Attribute::AttributeType_Name(type));
+                    Kind::AttributeType_Name(type));
         }
         return attribute;
     }
@@ -80,7 +80,7 @@ const Attribute* Call::find(std::string_view name, int type, bool required) cons
 }
 
 int64_t Call::get_int(std::string_view name, std::optional<int64_t> fallback) const {
-    const Attribute* attribute = find(name, Attribute::INT, !fallback);
+    const proto::AttributeProto* attribute = find(name, Kind::INT, !fallback);
     return attribute ? attribute->i() : *fallback;
 }
 
@@ -93,17 +93,17 @@ bool Call::get_flag(std::string_view name, bool fallback) const {
 }
 
 float Call::get_float(std::string_view name, std::optional<float> fallback) const {
-    const Attribute* attribute = find(name, Attribute::FLOAT, !fallback);
+    const proto::AttributeProto* attribute = find(name, Kind::FLOAT, !fallback);
     return attribute ? attribute->f() : *fallback;
 }
 
 std::string Call::get_string(std::string_view name, const char* fallback) const {
-    const Attribute* attribute = find(name, Attribute::STRING, !fallback);
+    const proto::AttributeProto* attribute = find(name, Kind::STRING, !fallback);
     return attribute ? attribute->s() : fallback;
 }
 
 std::vector<int64_t> Call::get_ints(std::string_view name) const {
-    const Attribute* attribute = find(name, Attribute::INTS, false);
+    const proto::AttributeProto* attribute = find(name, Kind::INTS, false);
     if (!attribute) {
         return {};
     }
@@ -111,7 +111,7 @@ std::vector<int64_t> Call::get_ints(std::string_view name) const {
 }
 
 std::vector<float> Call::get_floats(std::string_view name) const {
-    const Attribute* attribute = find(name, Attribute::FLOATS, false);
+    const proto::AttributeProto* attribute = find(name, Kind::FLOATS, false);
     if (!attribute) {
         return {};
     }
@@ -119,7 +119,7 @@ std::vector<float> Call::get_floats(std::string_view name) const {
 }
 
 std::vector<std::string> Call::get_strings(std::string_view name) const {
-    const Attribute* attribute = find(name, Attribute::STRINGS, false);
+    const proto::AttributeProto* attribute = find(name, Kind::STRINGS, false);
     if (!attribute) {
         return {};
     }
@@ -127,7 +127,7 @@ std::vector<std::string> Call::get_strings(std::string_view name) const {
 }
 
 Value* Call::get_tensor(std::string_view name) {
-    return surroundings_.constant(*this, find(name, Attribute::TENSOR, true)->t());
+    return surroundings_.constant(*this, find(name, Kind::TENSOR, true)->t());
 }
 
 DataType Call::get_type(std::string_view name, DataType fallback) const {
@@ -151,27 +151,21 @@ Value* Call::list(std::string_view name, size_t input_index) {
 }
 
 Values Call::inline_graph(std::string_view name, const Values& arguments) {
-    const std::string own_origin = origin();
+    const std::string own_label = label();
     Values results =
-        surroundings_.inline_graph(*this, find(name, Attribute::GRAPH, true)->g(), arguments);
-    set_origin(own_origin);
+        surroundings_.inline_graph(*this, find(name, Kind::GRAPH, true)->g(), arguments);
+    set_label(own_label);
     return results;
 }
 
 std::optional<Dims> Call::declared_input(std::string_view name, size_t index) const {
-    const auto& inputs = find(name, Attribute::GRAPH, true)->g().input();
+    const auto& inputs = find(name, Kind::GRAPH, true)->g().input();
     return std::cmp_less(index, inputs.size()) ? declared_shape(inputs[static_cast<int>(index)])
                                                : std::nullopt;
 }
 
 std::optional<Dims> Call::declared_output(std::string_view name, size_t index) const {
-    return declared_shape(find(name, Attribute::GRAPH, true)->g().output(static_cast<int>(index)));
-}
-
-Value* Call::floats(const std::vector<float>& values) {
-    return constant(
-        VNPU_TYPE_F32, {std::ssize(values)},
-        Blob({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)}));
+    return declared_shape(find(name, Kind::GRAPH, true)->g().output(static_cast<int>(index)));
 }
 
 std::optional<Dims> declared_shape(const proto::ValueInfoProto& info) {

@@ -5,8 +5,7 @@
 
 #include <optional>
 
-#include "frontends/onnx/forks.h"
-#include "graph/support/error.h"
+#include "forks.h"
 
 namespace onnx {
 class AttributeProto;
@@ -95,8 +94,6 @@ public:
     Values branch(Value* condition, std::vector<Block> bodies) {
         return surroundings_.forks().branch(*this, condition, std::move(bodies));
     }
-
-    Value* floats(const std::vector<float>& values);
 
 private:
     const ::onnx::AttributeProto* find(std::string_view name, int type, bool required) const;

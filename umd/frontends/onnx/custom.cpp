@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/custom.h"
+#include "custom.h"
 
-#include "frontends/onnx/reader.h"
+#include "reader.h"
 
 namespace vnpu::onnx {
 namespace {
 
-CustomAttribute convert(std::string_view name, const proto::AttributeProto& attribute) {
+op::Attribute convert(std::string_view name, const proto::AttributeProto& attribute) {
     const auto holding = [name](vnpu_attribute_kind kind, const auto& values) {
-        const auto* bytes = reinterpret_cast<const char*>(values.data());
-        return CustomAttribute{
-            std::string(name), kind, {bytes, bytes + values.size() * sizeof *values.data()}};
+        return op::Attribute::of(std::string(name), kind, std::span(values.data(), values.size()));
     };
     switch (attribute.type()) {
     case proto::AttributeProto::INT:
@@ -31,12 +29,16 @@ CustomAttribute convert(std::string_view name, const proto::AttributeProto& attr
 
 }  // namespace
 
-Values import_custom(Builder& builder, CustomCall call, Values inputs,
+bool is_custom(const std::string& domain, const std::string& name) {
+    return detail::get<bool>(vnpu_custom_operator_is_registered, domain.c_str(), name.c_str());
+}
+
+Values import_custom(Builder& builder, op::Custom node, const Values& inputs,
                      const AttributeList& attributes) {
     for (const auto& [name, attribute] : attributes) {
-        call.attributes.push_back(convert(name, *attribute));
+        node.attributes.push_back(convert(name, *attribute));
     }
-    return builder.add_custom(std::make_shared<CustomCall>(std::move(call)), std::move(inputs));
+    return builder.add_node(node, inputs);
 }
 
 }  // namespace vnpu::onnx

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
-// Imports a node of an operator that the program has registered.
+// Nodes of the operators that the program has registered.
 #pragma once
 
-#include "frontends/onnx/call.h"
-#include "graph/ir/custom.h"
+#include "call.h"
 
 namespace vnpu::onnx {
 
-Values import_custom(Builder& builder, CustomCall call, Values inputs,
+bool is_custom(const std::string& domain, const std::string& name);
+
+Values import_custom(Builder& builder, op::Custom node, const Values& inputs,
                      const AttributeList& attributes);
 
 }  // namespace vnpu::onnx

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/forks.h"
-
-#include "graph/support/error.h"
+#include "forks.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -17,7 +15,7 @@ bool may_decide_a_rank(const Value& a, const Value& b) {
 }
 
 bool is_weight(const Value* value) {
-    return value && value->is_constant && is_float(value->type) && value->rank() >= 2;
+    return value && value->is_constant() && is_float(value->type) && value->rank() >= 2;
 }
 
 // Stands for `value` in the branch that does not compute it.
@@ -42,6 +40,13 @@ std::exception_ptr try_import(const std::function<void()>& import) {
         }
         return std::current_exception();
     }
+}
+
+void require_rank(Builder& builder, Value* condition) {
+    builder.add(op::Require{"a tensor's number of axes depends on the inputs, and the one that "
+                            "these inputs give is not supported here",
+                            true},
+                {condition});
 }
 
 Values Forks::branch(Builder& builder, Value* condition, std::vector<Block> bodies) {
@@ -86,7 +91,7 @@ Values Forks::join(Builder& builder, Value* condition, std::vector<Block> bodies
     if (destinations.empty()) {
         bodies[0].results = bodies[1].results = {condition};
     }
-    const Values passed = builder.add_node(Op::branch, {condition}, {}, std::move(bodies));
+    const Values passed = builder.add_node(op::Branch{}, {condition}, bodies);
     for (size_t index = 0; index < destinations.size(); ++index) {
         *destinations[index] = passed[index];
     }
@@ -107,8 +112,7 @@ Value* Forks::resolve(Value* value) const {
 }
 
 void Forks::require_side(Builder& builder, Value* condition, size_t side) {
-    builder.require(side == 0 ? condition : builder.apply(VNPU_FN_NOT, condition),
-                    Requirement::supported_rank);
+    require_rank(builder, side == 0 ? condition : builder.apply(VNPU_FN_NOT, condition));
     decided_.push_back({condition, side});
 }
 
@@ -167,7 +171,7 @@ Value* Forks::settle(Builder& builder, Value* value) {
     }
     const auto [condition, sides] = found->second;
     if (!differ_in_rank(*sides[0], *sides[1])) {
-        return builder.add_node(Op::branch, {condition}, {},
+        return builder.add_node(op::Branch{}, {condition},
                                 {{.results = {sides[0]}}, {.results = {sides[1]}}})[0];
     }
     const size_t side = sides[0]->rank() > sides[1]->rank() ? 0 : 1;

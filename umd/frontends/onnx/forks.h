@@ -9,17 +9,18 @@
 
 #include <unordered_map>
 
-#include "graph/ir/builder.h"
+#include "graph.h"
 
 namespace vnpu::onnx {
-
-using namespace graph;
 
 // Thrown where a value is needed that an unsupported node should have made.
 struct Blocked : std::exception {};
 
 // Runs `import`. Returns why the model does not allow it, or null if it succeeded.
 std::exception_ptr try_import(const std::function<void()>& import);
+
+// Refuses a run in which `condition` is false, because a rank would then be another.
+void require_rank(Builder& builder, Value* condition);
 
 class Forks {
 public:
@@ -54,7 +55,7 @@ private:
         const Value* condition;
         size_t side;
     };
-    using StaysApart = bool (*)(const Value&, const Value&);
+    using StaysApart = bool (*)(Value&, Value&);
 
     Values join(Builder& builder, Value* condition, std::vector<Block> bodies,
                 StaysApart stays_apart);

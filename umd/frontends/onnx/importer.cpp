@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/importer.h"
+#include "importer.h"
 
 #include <unordered_map>
 #include <unordered_set>
 
-#include "frontends/onnx/custom.h"
-#include "frontends/onnx/node_order.h"
-#include "frontends/onnx/operators.h"
+#include "custom.h"
+#include "node_order.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
 
 using Opsets = google::protobuf::RepeatedPtrField<proto::OperatorSetIdProto>;
+
+constexpr size_t max_nesting = 16;  // of bodies and of function calls
 
 // Fields that ONNX gained after version 1.12.
 constexpr int node_overload_field = 8;
@@ -79,12 +81,11 @@ public:
         }
     }
 
-    Graph run() {
+    void run(Builder& builder) {
         const proto::GraphProto& main = source_.model().graph();
         if (main.output().empty()) {
             invalid("the model has no outputs");
         }
-        Builder builder(graph_);
         Scope scope{nullptr, &source_.model().opset_import(), nullptr, 0};
         add_initializers(builder, main, scope);
         add_inputs(builder, main, scope);
@@ -98,7 +99,24 @@ public:
         if (blocked) {
             unsupported("{}", list_problems());
         }
-        return std::move(graph_);
+    }
+
+    Values run(Builder& builder, const proto::NodeProto& node, const Values& inputs) {
+        Scope scope{nullptr, &source_.model().opset_import(), nullptr, 0};
+        for (int index = 0; index < node.input_size(); ++index) {
+            scope.values[node.input(index)] = inputs[index];
+        }
+        builder.set_label(describe_node(node));
+        try {
+            add_node(builder, node, scope);
+        } catch (const Blocked&) {
+            unsupported("{}", list_problems());
+        }
+        Values outputs;
+        for (const std::string& name : node.output()) {
+            outputs.push_back(name.empty() ? nullptr : forks_.settle(builder, scope.find(name)));
+        }
+        return outputs;
     }
 
 private:
@@ -162,8 +180,7 @@ private:
     Value* constant(Builder& builder, const proto::TensorProto& tensor) {
         Value*& value = constants_[&tensor];
         if (!value) {
-            StoredTensor stored = source_.tensor(tensor);
-            value = builder.constant(stored.type, stored.shape, std::move(stored.data));
+            value = source_.add_constant(builder, tensor);
         }
         return value;
     }
@@ -190,11 +207,19 @@ private:
         return info.type().tensor_type();
     }
 
+    static std::vector<std::string> dim_names(const proto::ValueInfoProto& info) {
+        std::vector<std::string> names;
+        for (const auto& dim : info.type().tensor_type().shape().dim()) {
+            names.push_back(dim.dim_param());
+        }
+        return names;
+    }
+
     void add_input(Builder& builder, const proto::ValueInfoProto& input, Scope& scope) {
-        Port port{input.name()};
+        Value* fallback = nullptr;
         if (scope.values.contains(input.name())) {
-            port.default_value = scope.find(input.name());
-            if (!port.default_value->is_constant) {
+            fallback = scope.find(input.name());
+            if (!fallback->is_constant()) {
                 invalid("it is declared twice");
             }
             // Before version 4 of the format, every initializer had to be listed as an input.
@@ -204,24 +229,17 @@ private:
         }
         const proto::TypeProto::Tensor& declared = tensor_type(input);
         const DataType type = from_onnx_type(declared.elem_type());
-        const Value* fallback = port.default_value;
         if (!declared.has_shape() && !fallback) {
             unsupported("an input must declare its number of axes");
         }
         const Dims shape =
             declared.has_shape() ? *declared_shape(input) : Dims::filled(fallback->rank(), dynamic);
-        for (const proto::TensorShapeProto::Dimension& dim : declared.shape().dim()) {
-            port.dim_names.push_back(dim.dim_param());
-        }
-        port.dim_names.resize(shape.size());
-        if (fallback && (fallback->type != type ||
-                         !std::equal(shape.begin(), shape.end(), fallback->shape.begin(),
-                                     fallback->shape.end(), may_equal))) {
+        if (fallback && (fallback->type != type || !may_be_same(shape, fallback->shape))) {
             invalid("it is {}, but its initializer is {}", describe(type, shape),
                     describe(fallback->type, fallback->shape));
         }
-        scope.values[input.name()] = builder.parameter(type, shape);
-        graph_.inputs.push_back(std::move(port));
+        scope.values[input.name()] =
+            builder.input(input.name(), type, shape, dim_names(input), fallback);
     }
 
     void add_inputs(Builder& builder, const proto::GraphProto& main, Scope& scope) {
@@ -236,13 +254,12 @@ private:
 
     Value* settled_output(Builder& builder, const proto::ValueInfoProto& output,
                           const Scope& scope) {
-        builder.set_origin(fmt::format("output \"{}\"", output.name()));
+        builder.set_label(fmt::format("output \"{}\"", output.name()));
         return forks_.settle(builder, scope.find(output.name()));
     }
 
     void add_output(Builder& builder, const proto::ValueInfoProto& output, const Scope& scope) {
         Value* value = settled_output(builder, output, scope);
-        Port port{output.name(), std::vector<std::string>(value->rank())};
         if (output.has_type()) {
             const proto::TypeProto::Tensor& declared = tensor_type(output);
             if (declared.elem_type() != 0 && from_onnx_type(declared.elem_type()) != value->type) {
@@ -250,18 +267,15 @@ private:
                         vnpu_data_type_name(from_onnx_type(declared.elem_type())),
                         vnpu_data_type_name(value->type));
             }
-            for (int axis = 0; axis < value->rank() && axis < declared.shape().dim_size(); ++axis) {
-                port.dim_names[axis] = declared.shape().dim(axis).dim_param();
-            }
         }
-        graph_.main.results.push_back(value);
-        graph_.outputs.push_back(std::move(port));
+        builder.output(output.name(), value, dim_names(output));
     }
 
     // Functions that call each other can describe far more nodes than the file holds.
     void count_work() {
-        if (++work_ > max_nodes) {
-            fail(VNPU_ERROR_LIMIT_EXCEEDED, "the model is past the limit of {} nodes", max_nodes);
+        if (++work_ > VNPU_GRAPH_MAX_NODES) {
+            fail(VNPU_ERROR_LIMIT_EXCEEDED, "the model is past the limit of {} nodes",
+                 VNPU_GRAPH_MAX_NODES);
         }
     }
 
@@ -277,8 +291,8 @@ private:
     void add_nodes(Builder& builder, const NodeList& nodes, Scope& scope) {
         for (const proto::NodeProto* node : sort_nodes(nodes)) {
             count_work();
-            builder.set_origin(describe_node(*node));
-            if (attempt(std::string(builder.origin()), [&] { add_node(builder, *node, scope); })) {
+            builder.set_label(describe_node(*node));
+            if (attempt(std::string(builder.label()), [&] { add_node(builder, *node, scope); })) {
                 continue;
             }
             note_unknown_operators_inside(*node);
@@ -298,12 +312,9 @@ private:
     }
 
     static std::string missing_operator(const proto::NodeProto& node) {
-        return fmt::format("the operator {} is not supported",
-                           qualified_name(plain_domain(node.domain()), node.op_type()));
-    }
-
-    static std::shared_ptr<const CustomOperator> find_custom(const proto::NodeProto& node) {
-        return CustomOperator::find(plain_domain(node.domain()), node.op_type());
+        const std::string_view domain = plain_domain(node.domain());
+        return fmt::format("the operator {}{}{} is not supported", domain,
+                           domain.empty() ? "" : ".", node.op_type());
     }
 
     // A node that was never imported may hide more problems in its bodies or its function.
@@ -327,7 +338,7 @@ private:
                 if (!examined_.insert(&inner).second) {
                     continue;
                 }
-                if (!find_function(inner) && !find_custom(inner) &&
+                if (!find_function(inner) && !is_custom(inner.domain(), inner.op_type()) &&
                     !find_operator(plain_domain(inner.domain()), inner.op_type())) {
                     problems_[missing_operator(inner)].push_back(describe_node(inner));
                 }
@@ -375,7 +386,7 @@ private:
     void add_node(Builder& builder, const proto::NodeProto& node, Scope& scope) {
         const Operator* known = find_operator(plain_domain(node.domain()), node.op_type());
         const Function* function = find_function(node);
-        const std::shared_ptr<const CustomOperator> custom = find_custom(node);
+        const bool custom = is_custom(node.domain(), node.op_type());
         if (!known && !function && !custom) {
             if (examined_.insert(&node).second) {
                 unsupported("{}", missing_operator(node));
@@ -391,8 +402,10 @@ private:
         const Values outputs = forks_.import_node(builder, inputs, [&](const Values& operands) {
             if (custom) {
                 const auto count = static_cast<uint32_t>(node.output_size());
-                return import_custom(builder, {custom, opset_of(node, scope), count}, operands,
-                                     attributes);
+                return import_custom(builder,
+                                     {std::string(plain_domain(node.domain())), node.op_type(),
+                                      opset_of(node, scope), count},
+                                     operands, attributes);
             }
             return function ? call_function(builder, *function, operands, attributes, scope)
                             : call_operator(builder, *known, node, operands, attributes, scope);
@@ -422,7 +435,7 @@ private:
         return outputs;
     }
 
-    Values call_function(Builder builder, const Function& function, const Values& inputs,
+    Values call_function(Builder& builder, const Function& function, const Values& inputs,
                          AttributeList attributes, const Scope& caller) {
         const proto::FunctionProto& definition = *function.definition;
         if (std::ssize(inputs) > definition.input_size()) {
@@ -476,7 +489,6 @@ private:
     }
 
     Source& source_;
-    Graph graph_;
     Forks forks_;
     std::unordered_map<std::string, Function> functions_;
     std::unordered_map<const proto::TensorProto*, Value*> constants_;
@@ -488,8 +500,22 @@ private:
 
 }  // namespace
 
-Graph import_model(Source& source) {
-    return Importer(source).run();
+void import_model(Builder& builder, Source& source) {
+    Importer(source).run(builder);
+}
+
+Values import_node(Builder& builder, uint32_t opset, const proto::NodeProto& node,
+                   const Values& inputs) {
+    Source source(empty_model(opset));
+    return Importer(source).run(builder, node, inputs);
+}
+
+proto::ModelProto empty_model(uint32_t opset) {
+    constexpr int64_t ir_version = 8;
+    proto::ModelProto model;
+    model.set_ir_version(ir_version);
+    model.add_opset_import()->set_version(opset);
+    return model;
 }
 
 }  // namespace vnpu::onnx

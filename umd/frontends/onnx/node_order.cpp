@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/node_order.h"
+#include "node_order.h"
 
 #include <unordered_map>
 #include <unordered_set>
-
-#include "graph/support/error.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -47,7 +45,7 @@ std::vector<const proto::NodeProto*> sort_nodes(const NodeList& nodes) {
     for (int index = 0; index < nodes.size(); ++index) {
         for (const std::string& name : nodes[index].output()) {
             if (!name.empty() && !producers.emplace(name, index).second) {
-                graph::invalid("two nodes produce \"{}\"", name);
+                invalid("two nodes produce \"{}\"", name);
             }
         }
     }
@@ -58,7 +56,7 @@ std::vector<const proto::NodeProto*> sort_nodes(const NodeList& nodes) {
     std::vector<std::pair<int, Names>> stack;
     const auto open = [&](int index) {
         if (states[index] == State::open) {
-            graph::invalid("the graph has a cycle through {}", describe_node(nodes[index]));
+            invalid("the graph has a cycle through {}", describe_node(nodes[index]));
         }
         if (states[index] == State::waiting) {
             states[index] = State::open;

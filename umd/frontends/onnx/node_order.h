@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include "frontends/onnx/reader.h"
+#include "reader.h"
 
 namespace vnpu::onnx {
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {

@@ -2,7 +2,7 @@
 // The ONNX operators. Each has one function that expresses it in the IR, for every opset.
 #pragma once
 
-#include "frontends/onnx/call.h"
+#include "call.h"
 
 namespace vnpu::onnx {
 
@@ -34,7 +34,7 @@ const std::vector<Operator>& all_operators();
 const Operator* find_operator(std::string_view domain, std::string_view name);
 
 // Shared by more than one family.
-Value* import_convolution(Call& call, Values operands, DataType type, uint32_t flags = 0);
+Value* import_convolution(Call& call, Values operands, DataType type, bool transposed = false);
 Value* import_matmul(Call& call, Values operands, DataType type);
 
 // Runs `step` on each slice of `sequences` along axis 0. It takes the state and then the slices,

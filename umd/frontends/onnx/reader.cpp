@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/reader.h"
+#include "reader.h"
 
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/wire_format_lite.h>
@@ -7,45 +7,11 @@
 #include <charconv>
 #include <filesystem>
 
-#include "graph/support/error.h"
-
 namespace vnpu::onnx {
 namespace {
 
-using namespace graph;
 namespace io = google::protobuf::io;
 using Wire = google::protobuf::internal::WireFormatLite;
-
-// Indexed by ONNX's number for the type.
-constexpr std::pair<const char*, DataType> onnx_types[] = {
-    {"undefined", {}},
-    {"float", VNPU_TYPE_F32},
-    {"uint8", VNPU_TYPE_U8},
-    {"int8", VNPU_TYPE_I8},
-    {"uint16", VNPU_TYPE_U16},
-    {"int16", VNPU_TYPE_I16},
-    {"int32", VNPU_TYPE_I32},
-    {"int64", VNPU_TYPE_I64},
-    {"string", {}},
-    {"bool", VNPU_TYPE_BOOL},
-    {"float16", VNPU_TYPE_F16},
-    {"double", VNPU_TYPE_F64},
-    {"uint32", VNPU_TYPE_U32},
-    {"uint64", VNPU_TYPE_U64},
-    {"complex64", {}},
-    {"complex128", {}},
-    {"bfloat16", VNPU_TYPE_BF16},
-    {"float8e4m3fn", {}},
-    {"float8e4m3fnuz", {}},
-    {"float8e5m2", {}},
-    {"float8e5m2fnuz", {}},
-    {"uint4", {}},
-    {"int4", {}},
-    {"float4e2m1", {}},
-    {"float8e8m0", {}},
-    {"uint2", {}},
-    {"int2", {}},
-};
 
 // Small, because what it reads past the start of a weight is read in vain.
 constexpr int block_size = 8192;
@@ -60,7 +26,7 @@ constexpr size_t max_open_files = 16;
 
 class FileStream final : public io::CopyingInputStream {
 public:
-    explicit FileStream(const InputFile& file) : file_(file) {}
+    explicit FileStream(const ModelFile& file) : file_(file), size_(file.size()) {}
 
     int Read(void* buffer, int size) override {
         const int count = Skip(size);
@@ -69,13 +35,14 @@ public:
     }
 
     int Skip(int size) override {
-        const auto count = static_cast<int>(std::min<uint64_t>(size, file_.size() - position_));
+        const auto count = static_cast<int>(std::min<uint64_t>(size, size_ - position_));
         position_ += count;
         return count;
     }
 
 private:
-    const InputFile& file_;
+    const ModelFile& file_;
+    uint64_t size_;
     uint64_t position_ = 0;
 };
 
@@ -110,19 +77,19 @@ void parse_except(io::CodedInputStream& input, uint32_t size,
 }
 
 template <typename Field>
-Blob narrowed(const Field& field, size_t width) {
+std::string narrowed(const Field& field, size_t width) {
     std::string bytes;
     bytes.reserve(field.size() * width);
     for (const auto& element : field) {
         bytes.append(reinterpret_cast<const char*>(&element), width);
     }
-    return Blob(std::move(bytes));
+    return bytes;
 }
 
-Blob inline_data(const proto::TensorProto& tensor, DataType type) {
+std::string inline_data(const proto::TensorProto& tensor, DataType type) {
     const size_t width = vnpu_data_type_size(type);
     if (tensor.has_raw_data()) {
-        return Blob(tensor.raw_data());
+        return tensor.raw_data();
     }
     switch (type) {
     case VNPU_TYPE_F32:
@@ -139,21 +106,26 @@ Blob inline_data(const proto::TensorProto& tensor, DataType type) {
     }
 }
 
-// Calls `fetch` with the type and the size in bytes, and checks what it returns.
-template <typename Fetch>
-StoredTensor decode(const proto::TensorProto& tensor, Fetch fetch) {
-    const DataType type = from_onnx_type(tensor.data_type());
-    const Dims shape = std::span(tensor.dims().data(), tensor.dims_size());
-    if (shape.contains(dynamic)) {
-        invalid("an extent is negative");
+struct Layout {
+    explicit Layout(const proto::TensorProto& tensor)
+        : type(from_onnx_type(tensor.data_type())),
+          shape(std::span(tensor.dims().data(), tensor.dims_size())) {
+        if (shape.contains(dynamic)) {
+            invalid("an extent is negative");
+        }
+        size = element_count(shape) * vnpu_data_type_size(type);
     }
-    const uint64_t size = element_count(shape) * vnpu_data_type_size(type);
-    StoredTensor stored{type, shape, fetch(type, size)};
-    if (stored.data.size() != size) {
-        invalid("{} needs {} bytes, but has {}", describe(type, shape), size, stored.data.size());
+
+    void check_size(uint64_t actual) const {
+        if (actual != size) {
+            invalid("{} needs {} bytes, but has {}", describe(type, shape), size, actual);
+        }
     }
-    return stored;
-}
+
+    DataType type;
+    Dims shape;
+    uint64_t size;
+};
 
 uint64_t parse_number(const proto::StringStringEntryProto& entry) {
     const std::string& text = entry.value();
@@ -187,25 +159,24 @@ std::string resolve_location(const std::string& model_path, const std::string& l
     return real;
 }
 
-void refuse_lfs_pointer(const InputFile& file) {
+void refuse_lfs_pointer(const ModelFile& file, const std::string& path) {
     if (file.size() < 1024 && file.starts_with("version https://git-lfs")) {
-        invalid("{} is a Git LFS pointer, not the data; fetch it with \"git lfs pull\"",
-                file.path());
+        invalid("{} is a Git LFS pointer, not the data; fetch it with \"git lfs pull\"", path);
     }
 }
 
 }  // namespace
 
-Source::Source(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
-    refuse_lfs_pointer(*file_);
-    if (file_->size() == 0) {
+Source::Source(ModelFile file, std::string path) : file_(std::move(file)), path_(std::move(path)) {
+    refuse_lfs_pointer(file_, path_);
+    if (file_.size() == 0) {
         invalid("the file is empty");
     }
-    if (file_->size() >= INT32_MAX) {
+    if (file_.size() >= INT32_MAX) {
         fail(VNPU_ERROR_LIMIT_EXCEEDED,
              "an ONNX file is limited to 2 GiB; save the weights as external data");
     }
-    FileStream stream(*file_);
+    FileStream stream(file_);
     io::CopyingInputStreamAdaptor adaptor(&stream, block_size);
     io::CodedInputStream input(&adaptor);
 
@@ -214,7 +185,8 @@ Source::Source(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
         parse_except(input, size, tensor, proto::TensorProto::kRawDataFieldNumber,
                      [&](uint32_t length) {
                          if (length > max_inline_data) {
-                             raw_data_[&tensor] = Blob(file_, input.CurrentPosition(), length);
+                             raw_data_[&tensor] = {
+                                 file_, static_cast<uint64_t>(input.CurrentPosition()), length};
                          }
                          const auto count = static_cast<int>(length);
                          if (!(length > max_inline_data
@@ -224,7 +196,7 @@ Source::Source(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
                          }
                      });
     };
-    parse_except(input, file_->size(), model_, proto::ModelProto::kGraphFieldNumber,
+    parse_except(input, file_.size(), model_, proto::ModelProto::kGraphFieldNumber,
                  [&](uint32_t size) {
                      parse_except(input, size, *model_.mutable_graph(),
                                   proto::GraphProto::kInitializerFieldNumber, read_initializer);
@@ -234,17 +206,20 @@ Source::Source(std::shared_ptr<const InputFile> file) : file_(std::move(file)) {
     }
 }
 
-StoredTensor Source::tensor(const proto::TensorProto& tensor) {
-    return decode(tensor, [&](DataType type, uint64_t size) {
-        if (tensor.data_location() == proto::TensorProto::EXTERNAL) {
-            return external_data(tensor, size);
-        }
-        const auto raw = raw_data_.find(&tensor);
-        return raw != raw_data_.end() ? raw->second : inline_data(tensor, type);
-    });
+Value* Source::add_constant(Builder& builder, const proto::TensorProto& tensor) {
+    const Layout layout(tensor);
+    const bool is_external = tensor.data_location() == proto::TensorProto::EXTERNAL;
+    if (const auto raw = raw_data_.find(&tensor); is_external || raw != raw_data_.end()) {
+        const Range range = is_external ? external_data(tensor, layout.size) : raw->second;
+        layout.check_size(range.size);
+        return builder.in_file(range.file, range.offset, layout.type, layout.shape);
+    }
+    const std::string bytes = inline_data(tensor, layout.type);
+    layout.check_size(bytes.size());
+    return builder.constant(layout.type, layout.shape, bytes.data());
 }
 
-Blob Source::external_data(const proto::TensorProto& tensor, uint64_t size) {
+Source::Range Source::external_data(const proto::TensorProto& tensor, uint64_t size) {
     std::string location;
     uint64_t offset = 0;
     for (const proto::StringStringEntryProto& entry : tensor.external_data()) {
@@ -259,20 +234,18 @@ Blob Source::external_data(const proto::TensorProto& tensor, uint64_t size) {
     if (location.empty()) {
         invalid("the external data has no location");
     }
-    std::shared_ptr<const InputFile>& file = external_files_[location];
+    ModelFile& file = external_files_[location];
     if (!file) {
-        auto opened = std::make_shared<InputFile>(resolve_location(file_->path(), location));
-        refuse_lfs_pointer(*opened);
-        if (external_files_.size() > max_open_files) {
-            opened->release_descriptor();
-        }
-        file = std::move(opened);
+        const std::string path = resolve_location(path_, location);
+        file =
+            ModelFile(path, external_files_.size() > max_open_files ? VNPU_MODEL_FILE_REOPEN : 0);
+        refuse_lfs_pointer(file, path);
     }
     return {file, offset, size};
 }
 
-StoredTensor read_tensor_file(const InputFile& file) {
-    refuse_lfs_pointer(file);
+HostTensor read_tensor_file(const ModelFile& file, const std::string& path) {
+    refuse_lfs_pointer(file, path);
     std::string bytes(file.size() < INT32_MAX ? file.size() : 0, '\0');
     file.read(0, bytes.data(), bytes.size());
     proto::TensorProto tensor;
@@ -280,7 +253,12 @@ StoredTensor read_tensor_file(const InputFile& file) {
         invalid("this is neither a .npy file nor an ONNX tensor{}",
                 bytes.starts_with("PK") ? "; save one array with numpy.save, not savez" : "");
     }
-    return decode(tensor, [&](DataType type, uint64_t) { return inline_data(tensor, type); });
+    const Layout layout(tensor);
+    const std::string elements = inline_data(tensor, layout.type);
+    layout.check_size(elements.size());
+    HostTensor result(layout.type, {layout.shape.begin(), layout.shape.end()});
+    elements.copy(static_cast<char*>(result.data()), elements.size());
+    return result;
 }
 
 std::vector<std::string> newer_fields(const std::string& unknown, int number) {
@@ -295,27 +273,6 @@ std::vector<std::string> newer_fields(const std::string& unknown, int number) {
         }
     }
     return found;
-}
-
-DataType from_onnx_type(int64_t type) {
-    if (type < 0 || type >= std::ssize(onnx_types)) {
-        unsupported("type {} is unknown", type);
-    }
-    if (onnx_types[type].second == VNPU_TYPE_NONE) {
-        unsupported("the type {} is not supported", onnx_types[type].first);
-    }
-    return onnx_types[type].second;
-}
-
-int to_onnx_type(DataType type) {
-    if (vnpu_data_type_size(type) == 0) {
-        invalid("the type {} is unknown", static_cast<int>(type));
-    }
-    int number = 0;
-    while (onnx_types[number].second != type) {
-        ++number;
-    }
-    return number;
 }
 
 }  // namespace vnpu::onnx

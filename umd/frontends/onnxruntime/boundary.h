@@ -38,8 +38,10 @@ inline void log(const OrtLogger* logger, OrtLoggingLevel level, const std::strin
         Ort::GetApi().Logger_LogMessage(logger, level, message.c_str(), "vnpu", 0, provider_name));
 }
 
-// VNPU_TYPE_NONE if the device lacks the type.
-vnpu_data_type from_ort_type(ONNXTensorElementDataType type);
+// VNPU_TYPE_NONE if the device lacks the type. ONNX Runtime numbers types as ONNX does.
+inline vnpu_data_type from_ort_type(ONNXTensorElementDataType type) {
+    return vnpu_onnx_get_data_type(type);
+}
 
 // A view of a tensor in the CPU's memory.
 vnpu_tensor view_of(Ort::ConstValue value);

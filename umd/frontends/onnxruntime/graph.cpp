@@ -57,14 +57,15 @@ public:
     void add(Ort::ConstNode original) {
         Node& node = graph_.nodes_.emplace_back(Node{.original = original,
                                                      .position = graph_.order_.size(),
-                                                     .name = original.GetName(),
-                                                     .domain = original.GetDomain(),
-                                                     .op_type = original.GetOperatorType()});
+                                                     .onnx = {.op_type = original.GetOperatorType(),
+                                                              .domain = original.GetDomain(),
+                                                              .name = original.GetName()}});
         graph_.order_.push_back(&node);
         for (const auto& inputs : {original.GetInputs(), original.GetImplicitInputs()}) {
             for (const Ort::ConstValueInfo& info : inputs) {
                 Value* value = find(info);
                 node.inputs.push_back(value);
+                node.onnx.inputs.push_back(value ? value->name : "");
                 if (value) {
                     value->consumers.push_back(&node);
                 }
@@ -73,6 +74,7 @@ public:
         for (const Ort::ConstValueInfo& info : original.GetOutputs()) {
             Value* value = find(info);
             node.outputs.push_back(value);
+            node.onnx.outputs.push_back(value ? value->name : "");
             if (value) {
                 value->producer = &node;
             }
@@ -107,7 +109,7 @@ private:
     void add_attributes(Node& node, Ort::ConstNode original) {
         for (const Ort::ConstOpAttr& attribute : original.GetAttributes()) {
             try {
-                node.attributes.push_back(convert(attribute));
+                node.onnx.attributes.push_back(convert(attribute));
             } catch (const std::exception& error) {
                 node.obstacle = "attribute \"" + attribute.GetName() + "\": " + error.what();
             }

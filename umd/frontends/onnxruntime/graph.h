@@ -28,11 +28,10 @@ struct Value {
 struct Node {
     const OrtNode* original = nullptr;
     size_t position = 0;  // in topological order
-    std::string name, domain, op_type;
+    OnnxNode onnx;
     // Null where omitted. The inputs are followed by the values that the node's bodies capture.
     std::vector<const Value*> inputs, outputs;
-    std::vector<Attribute> attributes;
-    std::string obstacle;  // why the node cannot be described to the builder, if so
+    std::string obstacle;  // why the node cannot be described to the importer, if so
 };
 
 using Nodes = std::vector<const Node*>;

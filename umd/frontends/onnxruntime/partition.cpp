@@ -15,6 +15,11 @@ std::vector<std::string> names_of(const std::vector<Ort::ConstValueInfo>& values
     return names;
 }
 
+std::unique_ptr<Graph> with_own_constants(std::unique_ptr<Graph> graph) {
+    graph->copy_constants();
+    return graph;
+}
+
 }  // namespace
 
 Partition::Partition(std::unique_ptr<Graph> graph, Ort::ConstNode fused,
@@ -26,7 +31,8 @@ Partition::Partition(std::unique_ptr<Graph> graph, Ort::ConstNode fused,
       device_(device),
       needs_exact_shapes_(std::ranges::any_of(
           graph->nodes(), [](const Node* node) { return squeezes_by_extent(*node); })),
-      model_(translate(*graph, output_names_, options)),
+      graph_(with_own_constants(std::move(graph))),
+      model_(translate(*graph_, output_names_, options)),
       inputs_(model_.inputs()) {
     CreateState = [](OrtNodeComputeInfo*, OrtNodeComputeContext*, void** state) -> OrtStatus* {
         *state = nullptr;
@@ -53,10 +59,7 @@ Partition::Partition(std::unique_ptr<Graph> graph, Ort::ConstNode fused,
     const auto is_checked = [&](const vnpu_value_info& input) {
         return checked.contains(input.name);
     };
-    if (needs_exact_shapes_ || !std::ranges::all_of(inputs_, is_checked)) {
-        graph->copy_constants();
-        graph_ = std::move(graph);
-    }
+    may_translate_again_ = needs_exact_shapes_ || !std::ranges::all_of(inputs_, is_checked);
     compile();
 }
 
@@ -112,7 +115,7 @@ void Partition::run(Ort::KernelContext call) {
     for (const size_t argument : argument_of_input_) {
         tensors.push_back(view_of(call.GetInput(argument)));
     }
-    if (graph_ && !takes(tensors)) {
+    if (may_translate_again_ && !takes(tensors)) {
         translate_for(tensors);
     }
     if (!executable_.get() || context_->has_ended()) {

@@ -29,9 +29,10 @@ private:
     const vnpu_model_options options_;
     const Device device_;
     const bool needs_exact_shapes_;
+    const std::unique_ptr<Graph> graph_;  // the model borrows its constants
 
     std::mutex mutex_;
-    std::unique_ptr<Graph> graph_;  // null if no run can need another translation
+    bool may_translate_again_ = false;
     Model model_;
     std::vector<vnpu_value_info> inputs_;  // the model's
     std::vector<size_t> argument_of_input_;

@@ -80,7 +80,7 @@ void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) {
     const Placement placement = place(graph, device_);
     for (const auto& [node, reason] : placement.refused) {
         log(logger_, ORT_LOGGING_LEVEL_INFO,
-            node->op_type + " \"" + node->name + "\" does not run on the NPU: " + reason);
+            node->onnx.op_type + " \"" + node->onnx.name + "\" does not run on the NPU: " + reason);
     }
     // The executable holds the weights, so ONNX Runtime may free its own.
     const OrtNodeFusionOptions fusion{.ort_version_supported = api_version,

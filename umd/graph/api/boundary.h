@@ -12,17 +12,8 @@
 
 namespace vnpu::graph {
 
-// An object that threads take turns with.
-template <typename Object>
-struct Locked {
-    template <typename... Arguments>
-    explicit Locked(Arguments&&... arguments) : object(std::forward<Arguments>(arguments)...) {}
-
-    std::mutex mutex;
-    Object object;
-};
-
 inline constexpr HandleKind<vnpu_model, const Model> models("model");
+inline constexpr HandleKind<vnpu_model_file, const InputFile> model_files("model file");
 
 ModelOptions read_options(const vnpu_model_options* given);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "graph/api/boundary.h"
-#include "graph/ir/custom.h"
+#include "graph/custom_operator.h"
 
 using namespace vnpu;
 using namespace vnpu::graph;
@@ -28,4 +28,12 @@ vnpu_status vnpu_custom_operator_register(const vnpu_custom_operator_desc* desc,
 
 vnpu_status vnpu_custom_operator_unregister(vnpu_custom_operator custom_operator) {
     return guard([&] { CustomOperator::remove(*registrations.take(custom_operator)); });
+}
+
+vnpu_status vnpu_custom_operator_is_registered(const char* domain, const char* name,
+                                               bool* registered) {
+    return guard([&] {
+        *required(registered, "registered") =
+            graph::CustomOperator::find(domain ? domain : "", required(name, "name")) != nullptr;
+    });
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/api/boundary.h"
 #include "graph/calibration.h"
-#include "graph/model_file.h"
+#include "graph/file/model_file.h"
 
 namespace vnpu::graph {
 
@@ -42,7 +42,8 @@ vnpu_status describe_port(vnpu_model handle, Side side, uint32_t index, vnpu_val
         vnpu_value_info result{.type = value.type,
                                .name = ports[index].name.c_str(),
                                .rank = static_cast<uint32_t>(value.rank()),
-                               .has_default = ports[index].default_value != nullptr};
+                               .has_default = ports[index].default_value != nullptr,
+                               .is_state = ports[index].is_state};
         std::copy(value.shape.begin(), value.shape.end(), result.shape);
         for (int64_t axis = 0; axis < VNPU_MAX_RANK; ++axis) {
             result.dim_names[axis] =

@@ -1,81 +1,67 @@
 // SPDX-License-Identifier: MIT
 #include "graph/ir/builder.h"
 
-#include "graph/ir/custom.h"
-#include "graph/ir/evaluate.h"
-#include "graph/support/error.h"
-
 namespace vnpu::graph {
 namespace {
 
-void check_operands(Op op, const Values& operands, const Attributes& attributes, size_t bodies) {
-    const OpInfo& about = info(op);
-    bool valid = operands.size() >= about.required_operands &&
-                 (about.operands == 0 || operands.size() <= about.operands) &&
-                 bodies == (op == Op::branch ? 2 : op == Op::loop);
-    for (size_t index = 0; valid && index < operands.size(); ++index) {
-        const bool optional =
-            about.operands == 0 ? about.plans_with(index) : index >= about.required_operands;
-        valid = operands[index] || optional;
+[[noreturn]] void refuse_size() {
+    fail(VNPU_ERROR_LIMIT_EXCEEDED, "the graph is past the limit of {} nodes",
+         VNPU_GRAPH_MAX_NODES);
+}
+
+void check_type(DataType type) {
+    if (vnpu_data_type_size(type) == 0) {
+        throw UnknownName(fmt::format("the type {} is unknown", static_cast<int>(type)));
+    }
+}
+
+// Null if an element would be mistaken for one that is not known.
+std::shared_ptr<const Literal> as_literal(DataType type, const Dims& shape, const void* elements) {
+    auto literal = std::make_shared<const Literal>(Literal::from_bytes(type, shape, elements));
+    return literal->is_partial() ? nullptr : literal;
+}
+
+// Leaves no omitted operand at the end of a fixed list, and none missing before an open one.
+void arrange_operands(const Operation& operation, Values& operands, size_t bodies) {
+    const Arity& arity = operation.kind.arity;
+    const op::Signature& signature = operation.kind.signature;
+    bool valid = arity.is_open || operands.size() <= arity.fixed;
+    for (size_t index = 0; index < std::max<size_t>(operands.size(), arity.fixed); ++index) {
+        valid &= (index < operands.size() && operands[index]) || arity.may_omit(index);
     }
     if (!valid) {
-        invalid("{} lacks an operand, or has too many", about.name);
+        invalid("{} lacks an operand, or has too many: it takes {}", signature.name,
+                signature.operands);
     }
-    if (attributes.type != VNPU_TYPE_NONE && vnpu_data_type_size(attributes.type) == 0) {
-        invalid("{} has an unknown result type", about.name);
+    if (bodies != signature.bodies) {
+        invalid("{} takes {} bodies, not {}", signature.name, signature.bodies, bodies);
+    }
+    if (arity.is_open) {
+        operands.resize(std::max<size_t>(operands.size(), arity.fixed));
+    }
+    while (!arity.is_open && !operands.back()) {
+        operands.pop_back();
     }
 }
 
-// What is known of a value that is one or the other.
-Facts either(const Facts& a, const Facts& b, const char* what) {
-    if (a.type != b.type) {
-        invalid("{} are {} and {}", what, describe(a.type, a.shape), describe(b.type, b.shape));
-    }
-    if (a.rank() != b.rank()) {
-        unsupported("{} are {} and {}, which differ in rank", what, describe(a.type, a.shape),
-                    describe(b.type, b.shape));
-    }
-    Facts result{a.type, a.shape};
-    for (int64_t axis = 0; axis < a.rank(); ++axis) {
-        result.shape[axis] = a.shape[axis] == b.shape[axis] ? a.shape[axis] : dynamic;
-    }
-    return result;
-}
-
-std::vector<Facts> infer_branch(const std::vector<Block>& bodies) {
-    if (bodies[0].results.size() != bodies[1].results.size() || bodies[0].results.empty() ||
-        !bodies[0].parameters.empty() || !bodies[1].parameters.empty()) {
-        invalid("the branches must have no inputs and the same number of outputs");
-    }
-    std::vector<Facts> results;
-    for (size_t i = 0; i < bodies[0].results.size(); ++i) {
-        const Value &a = *bodies[0].results[i], &b = *bodies[1].results[i];
-        // Only in stored models. Planning refuses the branch with the lower rank.
-        if (a.type == b.type && a.rank() != b.rank()) {
-            results.push_back({a.type, a.rank() > b.rank() ? a.shape : b.shape});
-        } else {
-            results.push_back(either(a, b, "the branches' results"));
+void check_support(const Operation& operation, const Operands& in, std::span<const Facts> results,
+                   uint32_t generation) {
+    const auto check_value = [&](const Facts& facts) {
+        const vnpu_element_type& type = traits_of(facts.type);
+        if (type.generation > generation) {
+            unsupported("{} needs a device of generation {}", type.name, type.generation);
+        }
+        if (is_storage_only(facts.type) && !operation.kind.traits.only_moves) {
+            unsupported("{} of {} is not supported", operation.operation_name(), type.name);
+        }
+    };
+    for (size_t index = 0; index < in.size(); ++index) {
+        if (in.has(index)) {
+            check_value(in[index]);
         }
     }
-    return results;
-}
-
-std::vector<Facts> infer_loop(const Values& operands, const Block& body) {
-    if (operands.size() < 2 || body.parameters.size() != operands.size() ||
-        body.results.size() < std::max<size_t>(operands.size() - 1, 2)) {
-        invalid("the body's inputs and outputs do not match those of the loop");
-    }
-    std::vector<Facts> results;
-    for (size_t i = 1; i < body.results.size(); ++i) {
-        const Value& result = *body.results[i];
-        if (i + 1 < operands.size()) {
-            results.push_back(
-                either(*operands[i + 1], result, "a carried value and its successor"));
-        } else {
-            results.push_back({result.type, Dims{dynamic}.append(result.shape)});
-        }
-    }
-    return results;
+    std::ranges::for_each(results, check_value);
+    operation.check_support(in, results[0], generation);
 }
 
 }  // namespace
@@ -89,32 +75,36 @@ void Builder::within(Block& block, const std::function<void()>& build) {
     build();
 }
 
-void Builder::check_size() const {
-    if (graph_.nodes.size() >= max_nodes || graph_.values.size() >= 4 * max_nodes) {
-        fail(VNPU_ERROR_LIMIT_EXCEEDED, "the graph is past the limit of {} nodes", max_nodes);
-    }
-}
-
 Value* Builder::new_value(Facts facts) {
+    if (graph_.values.size() >= size_t{4} * VNPU_GRAPH_MAX_NODES) {
+        refuse_size();
+    }
     Value& value = graph_.values.emplace_back(Value{std::move(facts)});
     value.id = static_cast<uint32_t>(graph_.values.size() - 1);
     return &value;
 }
 
+Value* Builder::new_literal(std::shared_ptr<const Literal> literal) {
+    Value* value = new_value({literal->type, literal->shape, literal});
+    value->is_constant = true;
+    return value;
+}
+
 Value* Builder::parameter(DataType type, const Dims& shape) {
+    check_type(type);
     element_count(shape);
     return block_->parameters.emplace_back(new_value({type, shape}));
 }
 
 Value* Builder::constant(DataType type, const Dims& shape, Blob data) {
+    check_type(type);
     const int64_t count = element_count(shape);
     if (shape.contains(dynamic) || data.size() != count * vnpu_data_type_size(type)) {
         invalid("{} cannot be stored in {} bytes", describe(type, shape), data.size());
     }
     if (count <= max_literal_elements) {
-        Literal literal = Literal::from_bytes(type, shape, data.bytes().data());
-        if (!literal.is_partial()) {
-            return constant(std::move(literal));
+        if (auto literal = as_literal(type, shape, data.bytes().data())) {
+            return new_literal(std::move(literal));
         }
     }
     Value* value = new_value({type, shape});
@@ -123,77 +113,51 @@ Value* Builder::constant(DataType type, const Dims& shape, Blob data) {
     return value;
 }
 
-Value* Builder::constant(Literal literal) {
-    auto shared = std::make_shared<const Literal>(std::move(literal));
-    Value* value = new_value({shared->type, shared->shape, shared});
-    value->is_constant = true;
-    return value;
-}
-
-Value* Builder::integers(std::span<const int64_t> values) {
-    return constant(Literal::from_integers({values.begin(), values.end()}));
-}
-
-Value* Builder::integer(int64_t value) {
-    Literal literal(VNPU_TYPE_I64, {});
-    literal.cells[0] = value;
-    return constant(std::move(literal));
-}
-
-Value* Builder::scalar(DataType type, double value) {
-    Literal literal(is_narrow_float(type) ? VNPU_TYPE_F32 : type, {});
-    literal.set_real(0, value);
-    return cast(constant(std::move(literal)), type);
-}
-
-Values Builder::add_node(Op op, Values operands, const Attributes& attributes,
-                         std::vector<Block> bodies) {
-    while (op != Op::loop && op != Op::concat && !operands.empty() && !operands.back()) {
-        operands.pop_back();
-    }
-    check_operands(op, operands, attributes, bodies.size());
-    check_size();
-
-    std::vector<Facts> results(info(op).results);
-    bool may_run_early = op != Op::require;
-    if (op == Op::branch) {
-        results = infer_branch(bodies);
-    } else if (op == Op::loop) {
-        results = infer_loop(operands, bodies[0]);
-    } else {
-        const std::vector<const Facts*> facts(operands.begin(), operands.end());
-        infer(op, attributes, Operands(facts), results);
-        // A body may never run, and then its faults must not happen.
-        if (block_ != &graph_.main && may_meet_bad_data(op, attributes, Operands(facts))) {
-            may_run_early = false;
-        } else {
-            evaluate(op, attributes, Operands(facts), results[0], Knowledge::partial);
-        }
-        if (results[0].is_known()) {
-            return {constant(*results[0].literal)};
+Value* Builder::constant(DataType type, const Dims& shape, const void* elements) {
+    const int64_t count = element_count(shape);
+    if (count <= max_literal_elements) {
+        if (auto literal = as_literal(type, shape, elements)) {
+            return new_literal(std::move(literal));
         }
     }
-
-    return append({op, attributes, std::move(operands), {}, std::move(bodies), origin_},
-                  std::move(results), may_run_early);
+    const size_t size = count * vnpu_data_type_size(type);
+    return constant(type, shape, Blob(std::string(static_cast<const char*>(elements), size)));
 }
 
-Values Builder::add_custom(std::shared_ptr<const CustomCall> call, Values operands) {
-    check_size();
+Values Builder::add_node(OperationRef operation, Values operands, std::vector<Block> bodies) {
+    const Traits& traits = operation->kind.traits;
+    arrange_operands(*operation, operands, bodies.size());
+    if (graph_.nodes.size() >= VNPU_GRAPH_MAX_NODES) {
+        refuse_size();
+    }
+
     const std::vector<const Facts*> facts(operands.begin(), operands.end());
-    std::vector<Facts> results = call->infer(Operands(facts));
-    return append({Op::custom, {}, std::move(operands), {}, {}, origin_, std::move(call)},
-                  std::move(results), block_ == &graph_.main);
-}
+    const Operands in(facts, &bodies);
+    std::vector<Facts> results(operation->count_results(in));
+    operation->infer(in, results);
+    check_type(results[0].type);
+    element_count(results[0].shape);
 
-Values Builder::append(Node added, std::vector<Facts> results, bool may_run_early) {
-    Node& node = graph_.nodes.emplace_back(std::move(added));
+    // A body may never run, and then its faults must not happen.
+    const bool stays_in_body =
+        block_ != &graph_.main && (traits.is_opaque || operation->may_meet_bad_data(in));
+    if (!stays_in_body) {
+        operation->try_to_evaluate(in, results[0], Operation::Knowledge::partial);
+    }
+    if (results[0].is_known()) {
+        return {new_literal(results[0].literal)};
+    }
+    if (generation_) {
+        check_support(*operation, in, results, *generation_);
+    }
+
     const bool is_constant =
-        may_run_early && node.bodies.empty() &&
-        std::all_of(node.operands.begin(), node.operands.end(),
-                    [](const Value* operand) { return !operand || operand->is_constant; });
-    for (Facts& facts : results) {
-        Value* result = node.results.emplace_back(new_value(std::move(facts)));
+        !stays_in_body && !traits.has_effect && bodies.empty() &&
+        std::ranges::all_of(operands, [](const Value* each) { return !each || each->is_constant; });
+    Node& node = graph_.nodes.emplace_back(
+        Node{std::move(operation), std::move(operands), {}, std::move(bodies), origin_});
+    for (Facts& each : results) {
+        Value* result = node.results.emplace_back(new_value(std::move(each)));
         result->producer = &node;
         result->is_constant = is_constant;
     }
@@ -201,88 +165,38 @@ Values Builder::append(Node added, std::vector<Facts> results, bool may_run_earl
     return node.results;
 }
 
-Value* Builder::apply(uint32_t function, Value* a, Value* b, Value* c) {
-    DataType type = function == VNPU_FN_SELECT ? b->type : a->type;
-    if ((function >= VNPU_FN_EQUAL && function <= VNPU_FN_GREATER_EQUAL) ||
-        (function >= VNPU_FN_IS_NAN && function <= VNPU_FN_NOT)) {
-        type = VNPU_TYPE_BOOL;
+void Builder::output(Port port, Value* value) {
+    port.dim_names.resize(value->rank());
+    graph_.main.results.insert(graph_.main.results.begin() + std::ssize(graph_.outputs), value);
+    graph_.outputs.push_back(std::move(port));
+}
+
+void Builder::update_state(size_t input, Value* next) {
+    if (input >= graph_.inputs.size()) {
+        invalid("a state must be an input of the model");
     }
-    return add(Op::elementwise, {a, b, c}, {.function = function, .type = type});
+    const Port& port = graph_.inputs[input];
+    const Value& state = *graph_.main.parameters[input];
+    if (port.default_value || port.is_state) {
+        invalid("\"{}\" {}", port.name,
+                port.is_state ? "is updated already" : "has a default, and cannot be a state");
+    }
+    if (next->type != state.type || !may_be_same(next->shape, state.shape)) {
+        invalid("\"{}\" is {}, but its next value is {}", port.name, describe(state),
+                describe(*next));
+    }
+    graph_.inputs[input].is_state = true;
+    graph_.states.push_back(input);
+    graph_.main.results.push_back(next);
 }
 
-Value* Builder::affine(Value* x, float scale, float offset) {
-    return add(Op::elementwise, {x},
-               {.function = VNPU_FN_AFFINE, .type = x->type, .alpha = scale, .beta = offset});
-}
-
-Value* Builder::cast(Value* x, DataType type) {
-    return x->type == type ? x : add(Op::cast, {x}, {.type = type});
-}
-
-Value* Builder::reduce(uint32_t function, Value* x, const Dims& axes) {
-    return add(Op::reduce, {x, integers(axes)}, {.function = function});
-}
-
-Value* Builder::matmul(Value* a, Value* b) {
-    return add(Op::matmul, {a, b});
-}
-
-Value* Builder::extents(Value* x, int64_t first, int64_t last) {
-    return first == 0 && last >= x->rank() ? shape(x) : slice(shape(x), 0, first, last);
-}
-
-Value* Builder::extent(Value* x, int64_t axis) {
-    const int64_t first = normalize_axis(axis, x->rank());
-    return extents(x, first, first + 1);
-}
-
-Value* Builder::concat(Values parts, int64_t axis) {
-    return add(Op::concat, std::move(parts), {.axis = axis});
-}
-
-Value* Builder::gather(Value* table, Value* indices, int64_t axis, vnpu_index_mode mode) {
-    return add(Op::gather, {table, indices}, {.mode = mode, .axis = axis});
-}
-
-Value* Builder::reshape(Value* x, const Dims& shape) {
-    return add(Op::reshape, {x, integers(shape)});
-}
-
-Value* Builder::reshape_to(Value* x, Value* shape) {
-    return add(Op::reshape, {x, shape}, {.flags = reshape_allow_zero});
-}
-
-Value* Builder::swap_axes(Value* x, int64_t a, int64_t b) {
-    Dims order = Dims::range(0, x->rank());
-    std::swap(order[normalize_axis(a, x->rank())], order[normalize_axis(b, x->rank())]);
-    return transpose(x, order);
-}
-
-Value* Builder::move_axis(Value* x, int64_t from, int64_t to) {
-    from = normalize_axis(from, x->rank());
-    to = normalize_axis(to, x->rank());
-    const Dims others = Dims::range(0, from).append(Dims::range(from + 1, x->rank()));
-    return transpose(x,
-                     others.part(0, to).append(Dims{from}).append(others.part(to, others.size())));
-}
-
-Value* Builder::slice(Value* x, int64_t axis, Value* start, Value* end) {
-    return add(Op::slice, {x, start, end, integers({axis})});
-}
-
-Value* Builder::slice(Value* x, int64_t axis, int64_t start, int64_t end) {
-    return slice(x, axis, integers({start}), integers({end}));
-}
-
-Value* Builder::reverse(Value* x, int64_t axis) {
-    return add(Op::slice,
-               {x, integers({-1}), integers({INT64_MIN}), integers({axis}), integers({-1})});
-}
-
-Value* Builder::along_axis(Value* list, int64_t axis, int64_t rank) {
-    Dims shape = Dims::filled(rank - normalize_axis(axis, rank), 1);
-    shape[0] = -1;
-    return reshape(list, shape);
+void check_default(const Facts& input, const Value& fallback) {
+    if (!fallback.is_stored()) {
+        invalid("an input's default must be a stored constant");
+    }
+    if (fallback.type != input.type || !may_be_same(fallback.shape, input.shape)) {
+        invalid("the input is {}, but its default is {}", describe(input), describe(fallback));
+    }
 }
 
 }  // namespace vnpu::graph

@@ -38,6 +38,7 @@ Graph Graph::clone() const {
     adopt(copy.main, copy);
     copy.inputs = inputs;
     copy.outputs = outputs;
+    copy.states = states;
     for (Port& input : copy.inputs) {
         if (input.default_value) {
             input.default_value = &copy.values[input.default_value->id];

@@ -3,29 +3,15 @@
 // known, but its extents may be dynamic. Memory order is no part of it: planning chooses strides.
 #pragma once
 
-#include <deque>
-#include <memory>
+#include <vnpu/graph/graph_builder.h>
 
-#include "graph/ir/literal.h"
-#include "graph/ir/operations.h"
+#include <deque>
+
+#include "graph/ir/operation.h"
 #include "graph/support/blob.h"
 
 namespace vnpu::graph {
 
-constexpr size_t max_nodes = 1'000'000;
-constexpr size_t max_nesting = 16;  // of bodies and of function calls
-
-// What a shape rule knows of an operand: a part at load time, and all of it when planning.
-struct Facts {
-    int64_t rank() const { return shape.size(); }
-    bool is_known() const { return literal && !literal->is_partial(); }
-
-    DataType type = VNPU_TYPE_NONE;
-    Dims shape;
-    std::shared_ptr<const Literal> literal;
-};
-
-struct CustomCall;
 struct Node;
 
 struct Value : Facts {
@@ -38,11 +24,13 @@ struct Value : Facts {
     Blob data;  // of a stored value that has no literal
 };
 
+using Values = std::vector<Value*>;
+
 // Nodes in the order that they run. They may use the values of enclosing blocks.
 struct Block {
-    std::vector<Value*> parameters;
+    Values parameters;
     std::vector<Node*> nodes;
-    std::vector<Value*> results;
+    Values results;
 };
 
 struct Node {
@@ -51,13 +39,19 @@ struct Node {
     }
     Value* result() const { return results.front(); }
 
-    Op op;
-    Attributes attributes;
-    std::vector<Value*> operands;  // null where absent
-    std::vector<Value*> results;
+    // Null if it is another operation.
+    template <typename Attributes>
+    const Attributes* as() const {
+        return operation->as<Attributes>();
+    }
+    const Traits& traits() const { return operation->kind.traits; }
+    const Arity& arity() const { return operation->kind.arity; }
+
+    OperationRef operation;
+    Values operands;  // null where absent
+    Values results;
     std::vector<Block> bodies;
     std::string origin;  // the source nodes, for messages
-    std::shared_ptr<const CustomCall> custom;
 };
 
 // An input or an output as the model declares it.
@@ -65,6 +59,7 @@ struct Port {
     std::string name;
     std::vector<std::string> dim_names;
     Value* default_value = nullptr;
+    bool is_state = false;
 };
 
 // Owns its nodes and values, which keep their addresses, those that passes have dropped too.
@@ -80,7 +75,9 @@ struct Graph {
     std::deque<Node> nodes;
     Block main;
     std::vector<Port> inputs;   // one for each parameter of `main`
-    std::vector<Port> outputs;  // one for each result
+    std::vector<Port> outputs;  // one for each of its first results
+    // The inputs that a run updates. Their next values are the rest of the results.
+    std::vector<size_t> states;
 };
 
 // Visits every value that a node reads, in its bodies too.

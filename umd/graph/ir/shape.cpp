@@ -5,53 +5,6 @@
 
 namespace vnpu::graph {
 
-Dims Dims::filled(int64_t size, int64_t value) {
-    Dims result;
-    while (result.size() < size) {
-        result.push_back(value);
-    }
-    return result;
-}
-
-Dims Dims::range(int64_t first, int64_t last) {
-    Dims result;
-    for (int64_t value = first; value < last; ++value) {
-        result.push_back(value);
-    }
-    return result;
-}
-
-Dims Dims::permuted(const Dims& order) const {
-    Dims result;
-    for (const int64_t axis : order) {
-        result.push_back(values_[axis]);
-    }
-    return result;
-}
-
-void Dims::refuse_rank() {
-    unsupported("a tensor has more than {} axes", VNPU_MAX_RANK);
-}
-
-int64_t element_count(const Dims& shape) {
-    // Zero extents are left out of the product, because strides are products of the others.
-    int64_t product = 1;
-    for (const int64_t extent : shape) {
-        if (extent < dynamic) {
-            invalid("the shape {} has a negative extent", describe(shape));
-        }
-        if (extent > 0 &&
-            (__builtin_mul_overflow(product, extent, &product) || product > max_elements)) {
-            fail(VNPU_ERROR_LIMIT_EXCEEDED, "the shape {} is past the limit of 2^40 elements",
-                 describe(shape));
-        }
-    }
-    if (shape.contains(0)) {
-        return 0;
-    }
-    return shape.contains(dynamic) ? dynamic : product;
-}
-
 Dims broadcast(const Dims& a, const Dims& b) {
     Dims result = a.size() >= b.size() ? a : b;
     const Dims& shorter = a.size() >= b.size() ? b : a;
@@ -70,23 +23,6 @@ Dims broadcast(const Dims& a, const Dims& b) {
     return result;
 }
 
-void check_broadcasts_to(const Dims& from, const Dims& to, const char* what) {
-    bool fits = from.size() <= to.size();
-    for (int64_t axis = 0; fits && axis < from.size(); ++axis) {
-        fits = from[axis] == 1 || may_equal(from[axis], to[to.size() - from.size() + axis]);
-    }
-    if (!fits) {
-        invalid("the {} is {}, which does not broadcast to {}", what, describe(from), describe(to));
-    }
-}
-
-int64_t normalize_axis(int64_t axis, int64_t rank) {
-    if (axis < -rank || axis >= rank) {
-        invalid("axis {} is out of range for a tensor of {} axes", axis, rank);
-    }
-    return axis < 0 ? axis + rank : axis;
-}
-
 uint32_t axis_mask(std::span<const int64_t> axes, int64_t rank) {
     uint32_t mask = 0;
     for (const int64_t axis : axes) {
@@ -97,6 +33,14 @@ uint32_t axis_mask(std::span<const int64_t> axes, int64_t rank) {
         mask |= bit;
     }
     return mask;
+}
+
+Dims normalize_axes(Dims axes, int64_t rank) {
+    axis_mask(axes, rank);
+    for (int64_t& axis : axes) {
+        axis = normalize_axis(axis, rank);
+    }
+    return axes;
 }
 
 Dims dense_strides(const Dims& shape, const Dims& order) {
@@ -113,45 +57,21 @@ Dims dense_strides(const Dims& shape) {
     return dense_strides(shape, Dims::range(0, shape.size()));
 }
 
-Dims shape_of(const vnpu_tensor& tensor) {
-    if (tensor.rank > VNPU_MAX_RANK) {
-        invalid("the tensor has {} axes, but the limit is {}", tensor.rank, VNPU_MAX_RANK);
-    }
-    if (vnpu_data_type_size(tensor.type) == 0) {
-        invalid("the tensor has the unknown type {}", static_cast<int>(tensor.type));
-    }
-    const Dims shape = std::span(tensor.shape, tensor.rank);
-    if (shape.contains(dynamic)) {
-        invalid("the tensor has a negative extent");
-    }
-    if (element_count(shape) > 0 && !tensor.data) {
-        invalid("the tensor's data is null");
-    }
-    return shape;
-}
-
-bool is_dense(const vnpu_tensor& tensor) {
-    const Dims shape = std::span(tensor.shape, tensor.rank);
-    const Dims strides = dense_strides(shape);
+Dims broadcast_strides(const Dims& shape, const Dims& strides, int64_t rank) {
+    Dims result = Dims::filled(rank - shape.size(), 0);
     for (int64_t axis = 0; axis < shape.size(); ++axis) {
-        if (shape[axis] > 1 && tensor.strides[axis] != strides[axis]) {
-            return shape.contains(0);
-        }
+        result.push_back(shape[axis] == 1 ? 0 : strides[axis]);
     }
-    return true;
+    return result;
 }
 
-std::string describe(std::span<const int64_t> shape) {
-    std::string text = "[";
-    for (const int64_t extent : shape) {
-        text += text.size() > 1 ? "," : "";
-        text += extent == dynamic ? "?" : std::to_string(extent);
+int64_t locate(int64_t index, const Dims& shape, const Dims& strides) {
+    int64_t offset = 0;
+    for (int64_t axis = shape.size() - 1; axis >= 0; --axis) {
+        offset += index % shape[axis] * strides[axis];
+        index /= shape[axis];
     }
-    return text + "]";
-}
-
-std::string describe(DataType type, const Dims& shape) {
-    return vnpu_data_type_name(type) + describe(shape);
+    return offset;
 }
 
 }  // namespace vnpu::graph

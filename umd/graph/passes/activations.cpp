@@ -33,9 +33,9 @@ std::optional<Cubic> as_cubic(Value* value, const Value* x, int depth = 6) {
     if (const std::optional<double> number = scalar_of(value)) {
         return Cubic{*number};
     }
-    const Node* node = produced_by(value, Op::elementwise);
+    const Node* node = produced_by<op::Elementwise>(value);
     if (depth == 0 || !node || node->operands.size() != 2 || !is_float(value->type) ||
-        node->attributes.activation.function != VNPU_FN_IDENTITY) {
+        node->as<op::Elementwise>()->activation.function != VNPU_FN_IDENTITY) {
         return std::nullopt;
     }
     std::optional<Cubic> a = as_cubic(node->operands[0], x, depth - 1);
@@ -43,7 +43,7 @@ std::optional<Cubic> as_cubic(Value* value, const Value* x, int depth = 6) {
     if (!b) {
         return std::nullopt;
     }
-    switch (node->attributes.function) {
+    switch (node->as<op::Elementwise>()->function) {
     case VNPU_FN_ADD:
         std::transform(a->begin(), a->end(), b->begin(), a->begin(), std::plus());
         return a;
@@ -70,33 +70,34 @@ bool applies_cubic(const Value* value, uint32_t function, const Value* x, const 
 }
 
 // What x * gate * factor is, if it is an activation of x.
-std::optional<vnpu_activation> identify(const Value* x, const Value* gate, double factor) {
+std::optional<op::Activation> identify(const Value* x, const Value* gate, double factor) {
     if (const Node* sigmoid = produced_by_function(gate, VNPU_FN_SIGMOID); sigmoid && factor == 1) {
         const Scaled argument = strip_factors(sigmoid->operands[0]);
         if (argument.source == x) {
-            return vnpu_activation{VNPU_FN_SWISH, static_cast<float>(argument.factor)};
+            return op::Activation{VNPU_FN_SWISH, static_cast<float>(argument.factor)};
         }
     }
     if (const Node* hard = produced_by_function(gate, VNPU_FN_HARD_SIGMOID); hard && factor == 1) {
-        if (hard->operands[0] == x && is_near(hard->attributes.alpha, 1.0 / 6, VNPU_TYPE_F32) &&
-            hard->attributes.beta == 0.5F) {
-            return vnpu_activation{VNPU_FN_HARD_SWISH};
+        const op::Elementwise& line = *hard->as<op::Elementwise>();
+        if (hard->operands[0] == x && is_near(line.alpha, 1.0 / 6, VNPU_TYPE_F32) &&
+            line.beta == 0.5F) {
+            return op::Activation{VNPU_FN_HARD_SWISH};
         }
     }
     const Node* sum = produced_by_function(gate, VNPU_FN_ADD);
     if (!sum || factor != 0.5) {
         return std::nullopt;
     }
-    return in_either_order(*sum, [&](Value* curve, Value* one) -> std::optional<vnpu_activation> {
+    return in_either_order(*sum, [&](Value* curve, Value* one) -> std::optional<op::Activation> {
         const double slope = std::sqrt(2 / std::numbers::pi);
         if (scalar_of(one) != 1.0) {
             return std::nullopt;
         }
         if (applies_cubic(curve, VNPU_FN_ERF, x, {0, 1 / std::numbers::sqrt2})) {
-            return vnpu_activation{VNPU_FN_GELU};
+            return op::Activation{VNPU_FN_GELU};
         }
         if (applies_cubic(curve, VNPU_FN_TANH, x, {0, slope, 0, 0.044715 * slope})) {
-            return vnpu_activation{VNPU_FN_GELU_TANH};
+            return op::Activation{VNPU_FN_GELU_TANH};
         }
         return std::nullopt;
     });
@@ -118,9 +119,8 @@ Value* fuse_node(Rewriter& rewriter, const Node& node) {
                 continue;
             }
             rewriter.absorb(*gate.source->producer);
-            return rewriter.add(
-                Op::elementwise, {x.source},
-                {.function = found->function, .type = result->type, .alpha = found->alpha});
+            return rewriter.add(op::Elementwise{.function = found->function, .alpha = found->alpha},
+                                {x.source});
         }
         return nullptr;
     });

@@ -15,12 +15,13 @@ constexpr int max_links = 3;
 constexpr double max_moved_factor = 1024;
 
 const Node* plain_matmul(const Value* value) {
-    const Node* node = produced_by(value, Op::matmul);
+    const Node* node = produced_by<op::MatMul>(value);
     return node && node->operands.size() == 2 &&
-                   node->attributes.activation.function == VNPU_FN_IDENTITY &&
+                   epilogue_of(node)->activation.function == VNPU_FN_IDENTITY &&
                    is_narrow_float(node->operands[0]->type) &&
                    value->type == node->operands[0]->type &&
-                   !produced_by(node->operands[1], Op::pack_matrix)
+                   !produced_by<op::PackMatrix>(node->operands[1]) &&
+                   !produced_by<op::PackBlocks>(node->operands[1])
                ? node
                : nullptr;
 }
@@ -46,8 +47,7 @@ struct Scores {
 void replace_some(Rewriter& rewriter, Scores& scores, const Node& select, size_t position) {
     Values choices = select.operands;
     choices[position] = scores.mask ? scores.mask : rewriter.scalar(VNPU_TYPE_F32, 0);
-    scores.mask =
-        rewriter.add(Op::elementwise, choices, {.function = VNPU_FN_SELECT, .type = VNPU_TYPE_F32});
+    scores.mask = rewriter.add(op::Elementwise{VNPU_FN_SELECT, VNPU_TYPE_F32}, choices);
     Value* kept = position == 1 ? rewriter.cast(choices[0], VNPU_TYPE_BOOL)
                                 : rewriter.apply(VNPU_FN_NOT, choices[0]);
     scores.kept = scores.kept ? rewriter.apply(VNPU_FN_BIT_AND, scores.kept, kept) : kept;
@@ -98,8 +98,8 @@ std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links =
 
 // The keys or values from before their heads were repeated for a group of query heads, or null.
 Value* before_repetition(Rewriter& rewriter, Value* x) {
-    const Node* reshape = produced_by(x, Op::reshape);
-    const Node* expand = reshape ? produced_by(reshape->operands[0], Op::expand) : nullptr;
+    const Node* reshape = produced_by<op::Reshape>(x);
+    const Node* expand = reshape ? produced_by<op::Expand>(reshape->operands[0]) : nullptr;
     if (!expand || x->rank() != 4) {
         return nullptr;
     }
@@ -123,8 +123,8 @@ Value* before_repetition(Rewriter& rewriter, Value* x) {
 }
 
 Value* untransposed(Rewriter& rewriter, Value* x) {
-    const Node* transpose = produced_by(x, Op::transpose);
-    return transpose && transpose->attributes.axes == Dims{0, 1, 3, 2}
+    const Node* transpose = produced_by<op::Transpose>(x);
+    return transpose && transpose->as<op::Transpose>()->order == Dims{0, 1, 3, 2}
                ? transpose->operands[0]
                : rewriter.swap_axes(x, -1, -2);
 }
@@ -135,9 +135,10 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
         return nullptr;
     }
     Value* guarded = without_nan(node.operands[0]);
-    const Node* softmax = produced_by(guarded ? guarded : node.operands[0], Op::softmax);
-    if (!softmax || !rewriter.used_once(node.operands[0]) || softmax->attributes.flags != 0 ||
-        softmax->attributes.axes != Dims{rank - 1} || softmax->result()->rank() != rank) {
+    const Node* softmax = produced_by<op::Softmax>(guarded ? guarded : node.operands[0]);
+    const op::Softmax* shares = softmax ? softmax->as<op::Softmax>() : nullptr;
+    if (!shares || !rewriter.used_once(node.operands[0]) || shares->log || shares->zero_masked ||
+        softmax->result()->rank() != rank || normalize_axes(shares->axes, rank) != Dims{rank - 1}) {
         return nullptr;
     }
     const std::optional<Scores> scores = match_scores(rewriter, softmax->operands[0]);
@@ -147,9 +148,10 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
     const Scaled query = strip_moderate_factors(scores->product->operands[0]);
     const Scaled key = strip_moderate_factors(scores->product->operands[1]);
     const auto scale =
-        static_cast<float>(scores->scale * query.factor * key.factor * softmax->attributes.alpha);
+        static_cast<float>(scores->scale * query.factor * key.factor * shares->scale);
     if (query.source->rank() != rank || key.source->rank() != rank ||
-        node.operands[1]->rank() != rank || !std::isnormal(scale) ||
+        query.source->type != node.result()->type || node.operands[1]->rank() != rank ||
+        !std::isnormal(scale) ||
         !may_equal(key.source->shape.back(), softmax->result()->shape.back())) {
         return nullptr;
     }
@@ -169,8 +171,8 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
     }
     rewriter.absorb(*softmax);
     rewriter.absorb(*scores->product);
-    Value* fused = rewriter.add(Op::attention, operands,
-                                {.flags = guarded ? VNPU_ATTENTION_ZERO_NAN : 0, .alpha = scale});
+    Value* fused =
+        rewriter.add(op::Attention{.scale = scale, .zero_nan = guarded != nullptr}, operands);
     return rank == 3 ? rewriter.squeeze(fused, {0}) : fused;
 }
 

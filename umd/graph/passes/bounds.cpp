@@ -36,7 +36,7 @@ Interval times(const Interval& a, const Interval& b) {
     return {low, high};
 }
 
-Interval of_function(const Attributes& attributes, const Interval& a, const Interval& b) {
+Interval of_function(const op::Elementwise& attributes, const Interval& a, const Interval& b) {
     switch (attributes.function) {
     case VNPU_FN_AFFINE: {
         const Interval scaled = times(a, {attributes.alpha, attributes.alpha});
@@ -63,16 +63,14 @@ Interval interval_of(const Value* value, int depth) {
         return {};
     }
     if (value->is_stored()) {
-        if (value->data.size() > max_inspected_bytes) {
-            return {};
-        }
-        return of_elements(
-            Literal::from_bytes(value->type, value->shape, value->data.bytes().data()));
+        const std::shared_ptr<const Literal> elements = inspect(*value);
+        return elements ? of_elements(*elements) : Interval{};
     }
     const Node& node = *value->producer;
+    const auto* function = node.as<op::Elementwise>();
     const bool is_f32 = value->type == VNPU_TYPE_F32;
-    const bool keeps_values = is_view(node.op) || (node.op == Op::cast && is_f32);
-    if (!keeps_values && !(is_f32 && is_function(node, node.attributes.function))) {
+    const bool keeps_values = node.traits().is_view || (node.as<op::Cast>() && is_f32);
+    if (!keeps_values && !(is_f32 && function && is_function(node, function->function))) {
         return {};
     }
     const Interval a = interval_of(node.operands[0], depth - 1);
@@ -81,20 +79,29 @@ Interval interval_of(const Value* value, int depth) {
     }
     const Interval b = node.operand(1) ? interval_of(node.operands[1], depth - 1) : a;
     const Interval result =
-        a.is_finite() && b.is_finite() ? of_function(node.attributes, a, b) : Interval{};
+        a.is_finite() && b.is_finite() ? of_function(*function, a, b) : Interval{};
     return std::max(-result.low, result.high) < 0x1p127 ? result : Interval{};
 }
 
 }  // namespace
+
+std::shared_ptr<const Literal> inspect(const Value& value) {
+    if (!value.is_stored() || value.data.size() > max_inspected_bytes) {
+        return nullptr;
+    }
+    return value.literal ? value.literal
+                         : std::make_shared<Literal>(Literal::from_bytes(
+                               value.type, value.shape, value.data.bytes().data()));
+}
 
 double magnitude_bound(const Value* value) {
     const Interval interval = interval_of(value, max_depth);
     return interval.is_finite() ? std::max(-interval.low, interval.high) : HUGE_VAL;
 }
 
-bool byte_sums_fit(Op op, const Dims& weights) {
-    const int64_t terms = op == Op::matmul ? weights[weights.size() - 2]
-                                           : element_count(weights.part(1, weights.size()));
+bool byte_sums_fit(const Node& product, const Dims& weights) {
+    const int64_t terms = product.as<op::MatMul>() ? weights[weights.size() - 2]
+                                                   : element_count(weights.part(1, weights.size()));
     return terms != dynamic && terms <= INT32_MAX / (UINT8_MAX * UINT8_MAX);
 }
 

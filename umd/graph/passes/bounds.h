@@ -7,10 +7,13 @@
 
 namespace vnpu::graph {
 
+// The elements of a stored value, unless it is too large to be worth reading at load time.
+std::shared_ptr<const Literal> inspect(const Value& value);
+
 // No element is NaN or larger in magnitude than this. Infinite if that cannot be shown.
 double magnitude_bound(const Value* value);
 
 // Whether a product's sums of bytes fit in 32 bits, whatever the bytes and zero points are.
-bool byte_sums_fit(Op op, const Dims& weights);
+bool byte_sums_fit(const Node& product, const Dims& weights);
 
 }  // namespace vnpu::graph

@@ -16,9 +16,9 @@ class Product {
 public:
     static std::optional<Product> open(Rewriter& rewriter, const Value* value) {
         const Node* node = value->producer;
-        if (!node || (node->op != Op::matmul && node->op != Op::convolution) ||
-            !rewriter.used_once(value) || !is_narrow_float(value->type) ||
-            node->attributes.activation.function != VNPU_FN_IDENTITY || value->is_constant) {
+        const op::Epilogue* epilogue = epilogue_of(node);
+        if (!epilogue || !rewriter.used_once(value) || !is_narrow_float(value->type) ||
+            epilogue->activation.function != VNPU_FN_IDENTITY || value->is_constant) {
             return std::nullopt;
         }
         return Product(rewriter, *node);
@@ -27,7 +27,7 @@ public:
     // Whether `value` holds one number, or one for each column of the result.
     bool is_per_column(const Value* value) const {
         const Value& result = *node_.result();
-        const int64_t column_axis = node_.op == Op::matmul ? result.rank() - 1 : 1;
+        const int64_t column_axis = node_.as<op::MatMul>() ? result.rank() - 1 : 1;
         for (int64_t axis = 0; axis < value->rank(); ++axis) {
             const int64_t own_axis = axis + result.rank() - value->rank();
             const int64_t extent = value->shape[axis];
@@ -80,24 +80,27 @@ public:
         return true;
     }
 
-    void convert(DataType type) { attributes_.type = type; }
-    void activate(vnpu_activation activation) { attributes_.activation = activation; }
+    void convert(DataType type) { epilogue_.type = type; }
+    void activate(op::Activation activation) { epilogue_.activation = activation; }
 
     Value* finish() {
         rewriter_.absorb(node_);
-        return rewriter_.add(node_.op, operands_, attributes_);
+        return rewriter_.add_like(node_, operands_, with_epilogue(node_, epilogue_));
     }
 
 private:
     Product(Rewriter& rewriter, const Node& node)
-        : rewriter_(rewriter), node_(node), operands_(node.operands), attributes_(node.attributes) {
+        : rewriter_(rewriter),
+          node_(node),
+          operands_(node.operands),
+          epilogue_(*epilogue_of(&node)) {
         operands_.resize(product::operand_count);
     }
 
     Rewriter& rewriter_;
     const Node& node_;
     Values operands_;
-    Attributes attributes_;
+    op::Epilogue epilogue_;
 };
 
 bool computes_in_f32(const Node& node) {
@@ -121,19 +124,19 @@ Value* fuse_narrowing(Rewriter& rewriter, const Node& node) {
 }
 
 Value* fuse_activation(Rewriter& rewriter, const Node& node, Value* x) {
-    const Attributes& own = node.attributes;
-    const vnpu_activation activation{own.function, own.alpha, own.beta};
+    const op::Elementwise& own = *node.as<op::Elementwise>();
+    const op::Activation activation{own.function, own.alpha, own.beta};
     if (!rewriter.used_once(x) || (is_half(x->type) && has_jumps(own.function))) {
         return nullptr;
     }
-    if (const Node* inner = produced_by(x, Op::elementwise)) {
-        if (inner->attributes.activation.function != VNPU_FN_IDENTITY || !computes_in_f32(*inner)) {
+    if (const Node* inner = produced_by<op::Elementwise>(x)) {
+        op::Elementwise fused = *inner->as<op::Elementwise>();
+        if (fused.activation.function != VNPU_FN_IDENTITY || !computes_in_f32(*inner)) {
             return nullptr;
         }
-        Attributes attributes = inner->attributes;
-        attributes.activation = activation;
+        fused.activation = activation;
         rewriter.absorb(*inner);
-        return rewriter.add(inner->op, inner->operands, attributes);
+        return rewriter.add(fused, inner->operands);
     }
     std::optional<Product> product = Product::open(rewriter, x);
     if (!product) {
@@ -146,7 +149,7 @@ Value* fuse_activation(Rewriter& rewriter, const Node& node, Value* x) {
 // A linear layer is often a Gemm between two reshapes. Reshaping its input instead of its result
 // leaves the result next to the activation or the residual that follows.
 Value* lift_reshape(Rewriter& rewriter, const Node& node) {
-    const Node* matmul = produced_by(node.operands[0], Op::matmul);
+    const Node* matmul = produced_by<op::MatMul>(node.operands[0]);
     const Value* result = node.result();
     if (!matmul || !rewriter.used_once(matmul->result()) || matmul->result()->rank() != 2 ||
         matmul->operand(product::residual) || matmul->operand(product::input_zero_point) ||
@@ -164,19 +167,20 @@ Value* lift_reshape(Rewriter& rewriter, const Node& node) {
         rewriter.concat({rewriter.slice(rewriter.cast(node.operands[1], VNPU_TYPE_I64), 0, 0, -1),
                          rewriter.extent(input, 1)});
 
-    input = rewriter.add(Op::reshape, {input, shape}, node.attributes);
+    input = rewriter.add_like(node, {input, shape});
     rewriter.set_origin(matmul->origin);
-    return rewriter.add(Op::matmul, operands, matmul->attributes);
+    return rewriter.add_like(*matmul, operands);
 }
 
 Value* fuse_node(Rewriter& rewriter, const Node& node) {
-    if (node.op == Op::reshape) {
+    if (node.as<op::Reshape>()) {
         return lift_reshape(rewriter, node);
     }
-    if (node.op == Op::cast) {
+    if (node.as<op::Cast>()) {
         return fuse_narrowing(rewriter, node);
     }
-    const uint32_t function = node.attributes.function;
+    const auto* elementwise = node.as<op::Elementwise>();
+    const uint32_t function = elementwise ? elementwise->function : 0;
     if (!is_function(node, function) || !is_narrow_float(node.result()->type) ||
         !computes_in_f32(node)) {
         return nullptr;

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "graph/ir/geometry.h"
+#include "graph/operations/views.h"
 
 namespace vnpu::graph {
 namespace {
@@ -35,31 +35,24 @@ public:
 private:
     std::optional<Extent> through(const Node& node, int64_t axis) {
         const Value* x = node.operand(0);
-        switch (node.op) {
-        case Op::transpose:
-            return of_axis(x, node.attributes.axes[axis]);
-        case Op::unsqueeze: {
-            if (!node.operands[1]->is_known()) {
-                return std::nullopt;
-            }
+        if (const auto* transpose = node.as<op::Transpose>()) {
+            return of_axis(x, transpose->order[axis]);
+        }
+        if (node.as<op::Unsqueeze>() && node.operands[1]->is_known()) {
             const uint32_t added =
                 axis_mask(node.operands[1]->literal->cells, node.result()->rank());
             return of_axis(x, axis - __builtin_popcount(added & ((1U << axis) - 1)));
         }
-        case Op::reshape:
+        if (node.as<op::Reshape>()) {
             return of_element(node.operands[1], axis);
-        case Op::expand: {
-            if (x->rank() != node.result()->rank() || node.operands[1]->shape != Dims{x->rank()}) {
-                return std::nullopt;
-            }
-            const Extent own = of_axis(x, axis);
-            const std::optional<Extent> target = of_element(node.operands[1], axis);
-            return target == own || target == Extent{nullptr, 1} ? std::optional(own)
-                                                                 : std::nullopt;
         }
-        default:
+        if (!node.as<op::Expand>() || x->rank() != node.result()->rank() ||
+            node.operands[1]->shape != Dims{x->rank()}) {
             return std::nullopt;
         }
+        const Extent own = of_axis(x, axis);
+        const std::optional<Extent> target = of_element(node.operands[1], axis);
+        return target == own || target == Extent{nullptr, 1} ? std::optional(own) : std::nullopt;
     }
 
     // Element `index` of a list of extents, or of a single one.
@@ -72,37 +65,30 @@ private:
         }
         const Node& node = *list->producer;
         const Value* x = node.operands[0];
-        switch (node.op) {
-        case Op::shape:
+        if (node.as<op::Shape>()) {
             return of_axis(x, index);
-        case Op::reshape:
-        case Op::squeeze:
-        case Op::unsqueeze:
+        }
+        if (node.as<op::Reshape>() || node.as<op::Squeeze>() || node.as<op::Unsqueeze>()) {
             return of_element(x, index);
-        case Op::slice: {
+        }
+        if (node.as<op::Slice>() && list->rank() == 1) {
             const std::vector<const Facts*> facts(node.operands.begin(), node.operands.end());
             const SliceGeometry slice = slice_geometry(Operands(facts));
-            return list->rank() == 1 ? of_element(x, slice.starts[0] + index * slice.steps[0])
-                                     : std::nullopt;
+            return of_element(x, slice.starts[0] + index * slice.steps[0]);
         }
-        case Op::gather: {
-            if (x->rank() != 1) {
-                return std::nullopt;
-            }
+        if (node.as<op::Gather>() && x->rank() == 1) {
             const int64_t chosen = node.operands[1]->literal->cells[index];
             return of_element(x, chosen < 0 ? chosen + x->shape[0] : chosen);
         }
-        case Op::concat:
+        if (node.as<op::Concat>()) {
             for (const Value* part : node.operands) {
                 if (index < part->shape[0]) {
                     return of_element(part, index);
                 }
                 index -= part->shape[0];
             }
-            return std::nullopt;
-        default:
-            return std::nullopt;
         }
+        return std::nullopt;
     }
 
     int steps_ = 0;

@@ -12,10 +12,10 @@ bool is_half_arithmetic(const Node& node) {
     if (result->type != VNPU_TYPE_F16 || result->is_constant) {
         return false;
     }
-    if (node.op == Op::elementwise) {
-        return !has_jumps(node.attributes.function);
+    if (const auto* elementwise = node.as<op::Elementwise>()) {
+        return !has_jumps(elementwise->function);
     }
-    return node.op == Op::reduce || node.op == Op::softmax || node.op == Op::matmul;
+    return node.as<op::Reduce>() || node.as<op::Softmax>() || node.as<op::MatMul>();
 }
 
 // A node with no F16 operand holds a conversion that the model asks for.
@@ -44,7 +44,8 @@ public:
                 continue;
             }
             const bool widens = may_widen(node) && !must_round_[node.result()->id];
-            node.attributes.type = node.result()->type = widens ? VNPU_TYPE_F32 : VNPU_TYPE_F16;
+            node.result()->type = widens ? VNPU_TYPE_F32 : VNPU_TYPE_F16;
+            node.operation = with_type(node, node.result()->type);
             changes += widens;
         }
         return changes;

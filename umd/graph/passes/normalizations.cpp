@@ -12,8 +12,9 @@ struct Mean {
 };
 
 std::optional<Mean> as_mean(const Value* value) {
-    const Node* node = produced_by(value, Op::reduce);
-    if (!node || node->attributes.function != VNPU_ROW_MEAN || !node->operands[1]->is_known()) {
+    const Node* node = produced_by<op::Reduce>(value);
+    if (!node || node->as<op::Reduce>()->function != VNPU_ROW_MEAN ||
+        !node->operands[1]->is_known()) {
         return std::nullopt;
     }
     uint32_t axes = 0;
@@ -45,8 +46,9 @@ Value* fuse_quotient(Rewriter& rewriter, const Node& node, Value* x, const Value
         if (!square || square->operands != Values{x, x} || !scalar_of(epsilon) || mean->axes == 0) {
             return nullptr;
         }
-        Attributes attributes{.function = VNPU_ROW_RMS_NORM,
-                              .alpha = static_cast<float>(*scalar_of(epsilon))};
+        op::Normalize attributes{.function = VNPU_ROW_RMS_NORM,
+                                 .axes = {},
+                                 .epsilon = static_cast<float>(*scalar_of(epsilon))};
         for (int64_t axis = 0; axis < x->rank(); ++axis) {
             if (mean->axes >> axis & 1) {
                 attributes.axes.push_back(axis);
@@ -61,7 +63,7 @@ Value* fuse_quotient(Rewriter& rewriter, const Node& node, Value* x, const Value
             }
         }
         rewriter.absorb(*spread->producer);
-        return rewriter.add(Op::normalize, {source}, attributes);
+        return rewriter.add(attributes, {source});
     });
 }
 
@@ -76,7 +78,7 @@ bool never_widens(const Value* parameter, const Value* x) {
 
 // Makes `parameter` the scale (position 1) or the bias (position 2) of x's normalisation.
 Value* attach(Rewriter& rewriter, Value* x, Value* parameter, size_t position) {
-    const Node* norm = produced_by(x, Op::normalize);
+    const Node* norm = produced_by<op::Normalize>(x);
     if (!norm || norm->operands.size() > position || !rewriter.used_once(x) ||
         !parameter->is_constant || parameter->type != x->type || !never_widens(parameter, x)) {
         return nullptr;
@@ -85,7 +87,7 @@ Value* attach(Rewriter& rewriter, Value* x, Value* parameter, size_t position) {
     operands.resize(position + 1);
     operands[position] = parameter;
     rewriter.absorb(*norm);
-    return rewriter.add(Op::normalize, operands, norm->attributes);
+    return rewriter.add_like(*norm, operands);
 }
 
 Value* fuse_node(Rewriter& rewriter, const Node& node) {

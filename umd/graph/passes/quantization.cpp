@@ -9,15 +9,10 @@
 namespace vnpu::graph {
 namespace {
 
-constexpr uint64_t max_inspected_bytes = 65536;
 constexpr float max_scale_ratio = 64;
 
 // Within this and its inverse, neither a scaled byte nor a product of two scales overflows.
 constexpr double max_scale = 0x1p48;
-
-bool is_product(const Node* node) {
-    return node && (node->op == Op::matmul || node->op == Op::convolution);
-}
 
 // One to F16 or BF16 rounds, and may overflow, as arithmetic on the bytes would not.
 const Node* dequantization_of(const Value* value) {
@@ -37,8 +32,7 @@ std::optional<Mapping> mapping_of(const Node* node) {
     if (!node) {
         return std::nullopt;
     }
-    const Value* bytes =
-        node->attributes.function == VNPU_FN_QUANTIZE ? node->result() : node->operands[0];
+    const Value* bytes = is_function(*node, VNPU_FN_QUANTIZE) ? node->result() : node->operands[0];
     const std::optional<double> scale = scalar_of(node->operands[1]);
     const std::optional<double> zero_point = node->operand(2) ? scalar_of(node->operand(2)) : 0.0;
     if (!is_byte(bytes->type) || !(scale >= 1 / max_scale && scale <= max_scale) || !zero_point ||
@@ -50,14 +44,11 @@ std::optional<Mapping> mapping_of(const Node* node) {
 
 // Symmetric weights come with a list of zeros, and multiply faster without it.
 bool is_all_zero(const Value* value) {
-    if (const Node* reshape = produced_by(value, Op::reshape)) {
+    if (const Node* reshape = produced_by<op::Reshape>(value)) {
         value = reshape->operands[0];
     }
-    if (!value->is_stored() || value->data.size() > max_inspected_bytes) {
-        return false;
-    }
-    const std::string bytes = value->literal ? value->literal->bytes() : value->data.bytes();
-    return bytes.find_first_not_of('\0') == std::string::npos;
+    const std::shared_ptr<const Literal> elements = inspect(*value);
+    return elements && std::ranges::count(elements->cells, 0) == elements->size();
 }
 
 // Whether a parameter of `weights` varies along no axis but `axis`.
@@ -71,22 +62,24 @@ bool varies_only_along(const Value* parameter, const Value* weights, int64_t axi
 }
 
 Value* make_integer_product(Rewriter& rewriter, const Node& node) {
-    const Node* transpose = produced_by(node.operands[1], Op::transpose);
+    const Node* transpose = produced_by<op::Transpose>(node.operands[1]);
+    const Dims order = transpose ? transpose->as<op::Transpose>()->order : Dims{};
+    const auto* convolution = node.as<op::Convolution>();
     const Node* input = dequantization_of(node.operands[0]);
     const Node* weights = dequantization_of(transpose ? transpose->operands[0] : node.operands[1]);
-    if (!mapping_of(input) || !weights || node.attributes.flags != 0 ||
+    if (!mapping_of(input) || !weights || (convolution && convolution->transposed) ||
         node.result()->type != VNPU_TYPE_F32 || node.operands.size() > product::input_zero_point) {
         return nullptr;
     }
     Value* bytes = weights->operands[0];
-    int64_t columns = node.op == Op::matmul ? bytes->rank() - 1 : 0;
+    int64_t columns = node.as<op::MatMul>() ? bytes->rank() - 1 : 0;
     if (!is_byte(bytes->type) || bytes->shape != weights->result()->shape) {
         return nullptr;
     }
-    columns = transpose ? transpose->attributes.axes[columns] : columns;
+    columns = transpose ? order[columns] : columns;
     if (!varies_only_along(weights->operands[1], bytes, columns) ||
         !varies_only_along(weights->operand(2), bytes, columns) ||
-        !byte_sums_fit(node.op, node.operands[1]->shape) ||
+        !byte_sums_fit(node, node.operands[1]->shape) ||
         magnitude_bound(weights->operands[1]) > max_scale) {
         return nullptr;
     }
@@ -98,31 +91,26 @@ Value* make_integer_product(Rewriter& rewriter, const Node& node) {
     Values operands = node.operands;
     operands.resize(product::operand_count);
     operands[product::input] = input->operands[0];
-    operands[product::weights] =
-        transpose ? rewriter.transpose(bytes, transpose->attributes.axes) : bytes;
+    operands[product::weights] = transpose ? rewriter.transpose(bytes, order) : bytes;
     operands[product::input_zero_point] = zero_point(input);
     operands[product::weights_zero_point] = zero_point(weights);
     Value* scales = rewriter.reshape(rewriter.widen(weights->operands[1]), {-1});
     operands[product::column_scale] =
         rewriter.reshape(rewriter.apply(VNPU_FN_MUL, scales, input->operands[1]), {-1});
-    Attributes attributes = node.attributes;
-    attributes.type = VNPU_TYPE_F32;
-    return rewriter.add(node.op, operands, attributes);
+    return rewriter.add_like(node, operands, with_type(node, VNPU_TYPE_F32));
 }
 
 // Dynamic quantisation casts the integer sums and scales them; the epilogue can then do both.
 Value* absorb_cast(Rewriter& rewriter, const Node& node) {
     const Value* sums = node.operands[0];
     const Node* product = sums->producer;
-    if (!is_product(product) || !is_byte(product->operands[0]->type) ||
+    if (!epilogue_of(product) || !is_byte(product->operands[0]->type) ||
         sums->type != VNPU_TYPE_I32 || node.result()->type != VNPU_TYPE_F32 ||
         !rewriter.used_once(sums)) {
         return nullptr;
     }
-    Attributes attributes = product->attributes;
-    attributes.type = VNPU_TYPE_F32;
     rewriter.absorb(*product);
-    return rewriter.add(product->op, product->operands, attributes);
+    return rewriter.add_like(*product, product->operands, with_type(*product, VNPU_TYPE_F32));
 }
 
 // The sum of two dequantised tensors, quantised again, is one pass over their bytes.
@@ -138,10 +126,11 @@ Value* add_bytes(Rewriter& rewriter, const Node& sum, const Mapping& to) {
     const int32_t added_later = to.zero_point & 1;
     const int32_t zero_point = to.zero_point - added_later;
     const auto least = static_cast<float>((to.type == VNPU_TYPE_I8 ? INT8_MIN : 0) - added_later);
-    vnpu_activation limits{VNPU_FN_CLAMP, least, least + UINT8_MAX};
-    if (sum.attributes.activation.function == VNPU_FN_RELU) {
+    op::Activation limits{VNPU_FN_CLAMP, least, least + UINT8_MAX};
+    const uint32_t activation = sum.as<op::Elementwise>()->activation.function;
+    if (activation == VNPU_FN_RELU) {
         limits.alpha = static_cast<float>(zero_point);
-    } else if (sum.attributes.activation.function != VNPU_FN_IDENTITY) {
+    } else if (activation != VNPU_FN_IDENTITY) {
         return nullptr;
     }
 
@@ -153,18 +142,16 @@ Value* add_bytes(Rewriter& rewriter, const Node& sum, const Mapping& to) {
     const double offset = zero_point - double{alpha} * a->zero_point - double{beta} * b->zero_point;
     rewriter.absorb(sum);
     Value* rounded = rewriter.add(
-        Op::elementwise,
-        {left->operands[0], right->operands[0], rewriter.scalar(VNPU_TYPE_F32, offset)},
-        {.function = VNPU_FN_ROUNDED_SUM,
-         .type = added_later ? VNPU_TYPE_F16 : to.type,
-         .alpha = alpha,
-         .beta = beta,
-         .activation = limits});
+        op::Elementwise{.function = VNPU_FN_ROUNDED_SUM,
+                        .type = added_later ? VNPU_TYPE_F16 : to.type,
+                        .alpha = alpha,
+                        .beta = beta,
+                        .activation = limits},
+        {left->operands[0], right->operands[0], rewriter.scalar(VNPU_TYPE_F32, offset)});
     if (!added_later) {
         return rounded;
     }
-    return rewriter.add(Op::elementwise, {rounded},
-                        {.function = VNPU_FN_AFFINE, .type = to.type, .alpha = 1, .beta = 1});
+    return rewriter.add(op::Elementwise{VNPU_FN_AFFINE, to.type, 1, 1}, {rounded});
 }
 
 Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
@@ -184,37 +171,38 @@ Value* fuse_quantize(Rewriter& rewriter, const Node& node) {
     if (!rewriter.used_once(node.operands[0])) {
         return nullptr;
     }
-    if (source->op == Op::elementwise && source->attributes.function == VNPU_FN_ADD) {
+    if (const auto* sum = source->as<op::Elementwise>(); sum && sum->function == VNPU_FN_ADD) {
         return add_bytes(rewriter, *source, *mapping);
     }
 
     // What only selects elements can select the bytes.
     Values operands = source->operands;
-    Attributes attributes = source->attributes;
-    if (is_view(source->op) ||
-        (source->op == Op::pool && attributes.function == VNPU_POOLING_MAX)) {
+    OperationRef operation = source->operation;
+    const auto* pool = source->as<op::Pool>();
+    if (source->traits().is_view ||
+        (pool && pool->function == VNPU_POOLING_MAX && pool->type == VNPU_TYPE_NONE)) {
         operands[0] = bytes_behind(operands[0]);
         if (!operands[0]) {
             return nullptr;
         }
-    } else if (is_product(source) && is_byte(operands[0]->type)) {
-        attributes.type = mapping->type;
-        attributes.requantization = {mapping->scale, mapping->zero_point};
+    } else if (epilogue_of(source) && is_byte(operands[0]->type)) {
+        operation = with_epilogue(*source, {mapping->type, epilogue_of(source)->activation,
+                                            mapping->scale, mapping->zero_point});
     } else {
         return nullptr;
     }
     rewriter.absorb(*source);
-    return rewriter.add(source->op, operands, attributes);
+    return rewriter.add_like(*source, operands, operation);
 }
 
 }  // namespace
 
 size_t use_integer_products(Graph& graph) {
     return Rewriter::apply_rule(graph, [](Rewriter& rewriter, const Node& node) {
-        if (is_product(&node)) {
+        if (epilogue_of(&node)) {
             return make_integer_product(rewriter, node);
         }
-        return node.op == Op::cast ? absorb_cast(rewriter, node) : nullptr;
+        return node.as<op::Cast>() ? absorb_cast(rewriter, node) : nullptr;
     });
 }
 

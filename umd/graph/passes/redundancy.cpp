@@ -7,11 +7,10 @@
 namespace vnpu::graph {
 namespace {
 
-// Shapes that were folded may rest on a requirement, though nothing reads its result.
-bool requires_something(const Node* node) {
-    return node->op == Op::require ||
+bool has_effect(const Node* node) {
+    return node->traits().has_effect ||
            std::any_of(node->bodies.begin(), node->bodies.end(), [](const Block& body) {
-               return std::any_of(body.nodes.begin(), body.nodes.end(), requires_something);
+               return std::any_of(body.nodes.begin(), body.nodes.end(), has_effect);
            });
 }
 
@@ -27,7 +26,7 @@ size_t sweep(Block& block, std::vector<bool>& live) {
     size_t removed = 0;
     for (auto next = block.nodes.rbegin(); next != block.nodes.rend(); ++next) {
         Node& node = **next;
-        if (!requires_something(&node) &&
+        if (!has_effect(&node) &&
             std::none_of(node.results.begin(), node.results.end(),
                          [&](const Value* result) { return live[result->id]; })) {
             *next = nullptr;
@@ -58,7 +57,7 @@ public:
             for (Block& body : node->bodies) {
                 merged += merge(body);
             }
-            if (!node->bodies.empty() || node->custom) {
+            if (!node->bodies.empty() || node->traits().is_opaque) {
                 continue;
             }
             const auto [entry, is_new] = nodes_.emplace(key_of(*node), node);
@@ -82,10 +81,14 @@ public:
 private:
     static std::string key_of(const Node& node) {
         std::string key;
-        append_bytes(key, node.op);
-        append_bytes(key, node.attributes);
+        append_bytes(key, reinterpret_cast<uintptr_t>(&node.operation->kind));
+        append_bytes(key, node.operands.size());
         for (const Value* operand : node.operands) {
             append_bytes(key, operand ? operand->id : UINT32_MAX);
+        }
+        for (const op::Attribute& attribute : node.operation->list_attributes()) {
+            append_bytes(key, attribute.bytes.size());
+            key.append(attribute.bytes).append(attribute.name).push_back('\0');
         }
         return key;
     }

@@ -83,8 +83,37 @@ void Rewriter::substitute(Values& values) const {
     }
 }
 
-const Node* produced_by(const Value* value, Op op) {
-    return value && value->producer && value->producer->op == op ? value->producer : nullptr;
+const op::Epilogue* epilogue_of(const Node* node) {
+    if (const auto* matmul = node ? node->as<op::MatMul>() : nullptr) {
+        return &matmul->epilogue;
+    }
+    const auto* convolution = node ? node->as<op::Convolution>() : nullptr;
+    return convolution ? &convolution->epilogue : nullptr;
+}
+
+OperationRef with_epilogue(const Node& product, const op::Epilogue& epilogue) {
+    if (product.as<op::MatMul>()) {
+        return Operation::of(op::MatMul{epilogue});
+    }
+    op::Convolution changed = *product.as<op::Convolution>();
+    changed.epilogue = epilogue;
+    return Operation::of(changed);
+}
+
+OperationRef with_type(const Node& node, DataType type) {
+    const auto retyped = [type](auto attributes) {
+        attributes.type = type;
+        return attributes;
+    };
+    if (const op::Epilogue* epilogue = epilogue_of(&node)) {
+        return with_epilogue(node, retyped(*epilogue));
+    }
+    if (const auto* elementwise = node.as<op::Elementwise>()) {
+        return Operation::of(retyped(*elementwise));
+    }
+    const auto* reduce = node.as<op::Reduce>();
+    return reduce ? Operation::of(retyped(*reduce))
+                  : Operation::of(retyped(*node.as<op::Softmax>()));
 }
 
 const Node* produced_by_function(const Value* value, uint32_t function) {
@@ -93,8 +122,9 @@ const Node* produced_by_function(const Value* value, uint32_t function) {
 }
 
 bool is_function(const Node& node, uint32_t function) {
-    if (node.op != Op::elementwise || node.attributes.function != function ||
-        node.attributes.activation.function != VNPU_FN_IDENTITY) {
+    const auto* elementwise = node.as<op::Elementwise>();
+    if (!elementwise || elementwise->function != function ||
+        elementwise->activation.function != VNPU_FN_IDENTITY) {
         return false;
     }
     const bool keeps_type = function != VNPU_FN_SELECT && function != VNPU_FN_IS_NAN &&

@@ -25,6 +25,11 @@ public:
     // Names `node` too in the origin of the nodes that are added from now on.
     void absorb(const Node& node);
 
+    // Adds a node like `node`, with other operands or attributes.
+    Value* add_like(const Node& node, Values operands, OperationRef operation = nullptr) {
+        return add_node(operation ? std::move(operation) : node.operation, std::move(operands))[0];
+    }
+
 private:
     explicit Rewriter(Graph& graph);
 
@@ -38,8 +43,28 @@ private:
 };
 
 // The value's producer, if it is such a node. `value` may be null.
-const Node* produced_by(const Value* value, Op op);
+template <typename Attributes>
+const Node* produced_by(const Value* value) {
+    const Node* producer = value ? value->producer : nullptr;
+    return producer && producer->as<Attributes>() ? producer : nullptr;
+}
 const Node* produced_by_function(const Value* value, uint32_t function);
+
+namespace product = op::product;
+
+// Null unless the node, which may be null too, is a matmul or a convolution.
+const op::Epilogue* epilogue_of(const Node* node);
+OperationRef with_epilogue(const Node& product, const op::Epilogue& epilogue);
+
+// The weights from before pack_matrix or pack_filter, if one of those has made them.
+inline Value* before_packing(Value* weights) {
+    const bool is_packed =
+        produced_by<op::PackMatrix>(weights) || produced_by<op::PackFilter>(weights);
+    return is_packed ? weights->producer->operands[0] : weights;
+}
+
+// The operation of a product, or of an elementwise node, a reduction or a softmax, with that type.
+OperationRef with_type(const Node& node, DataType type);
 
 // An elementwise node of that function, with no activation and no change of type.
 bool is_function(const Node& node, uint32_t function);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Recognises rotary position embedding.
-#include "graph/ir/geometry.h"
+#include "graph/operations/views.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/rewriter.h"
 
@@ -11,13 +11,13 @@ constexpr int max_links = 6;
 
 bool joins_two_on_last_axis(const Node* concat) {
     return concat && concat->operands.size() == 2 &&
-           normalize_axis(concat->attributes.axis, concat->result()->rank()) ==
+           normalize_axis(concat->as<op::Concat>()->axis, concat->result()->rank()) ==
                concat->result()->rank() - 1;
 }
 
 // Whether `value` is half number `half` of the last axis of `x`.
 bool is_half_of(const Value* value, const Value* x, int64_t half) {
-    const Node* slice = produced_by(value, Op::slice);
+    const Node* slice = produced_by<op::Slice>(value);
     if (!slice || slice->operands[0] != x || !slice->operand(3) ||
         slice->operands[3]->shape != Dims{1} ||
         !std::all_of(slice->operands.begin() + 1, slice->operands.end(),
@@ -38,12 +38,12 @@ bool repeats_its_half(Value* value) {
         if (!node) {
             return false;
         }
-        if (node->op == Op::concat) {
+        if (node->as<op::Concat>()) {
             return joins_two_on_last_axis(node) && node->operands[0] == node->operands[1];
         }
         const bool by_element =
-            node->op == Op::cast || (node->op == Op::elementwise && node->operands.size() == 1);
-        if (!by_element && !(node->op == Op::unsqueeze && node->result()->shape.back() > 1)) {
+            node->as<op::Cast>() || (node->as<op::Elementwise>() && node->operands.size() == 1);
+        if (!by_element && !(node->as<op::Unsqueeze>() && node->result()->shape.back() > 1)) {
             return false;
         }
         value = node->operands[0];
@@ -53,7 +53,7 @@ bool repeats_its_half(Value* value) {
 
 // Whether `value` is Concat(-second half of x, first half of x).
 bool is_rotated(const Value* value, const Value* x) {
-    const Node* concat = produced_by(value, Op::concat);
+    const Node* concat = produced_by<op::Concat>(value);
     const Node* negation = joins_two_on_last_axis(concat)
                                ? produced_by_function(concat->operands[0], VNPU_FN_NEG)
                                : nullptr;
@@ -83,8 +83,8 @@ Value* fuse_rope_node(Rewriter& rewriter, const Node& node) {
                 }
                 const int64_t pairs = x->shape.back() / 2;
                 rewriter.absorb(*rotated->producer);
-                return rewriter.add(Op::rope, {x, rewriter.slice(cos, -1, 0, pairs),
-                                               rewriter.slice(sin, -1, 0, pairs)});
+                return rewriter.add(op::Rope{}, {x, rewriter.slice(cos, -1, 0, pairs),
+                                                 rewriter.slice(sin, -1, 0, pairs)});
             });
         });
     });

@@ -14,10 +14,10 @@ bool keeps_shape(const Node& node) {
 
 Value* simplify_transpose(Rewriter& rewriter, const Node& node) {
     Value* source = node.operands[0];
-    Dims order = node.attributes.axes;
-    if (const Node* inner = produced_by(source, Op::transpose)) {
+    Dims order = node.as<op::Transpose>()->order;
+    if (const Node* inner = produced_by<op::Transpose>(source)) {
         source = inner->operands[0];
-        order = inner->attributes.axes.permuted(order);
+        order = inner->as<op::Transpose>()->order.permuted(order);
     }
     if (order == Dims::range(0, order.size())) {
         return source;
@@ -27,9 +27,10 @@ Value* simplify_transpose(Rewriter& rewriter, const Node& node) {
 
 // PyTorch swaps the last two axes by merging the others, transposing and splitting them again.
 Value* as_transposition(Rewriter& rewriter, const Node& node) {
-    const Node* transpose = produced_by(node.operands[0], Op::transpose);
-    const Node* merge = transpose ? produced_by(transpose->operands[0], Op::reshape) : nullptr;
-    if (!merge || transpose->attributes.axes != Dims{0, 2, 1} || merge->operands[0]->rank() < 2) {
+    const Node* transpose = produced_by<op::Transpose>(node.operands[0]);
+    const Node* merge = transpose ? produced_by<op::Reshape>(transpose->operands[0]) : nullptr;
+    if (!merge || transpose->as<op::Transpose>()->order != Dims{0, 2, 1} ||
+        merge->operands[0]->rank() < 2) {
         return nullptr;
     }
     Value* x = merge->operands[0];
@@ -54,7 +55,7 @@ Value* simplify_reshape(Rewriter& rewriter, const Node& node) {
     if (Value* transposed = as_transposition(rewriter, node)) {
         return transposed;
     }
-    const Node* inner = produced_by(x, Op::reshape);
+    const Node* inner = produced_by<op::Reshape>(x);
     for (Value* source : {inner ? inner->operands[0] : x, x}) {
         if (same_extents(result, source, Dims::range(0, result->rank())) &&
             !fixes_an_extent(result, source)) {
@@ -89,27 +90,25 @@ Value* simplify_elementwise(Rewriter& rewriter, const Node& node) {
         return nullptr;
     }
     const DataType wide = is_half(x->type) ? VNPU_TYPE_F32 : x->type;
-    return rewriter.apply(
-        VNPU_FN_MUL, x,
-        rewriter.add(Op::elementwise, {x, x}, {.function = VNPU_FN_MUL, .type = wide}));
+    return rewriter.apply(VNPU_FN_MUL, x, rewriter.add(op::Elementwise{VNPU_FN_MUL, wide}, {x, x}));
 }
 
 // Models from TensorFlow pad with zeros and then convolve without padding.
 Value* fold_padding(Rewriter& rewriter, const Node& node) {
-    const Node* pad = produced_by(node.operands[0], Op::pad);
-    if (!pad || pad->attributes.function != VNPU_PAD_CONSTANT || pad->operand(3) ||
+    op::Convolution convolution = *node.as<op::Convolution>();
+    op::Window& window = convolution.window;
+    const Node* pad = produced_by<op::Pad>(node.operands[0]);
+    if (!pad || pad->as<op::Pad>()->mode != VNPU_PAD_CONSTANT || pad->operand(3) ||
         (pad->operand(2) && scalar_of(pad->operand(2)) != 0.0) || !pad->operands[1]->is_known() ||
-        !is_float(pad->result()->type) || node.attributes.flags != 0 ||
-        node.attributes.window.auto_pad != AutoPad::none) {
+        !is_float(pad->result()->type) || convolution.transposed ||
+        window.auto_pad != op::AutoPad::none || window.ceil_mode) {
         return nullptr;
     }
     const std::vector<int64_t>& pads = pad->operands[1]->literal->cells;
     const int64_t rank = pad->result()->rank();
-    Attributes attributes = node.attributes;
     for (int64_t index = 0; index < 2 * rank; ++index) {
         const int64_t axis = index % rank;
-        Window::PerAxis& side =
-            index < rank ? attributes.window.pads_before : attributes.window.pads_after;
+        op::PerAxis& side = index < rank ? window.pads_before : window.pads_after;
         if (pads[index] < 0 || pads[index] > (axis < 2 ? 0 : INT32_MAX - side[axis - 2])) {
             return nullptr;
         }
@@ -120,26 +119,25 @@ Value* fold_padding(Rewriter& rewriter, const Node& node) {
     Values operands = node.operands;
     operands[0] = pad->operands[0];
     rewriter.absorb(*pad);
-    return rewriter.add(node.op, operands, attributes);
+    return rewriter.add(convolution, operands);
 }
 
 Value* simplify_node(Rewriter& rewriter, const Node& node) {
-    switch (node.op) {
-    case Op::transpose:
+    if (node.as<op::Transpose>()) {
         return simplify_transpose(rewriter, node);
-    case Op::reshape:
-        return simplify_reshape(rewriter, node);
-    case Op::expand:
-        return keeps_shape(node) ? node.operands[0] : nullptr;
-    case Op::concat:
-        return node.operands.size() == 1 ? node.operands[0] : nullptr;
-    case Op::elementwise:
-        return simplify_elementwise(rewriter, node);
-    case Op::convolution:
-        return fold_padding(rewriter, node);
-    default:
-        return nullptr;
     }
+    if (node.as<op::Reshape>()) {
+        return simplify_reshape(rewriter, node);
+    }
+    if (node.as<op::Elementwise>()) {
+        return simplify_elementwise(rewriter, node);
+    }
+    if (node.as<op::Convolution>()) {
+        return fold_padding(rewriter, node);
+    }
+    const bool changes_nothing = (node.as<op::Expand>() && keeps_shape(node)) ||
+                                 (node.as<op::Concat>() && node.operands.size() == 1);
+    return changes_nothing ? node.operands[0] : nullptr;
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ public:
             }
             for (size_t index = 0; index < node->operands.size(); ++index) {
                 Value* operand = node->operands[index];
-                if (operand && !(operand->is_known() && info(node->op).plans_with(index))) {
+                if (operand && !(operand->is_known() && node->arity().plans_with(index))) {
                     keep_if_constant(operand);
                 }
             }
@@ -99,18 +99,18 @@ void mark_steering_values(const Block& block, std::vector<bool>& steers) {
     for (auto next = block.nodes.rbegin(); next != block.nodes.rend(); ++next) {
         const Node& node = **next;
         for (const Block& body : node.bodies) {
-            for (size_t index = 0; node.op == Op::branch && index < body.results.size(); ++index) {
+            for (size_t index = 0; node.as<op::Branch>() && index < body.results.size(); ++index) {
                 if (steers[node.results[index]->id]) {
                     steers[body.results[index]->id] = true;
                 }
             }
             mark_steering_values(body, steers);
         }
-        const OpInfo& about = info(node.op);
-        const bool passes_on = about.runs_on_cpu && steers[node.result()->id];
+        const bool passes_on =
+            node.traits().evaluation >= Evaluation::from_values && steers[node.result()->id];
         for (size_t index = 0; index < node.operands.size(); ++index) {
             const Value* operand = node.operands[index];
-            if (operand && (about.plans_with(index) ||
+            if (operand && (node.arity().plans_with(index) ||
                             (passes_on && element_count(operand->shape) <= max_literal_elements))) {
                 steers[operand->id] = true;
             }

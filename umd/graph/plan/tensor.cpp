@@ -9,6 +9,10 @@ Tensor Tensor::permuted(const Dims& order) const {
     return {{type, shape.permuted(order)}, on_device, memory, strides.permuted(order)};
 }
 
+Tensor Tensor::broadcast_to(const Dims& extents) const {
+    return {{type, extents}, true, memory, broadcast_strides(shape, strides, extents.size())};
+}
+
 Dims Tensor::memory_order() const {
     // An axis that repeats or has one element says nothing, and stays where it is.
     const auto is_placed = [this](int64_t axis) { return shape[axis] > 1 && strides[axis] != 0; };

@@ -18,6 +18,8 @@ struct Tensor : Facts {
     // The same elements with their axes in another order.
     Tensor permuted(const Dims& order) const;
 
+    Tensor broadcast_to(const Dims& extents) const;
+
     // The axes from outermost to innermost in memory.
     Dims memory_order() const;
 
@@ -28,6 +30,7 @@ struct Tensor : Facts {
     Dims strides;
     std::shared_ptr<const vnpu_packed_weights> packed;  // then there are no strides
     const Blob* stored = nullptr;                       // the source of one not yet uploaded
+    bool is_whole_state = false;  // in the state's own memory, which a run may write
 };
 
 }  // namespace vnpu::graph

@@ -1,52 +1,103 @@
 // SPDX-License-Identifier: MIT
 #include "graph/plan/tracer.h"
 
-#include "graph/ir/custom.h"
-#include "graph/ir/evaluate.h"
-#include "graph/plan/layer_stack.h"
-#include "graph/support/error.h"
-
 namespace vnpu::graph {
 namespace {
 
 using Sequence = Schedule::Sequence;
 using Step = Schedule::Step;
 
-constexpr int64_t max_iterations = int64_t{1} << 20;
-
-Tensor scalar(DataType type, int64_t value) {
-    auto literal = std::make_shared<Literal>(type, Dims{});
-    literal->cells[0] = value;
-    return {{type, {}, std::move(literal)}};
-}
-
-bool takes_packed(Op op, size_t operand) {
-    return (op == Op::matmul || op == Op::convolution) && operand == product::weights;
-}
-
-// Indices may be out of range, and integers may be divided by zero.
-bool can_meet_bad_data(const Node& node) {
-    return node.op == Op::gather || node.op == Op::scatter ||
-           (node.op == Op::elementwise && VNPU_FN_DIVIDES(node.attributes.function) &&
-            !is_float(node.operands[0]->type));
-}
+// The owner of a state's memory points here. Each has a count of its own, which counts its views.
+constexpr char state_mark = 0;
 
 }  // namespace
 
-struct Tracer::Run {
+class Tracer::Run final : public Lowering::Surroundings {
+public:
+    Run(Tracer& tracer, Target& target, Destinations& destinations, size_t outputs,
+        std::string* report)
+        : tracer_(tracer),
+          emitter_(target, tracer.record_),
+          destinations_(destinations),
+          placed_(outputs),
+          report_(report) {
+        emitter_.list_kernels_in(report ? &kernels_ : nullptr);
+    }
+
+    uint64_t launches() const { return emitter_.launches(); }
+
+    std::vector<Tensor> call(const Sequence& body, std::vector<Tensor> arguments) override {
+        for (size_t index = 0; index < arguments.size(); ++index) {
+            tracer_.tensors_[body.parameters[index]->id] = std::move(arguments[index]);
+        }
+        run_steps(body);
+        std::vector<Tensor> results;
+        results.reserve(body.results.size());
+        for (const Value* result : body.results) {
+            results.push_back(tracer_.tensor(*result));
+        }
+        return results;
+    }
+
+    std::optional<uintptr_t> destination_of(const Value& value, uint64_t size) override {
+        const int32_t result = tracer_.result_of_value_[value.id];
+        if (result < 0) {
+            return std::nullopt;
+        }
+        placed_[result] = true;
+        return destinations_.place(result, size);
+    }
+
+    // Copies the results that no node wrote in place: views, inputs, constants and repeats.
+    void deliver(const Sequence& sequence, std::span<Tensor> results) {
+        for (size_t index = 0; index < results.size(); ++index) {
+            Tensor& result = results[index];
+            if (!placed_[index]) {
+                Tensor delivered{result};
+                Emitter::place(delivered, destinations_.place(index, result.size_bytes()));
+                emitter_.copy(delivered, result);
+                result = std::move(delivered);
+                const Node* producer = sequence.results[index]->producer;
+                add_to_report("output", result, producer ? producer->origin : "the model");
+            }
+        }
+    }
+
+    void update_states(std::span<const Tensor> states, std::span<Tensor> next) {
+        const auto is_in_place = [&](size_t index) {
+            return next[index].is_whole_state &&
+                   next[index].memory.address == states[index].memory.address;
+        };
+        for (size_t index = 0; index < states.size(); ++index) {
+            check_next_state(states[index], next[index]);
+            // Writing one state must not change what another is about to get.
+            if (next[index].memory.owner.get() == &state_mark && !is_in_place(index)) {
+                next[index] = emitter_.dense_copy(next[index]);
+            }
+        }
+        for (size_t index = 0; index < states.size(); ++index) {
+            if (!is_in_place(index)) {
+                emitter_.copy(states[index], emitter_.to_device(next[index]));
+                add_to_report("state", states[index], "the model");
+            }
+        }
+    }
+
+private:
+    // Reused from node to node of one sequence.
+    struct Lists {
+        std::vector<Tensor*> operands;
+        std::vector<const Facts*> facts;
+        std::vector<Facts> inferred;
+        std::vector<Tensor*> results;
+    };
+
     void run_steps(const Sequence& sequence) {
+        Lists lists;
         for (const Step& step : sequence.steps) {
-            emitter.target().count_step();
+            emitter_.target().count_step();
             try {
-                if (step.node->op == Op::branch) {
-                    run_branch(step);
-                } else if (step.node->op == Op::loop) {
-                    run_loop(step);
-                } else if (step.node->op == Op::custom) {
-                    run_custom(*step.node);
-                } else {
-                    run_node(*step.node);
-                }
+                run_step(step, lists);
             } catch (const LoopTooLong&) {
                 throw;
             } catch (const Error& error) {
@@ -57,229 +108,105 @@ struct Tracer::Run {
                 rethrow_in(step.node->origin, error);
             }
             for (const uint32_t id : step.last_uses) {
-                tracer.tensors_[id] = {};
+                tracer_.tensors_[id] = {};
             }
         }
     }
 
-    void collect_operands(const Node& node) {
-        operands.clear();
+    void collect(const Node& node, Lists& lists) {
+        lists.operands.clear();
         for (const Value* value : node.operands) {
-            Tensor* operand = value ? &tracer.tensor(*value) : nullptr;
-            if (operand && operand->packed && !takes_packed(node.op, operands.size())) {
+            const size_t index = lists.operands.size();
+            Tensor* operand =
+                lists.operands.emplace_back(value ? &tracer_.tensor(*value) : nullptr);
+            if (operand && operand->packed && node.bodies.empty() &&
+                !node.operation->takes_packed(index)) {
                 invalid("packed weights are used as an ordinary tensor");
             }
-            if (operand && info(node.op).plans_with(operands.size())) {
-                emitter.to_cpu(*operand);
-            }
-            operands.push_back(operand);
-        }
-        facts.assign(operands.begin(), operands.end());
-    }
-
-    void lower_on_device(const Node& node, std::span<Tensor* const> results) {
-        const OpInfo& about = info(node.op);
-        for (size_t index = 0; index < operands.size(); ++index) {
-            if (operands[index] && !about.plans_with(index)) {
-                emitter.to_device(*operands[index]);
+            if (operand && node.arity().plans_with(index)) {
+                emitter_.to_cpu(*operand);
             }
         }
-        const std::optional<TraceRange> range = trace(about.name, node.origin);
-        const bool is_watched = can_meet_bad_data(node);
-        tracer.may_meet_bad_data_ |= is_watched;
-        emitter.set_tag(is_watched ? tag_of(node) : 0);
-        lower({node, Operands(facts), operands, results, emitter, destinations,
-               tracer.result_of_value_});
-        add_to_report(about.name, *results[0], node.origin);
-    }
-
-    void run_node(const Node& node) {
-        const OpInfo& about = info(node.op);
-        collect_operands(node);
-        std::array<Facts, 3> inferred;
-        infer(node.op, node.attributes, Operands(facts), inferred);
-        evaluate(node.op, node.attributes, Operands(facts), inferred[0], Knowledge::complete);
-
-        std::array<Tensor*, 3> results{};
-        for (size_t index = 0; index < about.results; ++index) {
-            results[index] = &tracer.tensors_[node.results[index]->id];
-            *results[index] = {std::move(inferred[index])};
-        }
-        if (!results[0]->literal) {
-            lower_on_device(node, std::span(results.data(), about.results));
+        lists.facts.assign(lists.operands.begin(), lists.operands.end());
+        lists.results.clear();
+        for (const Value* value : node.results) {
+            lists.results.push_back(&tracer_.tensors_[value->id]);
         }
     }
 
-    void run_custom(const Node& node) {
-        collect_operands(node);
-        std::vector<Tensor*> results;
-        for (const Facts& actual : node.custom->infer(Operands(facts))) {
-            // The passes and the later nodes have relied on its first answer.
-            const Value& declared = *node.results[results.size()];
-            if (actual.type != declared.type || actual.shape.contains(dynamic) ||
-                !std::equal(actual.shape.begin(), actual.shape.end(), declared.shape.begin(),
-                            declared.shape.end(), may_equal)) {
-                invalid("the operator gave output {} as {} at load time, and now as {}",
-                        results.size(), describe(declared.type, declared.shape),
-                        describe(actual.type, actual.shape));
+    void run_step(const Step& step, Lists& lists) {
+        const Node& node = *step.node;
+        const Operation& operation = *node.operation;
+        collect(node, lists);
+        const Operands facts(lists.facts);
+        Lowering lowering{step, node, facts, lists.operands, lists.results, emitter_, *this};
+        if (!node.bodies.empty()) {
+            operation.lower(lowering);
+            return add_to_report(operation.operation_name(), *lists.results.back(), node.origin);
+        }
+
+        lists.inferred.resize(node.results.size());
+        operation.infer(facts, lists.inferred);
+        element_count(lists.inferred[0].shape);
+        operation.try_to_evaluate(facts, lists.inferred[0], Operation::Knowledge::complete);
+        for (size_t index = 0; index < lists.results.size(); ++index) {
+            *lists.results[index] = {std::move(lists.inferred[index])};
+        }
+        if (!lists.results[0]->literal) {
+            lower_on_device(lowering);
+        }
+    }
+
+    void lower_on_device(Lowering& lowering) {
+        const Node& node = lowering.node;
+        const Operation& operation = *node.operation;
+        for (size_t index = 0; index < lowering.operands.size(); ++index) {
+            if (lowering.operands[index] && !node.arity().plans_with(index)) {
+                emitter_.to_device(*lowering.operands[index]);
             }
-            results.push_back(&(tracer.tensors_[declared.id] = {actual}));
         }
-        lower_on_device(node, results);
-    }
+        if (lowering.results[0]->shape.contains(0) && !node.traits().lowers_empty) {
+            for (size_t index = 0; index < lowering.results.size(); ++index) {
+                lowering.dense_result(index);
+            }
+            return;
+        }
 
-    // Names the node in a profile.
-    std::optional<TraceRange> trace(const char* operation, const std::string& origin) const {
-        if (!is_traced) {
-            return std::nullopt;
+        // Names the node in a profile.
+        std::optional<TraceRange> range;
+        if (is_traced_) {
+            range.emplace(fmt::format("{}: {}", operation.operation_name(), node.origin).c_str());
         }
-        return std::optional<TraceRange>(std::in_place,
-                                         fmt::format("{}: {}", operation, origin).c_str());
+        const bool is_watched = operation.may_meet_bad_data(lowering.facts);
+        tracer_.may_meet_bad_data_ |= is_watched;
+        emitter_.set_tag(is_watched ? tag_of(node) : 0);
+        operation.lower(lowering);
+        add_to_report(operation.operation_name(), *lowering.results[0], node.origin);
     }
 
     void add_to_report(const char* operation, const Tensor& result, const std::string& origin) {
-        if (!report || kernels.empty()) {
+        if (!report_ || kernels_.empty()) {
             return;
         }
-        *report +=
-            fmt::format("  {:<12} {:<26} {:>10} B  {}  <- {}\n", operation,
-                        describe(result.type, result.shape), result.size_bytes(), kernels, origin);
-        kernels.clear();
+        *report_ += fmt::format("  {:<12} {:<26} {:>10} B  {}  <- {}\n", operation,
+                                describe(result), result.size_bytes(), kernels_, origin);
+        kernels_.clear();
     }
 
-    int64_t read_scalar(Tensor& tensor, const char* what) {
-        if (element_count(tensor.shape) != 1) {
-            invalid("the {} is {}, not one element", what, describe(tensor.type, tensor.shape));
-        }
-        emitter.to_cpu(tensor);
-        return tensor.literal->integer(0);
-    }
-
-    std::vector<Tensor> call(const Sequence& body, std::vector<Tensor> arguments) {
-        for (size_t index = 0; index < arguments.size(); ++index) {
-            tracer.tensors_[body.parameters[index]->id] = std::move(arguments[index]);
-        }
-        run_steps(body);
-        std::vector<Tensor> results;
-        results.reserve(body.results.size());
-        for (const Value* result : body.results) {
-            results.push_back(tracer.tensor(*result));
-        }
-        return results;
-    }
-
-    void run_branch(const Step& step) {
-        const bool taken = read_scalar(tracer.tensor(*step.node->operands[0]), "condition");
-        std::vector<Tensor> results = call(step.bodies[taken ? 0 : 1], {});
-        for (size_t index = 0; index < results.size(); ++index) {
-            const Value& declared = *step.node->results[index];
-            if (results[index].rank() != declared.rank()) {
-                unsupported("the result's rank depends on the inputs, and only {} is supported",
-                            declared.rank());
-            }
-            tracer.tensors_[declared.id] = std::move(results[index]);
-        }
-    }
-
-    // Whether the body's condition is the one that it was given, or is true in any case.
-    static bool keeps_condition(const Sequence& body) {
-        const Value* condition = body.results[0];
-        while (condition->producer && is_view(condition->producer->op)) {
-            condition = condition->producer->operands[0];
-        }
-        return condition == body.parameters[1] ||
-               (condition->is_known() && condition->literal->size() == 1 &&
-                condition->literal->integer(0) != 0);
-    }
-
-    [[noreturn]] static void refuse_loop(const Node& node, std::string_view fact) {
-        throw LoopTooLong(fmt::format("{}: the loop {}, which is past the limit of 2^20 iterations",
-                                      node.origin, fact));
-    }
-
-    void run_loop(const Step& step) {
-        const Node& node = *step.node;
-        const Value* limit_value = node.operands[0];
-        const Value* condition = node.operands[1];
-        const int64_t limit =
-            limit_value ? read_scalar(tracer.tensor(*limit_value), "trip count") : INT64_MAX;
-        bool goes_on = !condition || read_scalar(tracer.tensor(*condition), "condition");
-
-        const size_t carried = node.operands.size() - 2;
-        std::vector<Tensor> state(2);
-        for (size_t index = 0; index < carried; ++index) {
-            state.push_back(tracer.tensor(*node.operands[2 + index]));
-        }
-        if (goes_on && (!condition || keeps_condition(step.bodies[0]))) {
-            if (limit > max_iterations) {
-                refuse_loop(node,
-                            limit_value ? fmt::format("has {} iterations", limit) : "never ends");
-            }
-            emitter.target().foresee_steps(std::max<int64_t>(limit, 0) *
-                                           step.bodies[0].steps.size());
-        }
-        std::vector<LayerStack> stacks(node.results.size() - carried, LayerStack(emitter));
-        for (int64_t iteration = 0; iteration < limit && goes_on; ++iteration) {
-            if (iteration == max_iterations) {
-                refuse_loop(node, "goes on");
-            }
-            state[0] = scalar(VNPU_TYPE_I64, iteration);
-            state[1] = scalar(VNPU_TYPE_BOOL, 1);
-            std::vector<Tensor> results = call(step.bodies[0], std::move(state));
-            goes_on = !condition || read_scalar(results[0], "condition");
-            state.assign(2, {});
-            std::move(&results[1], &results[1] + carried, std::back_inserter(state));
-            for (size_t index = 0; index < stacks.size(); ++index) {
-                stacks[index].push(std::move(results[1 + carried + index]));
-            }
-        }
-        for (size_t index = 0; index < node.results.size(); ++index) {
-            const Value& result = *node.results[index];
-            tracer.tensors_[result.id] = index < carried ? std::move(state[2 + index])
-                                                         : stacks[index - carried].finish(result);
-        }
-        add_to_report("loop", tracer.tensor(*node.results.back()), node.origin);
-    }
-
-    // Copies the results that no node wrote in place: views, inputs, constants and repeats.
-    void deliver(const Sequence& sequence, std::vector<Tensor>& results) {
-        for (size_t index = 0; index < results.size(); ++index) {
-            Tensor& result = results[index];
-            if (!placed[index]) {
-                Tensor delivered{result};
-                Emitter::place(delivered, destinations.place(index, result.size_bytes()));
-                emitter.copy(delivered, result);
-                result = std::move(delivered);
-                const Node* producer = sequence.results[index]->producer;
-                add_to_report("output", result, producer ? producer->origin : "the model");
-            }
-        }
-    }
-
-    // Notes which results their producers have asked memory for.
-    struct NotingDestinations final : Destinations {
-        NotingDestinations(Destinations& real_ones, std::vector<bool>& flags)
-            : real(real_ones), placed(flags) {}
-        uintptr_t place(size_t result, uint64_t size) override {
-            placed[result] = true;
-            return real.place(result, size);
-        }
-        Destinations& real;
-        std::vector<bool>& placed;
-    };
-
-    Tracer& tracer;
-    Emitter emitter;
-    std::vector<bool> placed;
-    NotingDestinations destinations;
-    std::string* report;
-    std::string kernels;
-    const bool is_traced = vnpu_trace_is_active();
-
-    // Reused from node to node.
-    std::vector<Tensor*> operands;
-    std::vector<const Facts*> facts;
+    Tracer& tracer_;
+    Emitter emitter_;
+    Destinations& destinations_;
+    std::vector<bool> placed_;  // the results that their producers have asked memory for
+    std::string* report_;
+    std::string kernels_;
+    const bool is_traced_ = vnpu_trace_is_active();
 };
+
+void check_next_state(const Tensor& state, const Tensor& next) {
+    if (next.shape != state.shape) {
+        invalid("a state is {}, but its next value is {}", describe(state), describe(next));
+    }
+}
 
 const Node* node_with_tag(const Graph& graph, uint64_t tag) {
     return tag - 1 < graph.values.size() ? graph.values[tag - 1].producer : nullptr;
@@ -298,7 +225,8 @@ Tensor& Tracer::tensor(const Value& value) {
 }
 
 Tracer::Trace Tracer::run(const Sequence& sequence, std::vector<Tensor> arguments, Target& target,
-                          Destinations& destinations, std::string* report) {
+                          Destinations& destinations, std::string* report,
+                          std::span<const size_t> states) {
     // However the run ends, nothing may keep memory of its target.
     struct Cleanup {
         Tracer& tracer;
@@ -314,20 +242,23 @@ Tracer::Trace Tracer::run(const Sequence& sequence, std::vector<Tensor> argument
             }
         }
     } const cleanup{*this, sequence};
-    for (size_t index = 0; index < sequence.results.size(); ++index) {
+    const size_t outputs = sequence.results.size() - states.size();
+    for (size_t index = 0; index < outputs; ++index) {
         result_of_value_[sequence.results[index]->id] = static_cast<int32_t>(index);
     }
+    std::vector<Tensor> homes;
+    for (const size_t input : states) {
+        homes.push_back(arguments[input]);
+        arguments[input].is_whole_state = true;
+        arguments[input].memory.owner = {std::make_shared<char>(), &state_mark};
+    }
 
-    Run run{*this,
-            Emitter(target, record_),
-            std::vector<bool>(sequence.results.size()),
-            {destinations, run.placed},
-            report};
-    run.emitter.list_kernels_in(report ? &run.kernels : nullptr);
-    Trace trace{run.call(sequence, std::move(arguments))};
-    run.deliver(sequence, trace.results);
-    trace.launches = run.emitter.launches();
-    return trace;
+    Run run(*this, target, destinations, outputs, report);
+    std::vector<Tensor> results = run.call(sequence, std::move(arguments));
+    run.deliver(sequence, std::span(results).first(outputs));
+    run.update_states(homes, std::span(results).subspan(outputs));
+    results.resize(outputs);
+    return {std::move(results), run.launches()};
 }
 
 }  // namespace vnpu::graph

@@ -4,13 +4,14 @@
 #pragma once
 
 #include "graph/plan/lowering.h"
-#include "graph/plan/schedule.h"
 
 namespace vnpu::graph {
 
-// Unlike other errors of its status, this one is no lack of memory.
-struct LoopTooLong : Error {
-    explicit LoopTooLong(const std::string& message) : Error(VNPU_ERROR_LIMIT_EXCEEDED, message) {}
+// Provides memory for the results of a whole graph.
+class Destinations {
+public:
+    virtual ~Destinations() = default;
+    virtual uintptr_t place(size_t result, uint64_t size) = 0;
 };
 
 inline uint32_t tag_of(const Node& node) {
@@ -19,6 +20,9 @@ inline uint32_t tag_of(const Node& node) {
 
 // Null if no node has the tag.
 const Node* node_with_tag(const Graph& graph, uint64_t tag);
+
+// Throws unless `next` can be written to the memory of `state`.
+void check_next_state(const Tensor& state, const Tensor& next);
 
 class Tracer {
 public:
@@ -30,9 +34,11 @@ public:
         uint64_t launches = 0;
     };
 
-    // If `report` is not null, it gets a line for each node that the device works on.
+    // If `report` is not null, it gets a line for each node that the device works on. The last
+    // results go to the memory of the arguments that `states` lists, and are not returned.
     Trace run(const Schedule::Sequence& sequence, std::vector<Tensor> arguments, Target& target,
-              Destinations& destinations, std::string* report = nullptr);
+              Destinations& destinations, std::string* report = nullptr,
+              std::span<const size_t> states = {});
 
     // Gives a constant its place on the device, for all later runs.
     void set_weight(const Value& value, Tensor tensor) { tensors_[value.id] = std::move(tensor); }
@@ -42,7 +48,7 @@ public:
     bool may_meet_bad_data() const { return may_meet_bad_data_; }
 
 private:
-    struct Run;
+    class Run;
 
     vnpu_data_error* record_;
     bool may_meet_bad_data_ = false;

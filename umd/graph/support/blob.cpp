@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "graph/support/blob.h"
 
+#include <vnpu/runtime/copy.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -14,33 +15,39 @@ namespace {
 
 constexpr size_t buffer_size = size_t{1} << 20;
 
-class RunningChecksum {
-public:
-    RunningChecksum() {
-        if (!state_) {
-            throw std::bad_alloc();
-        }
-        XXH64_reset(state_.get(), 0);
-    }
-
-    void add(std::span<const std::byte> bytes) {
-        XXH64_update(state_.get(), bytes.data(), bytes.size());
-    }
-    uint64_t value() const { return XXH64_digest(state_.get()); }
-
-private:
-    std::unique_ptr<XXH64_state_t, decltype(&XXH64_freeState)> state_{XXH64_createState(),
-                                                                      XXH64_freeState};
-};
-
 }  // namespace
 
 uint64_t checksum(const void* data, size_t size) {
     return XXH64(data, size, 0);
 }
 
-Blob::Blob(std::string bytes)
-    : memory_(std::make_shared<const std::string>(std::move(bytes))), size_(memory_->size()) {}
+RunningChecksum::RunningChecksum() : state_(XXH64_createState(), XXH64_freeState) {
+    if (!state_) {
+        throw std::bad_alloc();
+    }
+    XXH64_reset(state_.get(), 0);
+}
+
+void RunningChecksum::add(std::span<const std::byte> bytes) {
+    XXH64_update(state_.get(), bytes.data(), bytes.size());
+}
+
+uint64_t RunningChecksum::value() const {
+    return XXH64_digest(state_.get());
+}
+
+Blob::Blob(std::string bytes) : size_(bytes.size()) {
+    const auto owner = std::make_shared<const std::string>(std::move(bytes));
+    memory_ = {owner, owner->data()};
+}
+
+Blob Blob::on_device(vnpu_context context, const void* data, uint64_t size) {
+    Blob blob;
+    blob.memory_ = {std::shared_ptr<void>(), static_cast<const char*>(data)};
+    blob.context_ = context;
+    blob.size_ = size;
+    return blob;
+}
 
 Blob::Blob(std::shared_ptr<const InputFile> file, uint64_t offset, uint64_t size,
            std::optional<uint64_t> expected_checksum)
@@ -68,8 +75,10 @@ void Blob::stream(const Lender& lend, const Consumer& consume) const {
         const std::span<std::byte> piece = lend(size_ - done);
         if (file_) {
             file_->read(offset_ + done, piece.data(), piece.size());
+        } else if (context_) {
+            check(vnpu_memory_copy(context_, piece.data(), memory_.get() + done, piece.size()));
         } else {
-            std::memcpy(piece.data(), memory_->data() + done, piece.size());
+            std::memcpy(piece.data(), memory_.get() + done, piece.size());
         }
         if (checksum_) {
             actual.add(piece);
@@ -83,15 +92,10 @@ void Blob::stream(const Lender& lend, const Consumer& consume) const {
     }
 }
 
-uint64_t Blob::append_to(OutputFile& output) const {
+void Blob::read_in_pieces(const std::function<void(std::span<const std::byte>)>& consume) const {
     std::vector<std::byte> buffer(std::min<uint64_t>(size_, buffer_size));
-    RunningChecksum written;
     stream([&](uint64_t size) { return std::span(buffer.data(), std::min(size, buffer.size())); },
-           [&](uint64_t, std::span<const std::byte> piece) {
-               written.add(piece);
-               output.append(piece.data(), piece.size());
-           });
-    return written.value();
+           [&](uint64_t, std::span<const std::byte> piece) { consume(piece); });
 }
 
 }  // namespace vnpu::graph

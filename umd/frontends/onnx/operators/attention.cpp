@@ -2,7 +2,7 @@
 // The fused operators of transformers.
 #include <cmath>
 
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -35,7 +35,7 @@ Value* repeat_heads(Call& call, Value* x, Value* query) {
 // What hides keys from queries. Each may be null.
 struct Masks {
     Value* bias;
-    Value* kept;      // as for the IR's attention
+    Value* kept;      // as for op::Attention
     Value* sees_any;  // for each query; one that sees no key gives zeros, whatever its scores are
 };
 
@@ -54,7 +54,7 @@ Value* given_bias(Call& call, Value* key, Value* zero, Value* hidden) {
     }
     Value* missing = call.apply(VNPU_FN_SUB, call.extent(key, 2), call.extent(mask, -1));
     return call.add(
-        Op::pad, {mask, call.concat({call.integers({0}), missing}), hidden, call.integers({-1})});
+        op::Pad{}, {mask, call.concat({call.integers({0}), missing}), hidden, call.integers({-1})});
 }
 
 std::optional<int64_t> window_size(const Call& call, const char* name) {
@@ -126,10 +126,10 @@ Value* attend_fused(Call& call, Value* query, Value* key, Value* value, Masks ma
         masks.kept =
             masks.kept ? call.apply(VNPU_FN_BIT_AND, masks.kept, masks.sees_any) : masks.sees_any;
     }
-    Value* y = call.add(Op::attention, {query, key, value, masks.bias, masks.kept},
-                        {.flags = only_causal ? attention_causal_mask : 0,
-                         .alpha = call.get_float("scale", 0),
-                         .beta = std::max(call.get_float("softcap", 0), 0.0F)});
+    Value* y = call.add(op::Attention{.scale = call.get_float("scale", 0),
+                                      .soft_cap = std::max(call.get_float("softcap", 0), 0.0F),
+                                      .causal_mask = only_causal},
+                        {query, key, value, masks.bias, masks.kept});
     return masks.sees_any ? call.apply(VNPU_FN_MUL, y, masks.sees_any) : y;
 }
 
@@ -154,7 +154,7 @@ std::pair<Value*, Values> attend_in_stages(Call& call, Value* query, Value* key,
         scores = call.apply(VNPU_FN_SELECT, masks.kept, scores, call.scalar(type, 0));
     }
     stages.push_back(masks.bias ? call.apply(VNPU_FN_ADD, scores, masks.bias) : scores);
-    Value* shares = call.add(Op::softmax, {stages[2]}, {.axes = {3}, .alpha = 1});
+    Value* shares = call.add(op::Softmax{}, {stages[2]});
     stages.push_back(masks.sees_any
                          ? call.apply(VNPU_FN_SELECT, masks.sees_any, shares, call.scalar(type, 0))
                          : shares);
@@ -209,8 +209,7 @@ Values rotary_embedding(Call& call) {
         check_rank(table, 3, 3);
         return call.unsqueeze(turned > 0 ? call.slice(table, 2, 0, turned / 2) : table, {1});
     };
-    Value* y = call.add(Op::rope, {x, angles(1), angles(2)},
-                        {.flags = call.get_flag("interleaved") ? VNPU_ROPE_INTERLEAVED : 0});
+    Value* y = call.add(op::Rope{call.get_flag("interleaved")}, {x, angles(1), angles(2)});
     return {call.input(0)->rank() == 3 ? join_heads(call, y) : y};
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Branches and loops.
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -8,10 +8,9 @@ namespace {
 Values branch(Call& call) {
     Value* condition = call.input(0);
     // The other branch need not even fit the shapes that decided the condition.
-    if (condition->is_known() && condition->literal->size() == 1) {
+    if (const std::optional<int64_t> known = condition->number<int64_t>()) {
         call.ignore({"then_branch", "else_branch"});
-        return call.inline_graph(condition->literal->integer(0) ? "then_branch" : "else_branch",
-                                 {});
+        return call.inline_graph(*known ? "then_branch" : "else_branch", {});
     }
     std::vector<Block> bodies(2);
     call.within(bodies[0], [&] { bodies[0].results = call.inline_graph("then_branch", {}); });
@@ -115,8 +114,7 @@ Values loop(Call& call) {
     }
     const Values initial = call.inputs(first_carried);
     operands.insert(operands.end(), initial.begin(), initial.end());
-    Values results =
-        call.add_node(Op::loop, std::move(operands), {}, {infer_loop_body(call, initial)});
+    Values results = call.add_node(op::Loop{}, operands, {infer_loop_body(call, initial)});
     for (size_t index = initial.size(); index < results.size(); ++index) {
         results[index] =
             with_declared_extents(call, results[index], call.declared_output("body", index + 1));
@@ -150,9 +148,8 @@ Values scan_sequences(Call& call, const Values& inputs) {
         Value* x = call.move_axis(sequences[index], setting("scan_input_axes", index), 0);
         sequences[index] =
             in_direction(call.opset() < 9 ? "directions" : "scan_input_directions", index, x);
-        call.require(
-            call.apply(VNPU_FN_EQUAL, call.extent(x, 0), call.extent(sequences.front(), 0)),
-            Requirement::equal_lengths);
+        call.add(op::Require{"the sequences differ in length"},
+                 {call.apply(VNPU_FN_EQUAL, call.extent(x, 0), call.extent(sequences.front(), 0))});
     }
     Values results = build_scan(call, state, sequences, [&](const Values& arguments) {
         return call.inline_graph("body", arguments);
@@ -209,7 +206,7 @@ Values build_scan(Call& call, const Values& state, const Values& sequences,
             bodies[0].results.push_back(result);
         }
     });
-    return call.add_node(Op::loop, std::move(operands), {}, std::move(bodies));
+    return call.add_node(op::Loop{}, operands, bodies);
 }
 
 Operators control_operators() {

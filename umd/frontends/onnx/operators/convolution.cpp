@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 // Operators on images: convolution, pooling and resizing.
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
 
 // Reads `count` numbers, from `first` on, of an attribute that has `length` if it is there at all.
 void read_per_axis(const Call& call, const char* name, int64_t length, int64_t first, int64_t count,
-                   Window::PerAxis& destination) {
+                   op::PerAxis& destination) {
     const std::vector<int64_t> values = call.get_ints(name);
     if (!values.empty() && std::ssize(values) != length) {
         invalid("\"{}\" has {} values, but needs {}", name, values.size(), length);
@@ -21,13 +21,13 @@ void read_per_axis(const Call& call, const char* name, int64_t length, int64_t f
     }
 }
 
-Window read_window(const Call& call, const Value* image) {
+op::Window read_window(const Call& call, const Value* image) {
     check_rank(image, 3);
     const int64_t axes = image->rank() - 2;
     if (axes > VNPU_MAX_SPATIAL_AXES) {
         unsupported("more than {} spatial axes are not supported", VNPU_MAX_SPATIAL_AXES);
     }
-    Window window;
+    op::Window window;
     read_per_axis(call, "strides", axes, 0, axes, window.steps);
     read_per_axis(call, "dilations", axes, 0, axes, window.dilations);
 
@@ -37,16 +37,16 @@ Window read_window(const Call& call, const Value* image) {
         read_per_axis(call, "pads", 2 * axes, 0, axes, window.pads_before);
         read_per_axis(call, "pads", 2 * axes, axes, axes, window.pads_after);
     } else if (padding > 2) {
-        window.auto_pad = padding == 3 ? AutoPad::same_upper : AutoPad::same_lower;
+        window.auto_pad = padding == 3 ? op::AutoPad::same_upper : op::AutoPad::same_lower;
     }
     return window;
 }
 
-void read_transposed_window(const Call& call, int64_t axes, Window& window) {
-    read_per_axis(call, "output_padding", axes, 0, axes, window.output_padding);
+void read_transposed_window(const Call& call, int64_t axes, op::Convolution& convolution) {
+    read_per_axis(call, "output_padding", axes, 0, axes, convolution.output_padding);
     // Some exporters put the batch and the channels before the output's shape.
     const int64_t skipped = std::ssize(call.get_ints("output_shape")) == axes + 2 ? 2 : 0;
-    read_per_axis(call, "output_shape", axes + skipped, skipped, axes, window.output_shape);
+    read_per_axis(call, "output_shape", axes + skipped, skipped, axes, convolution.output_shape);
 }
 
 void check_kernel_shape(const Call& call, const Value* filter) {
@@ -59,14 +59,14 @@ void check_kernel_shape(const Call& call, const Value* filter) {
     }
 }
 
-template <uint32_t flags>
+template <bool transposed>
 Values convolution(Call& call) {
     check_same_type(call.input(0), call.input(1));
     if (!is_narrow_float(call.input(0)->type)) {
         unsupported("convolution of {} is not supported", vnpu_data_type_name(call.input(0)->type));
     }
     return {import_convolution(call, {call.input(0), call.input(1), call.optional_input(2)},
-                               call.input(0)->type, flags)};
+                               VNPU_TYPE_NONE, transposed)};
 }
 
 Values causal_conv_with_state(Call& call) {
@@ -84,31 +84,30 @@ Values causal_conv_with_state(Call& call) {
     const int64_t history = (filter->shape[2] - 1) * dilation;
     Value* padded = call.optional_input(3)
                         ? call.concat({call.input(3), x}, 2)
-                        : call.add(Op::pad, {x, call.integers({0, 0, history, 0, 0, 0})});
+                        : call.add(op::Pad{}, {x, call.integers({0, 0, history, 0, 0, 0})});
     const bool swish = call.get_choice("activation", {"none", "silu", "swish"}) != 0;
     // A kernel must fit its image, also if there are no new samples.
     const bool may_be_empty = may_equal(x->shape[2], 0);
     Value* image =
-        may_be_empty ? call.add(Op::pad, {padded, call.integers({0, 0, 0, 0, 0, 1})}) : padded;
+        may_be_empty ? call.add(op::Pad{}, {padded, call.integers({0, 0, 0, 0, 0, 1})}) : padded;
     Value* y =
-        call.add(Op::convolution, {image, filter, call.optional_input(2)},
-                 {.count = filter->shape[0],
-                  .activation = swish ? vnpu_activation{VNPU_FN_SWISH, 1} : vnpu_activation{},
-                  .window = {.dilations = {static_cast<int32_t>(dilation), 1, 1}}});
+        call.add(op::Convolution{.groups = filter->shape[0],
+                                 .window = {.dilations = {static_cast<int32_t>(dilation), 1, 1}},
+                                 .epilogue = {.activation = swish ? op::Activation{VNPU_FN_SWISH, 1}
+                                                                  : op::Activation{}}},
+                 {image, filter, call.optional_input(2)});
     return {may_be_empty ? call.slice(y, 2, 0, -1) : y,
             call.slice(padded, 2, call.extent(x, 2), call.integers({INT64_MAX}))};
 }
 
 Value* pool(Call& call, Value* x, vnpu_pooling function, DataType type = VNPU_TYPE_NONE) {
-    if (!is_narrow_float(x->type) && !is_byte(x->type)) {
-        unsupported("pooling of {} is not supported", vnpu_data_type_name(x->type));
-    }
-    Window window = read_window(call, x);
+    op::Window window = read_window(call, x);
     call.ignore({"pads"});  // beside automatic padding, which holds, as in ONNX Runtime
     // With automatic padding, the specification's count is the same either way.
     window.ceil_mode = call.get_flag("ceil_mode") && call.get_string("auto_pad", "") != "VALID";
-    read_per_axis(call, "kernel_shape", x->rank() - 2, 0, x->rank() - 2, window.taps);
-    return call.add(Op::pool, {x}, {.function = function, .type = type, .window = window});
+    op::PerAxis taps{};
+    read_per_axis(call, "kernel_shape", x->rank() - 2, 0, x->rank() - 2, taps);
+    return call.add(op::Pool{function, type, taps, window}, {x});
 }
 
 // The position of each maximum in the whole input.
@@ -176,9 +175,10 @@ Values resize_asymmetric(Call& call) {
     bool shrinks = false;
     if (nearest && call.opset() >= 10) {
         bool grows = false;
-        for (int64_t axis = 0; scales->is_known() && axis < scales->literal->size(); ++axis) {
-            shrinks |= scales->literal->real(axis) < 1;
-            grows |= scales->literal->real(axis) > 1;
+        for (const double scale :
+             scales->is_known() ? scales->elements<double>() : std::vector<double>()) {
+            shrinks |= scale < 1;
+            grows |= scale > 1;
         }
         if (!scales->is_known() || (shrinks && grows)) {
             unsupported("in opset 10, the scales must be constant and all shrink or all grow");
@@ -186,40 +186,39 @@ Values resize_asymmetric(Call& call) {
     }
     const vnpu_resize_mode rounding =
         shrinks ? VNPU_RESIZE_NEAREST_CEIL : VNPU_RESIZE_NEAREST_FLOOR;
-    return {call.add(Op::resize, {x, nullptr, scales},
-                     {.function = nearest ? rounding : VNPU_RESIZE_LINEAR,
-                      .mode = VNPU_COORDINATES_ASYMMETRIC,
-                      .axes = Dims::range(0, x->rank())})};
+    return {call.add(op::Resize{.axes = Dims::range(0, x->rank()),
+                                .mode = nearest ? rounding : VNPU_RESIZE_LINEAR,
+                                .coordinates = VNPU_COORDINATES_ASYMMETRIC},
+                     {x, nullptr, scales})};
 }
 
 Values resize(Call& call) {
     if (call.opset() < 11) {
         return resize_asymmetric(call);
     }
-    constexpr uint32_t aspect_flags[] = {0, resize_not_larger, resize_not_smaller};
     const uint32_t modes[] = {
         call.get_choice("nearest_mode",
                         {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
         VNPU_RESIZE_LINEAR, VNPU_RESIZE_CUBIC};
     Value* x = call.input(0);
-    const Attributes attributes{
-        .function = modes[call.get_choice("mode", {"nearest", "linear", "cubic"})],
-        .mode = call.get_choice(
+    const op::Resize attributes{
+        .axes = call.has("axes") ? Dims(call.get_ints("axes")) : Dims::range(0, x->rank()),
+        .mode = static_cast<vnpu_resize_mode>(
+            modes[call.get_choice("mode", {"nearest", "linear", "cubic"})]),
+        .coordinates = static_cast<vnpu_resize_coordinates>(call.get_choice(
             "coordinate_transformation_mode",
             {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-             "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}),
-        .flags = (call.get_flag("antialias") ? VNPU_RESIZE_ANTIALIAS : 0) |
-                 (call.get_flag("exclude_outside") ? VNPU_RESIZE_EXCLUDE_OUTSIDE : 0) |
-                 aspect_flags[call.get_choice("keep_aspect_ratio_policy",
-                                              {"stretch", "not_larger", "not_smaller"})],
-        .axes = call.has("axes") ? Dims(call.get_ints("axes")) : Dims::range(0, x->rank()),
-        .alpha = call.get_float("cubic_coeff_a", -0.75F),
-        .beta = call.get_float("extrapolation_value", 0)};
-    const bool crops = attributes.mode == VNPU_COORDINATES_TF_CROP_AND_RESIZE;
+             "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"})),
+        .aspect_ratio = static_cast<op::AspectRatio>(
+            call.get_choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"})),
+        .antialias = call.get_flag("antialias"),
+        .exclude_outside = call.get_flag("exclude_outside"),
+        .cubic_coefficient = call.get_float("cubic_coeff_a", -0.75F),
+        .extrapolation_value = call.get_float("extrapolation_value", 0)};
+    const bool crops = attributes.coordinates == VNPU_COORDINATES_TF_CROP_AND_RESIZE;
     Value* region = call.optional_input(1);
-    return {call.add(Op::resize,
-                     {x, crops ? region : nullptr, call.optional_input(2), call.optional_input(3)},
-                     attributes)};
+    return {call.add(
+        attributes, {x, crops ? region : nullptr, call.optional_input(2), call.optional_input(3)})};
 }
 
 constexpr const char* image_limits = "1 to 3 spatial axes; not double";
@@ -227,8 +226,8 @@ constexpr const char* image_limits = "1 to 3 spatial axes; not double";
 constexpr Operator table[] = {
     {"AveragePool", average_pool, image_limits},
     {"CausalConvWithState", causal_conv_with_state},
-    {"Conv", convolution<0>, image_limits},
-    {"ConvTranspose", convolution<VNPU_FILTER_TRANSPOSED>, image_limits},
+    {"Conv", convolution<false>, image_limits},
+    {"ConvTranspose", convolution<true>, image_limits},
     {"GlobalAveragePool", global_pool<VNPU_ROW_MEAN>},
     {"GlobalLpPool", lp_pool<true>},
     {"GlobalMaxPool", global_pool<VNPU_ROW_MAX>},
@@ -240,23 +239,25 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-Value* import_convolution(Call& call, Values operands, DataType type, uint32_t flags) {
-    Window window = read_window(call, operands[0]);
-    if (flags & VNPU_FILTER_TRANSPOSED) {
-        read_transposed_window(call, operands[0]->rank() - 2, window);
+Value* import_convolution(Call& call, Values operands, DataType type, bool transposed) {
+    const op::Window window = read_window(call, operands[0]);
+    op::Convolution attributes{.groups = call.get_int("group", 1),
+                               .window = window,
+                               .transposed = transposed,
+                               .epilogue = {type}};
+    if (transposed) {
+        read_transposed_window(call, operands[0]->rank() - 2, attributes);
     }
     check_kernel_shape(call, operands[1]);
     // Beside automatic padding, only zeros are not ambiguous.
     const std::vector<int64_t> pads = call.get_ints("pads");
     const bool is_explicit =
-        window.pads_before != Window::PerAxis{} || window.pads_after != Window::PerAxis{};
+        window.pads_before != op::PerAxis{} || window.pads_after != op::PerAxis{};
     if (!is_explicit &&
         std::any_of(pads.begin(), pads.end(), [](int64_t pad) { return pad != 0; })) {
         invalid("\"auto_pad\" and \"pads\" are both given, and only one can hold");
     }
-    return call.add(
-        Op::convolution, std::move(operands),
-        {.flags = flags, .type = type, .count = call.get_int("group", 1), .window = window});
+    return call.add(attributes, std::move(operands));
 }
 
 Operators convolution_operators() {

@@ -3,15 +3,14 @@
 #include <cfloat>
 #include <random>
 
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
 
 Values with_parameters(Call& call, uint32_t function, float alpha, float beta = 0) {
-    Value* x = call.input(0);
-    return {call.add(Op::elementwise, {x},
-                     {.function = function, .type = x->type, .alpha = alpha, .beta = beta})};
+    return {call.add(op::Elementwise{.function = function, .alpha = alpha, .beta = beta},
+                     {call.input(0)})};
 }
 
 template <uint32_t function>
@@ -93,8 +92,7 @@ Values clip(Call& call) {
         high = high ? high : call.scalar(type, largest_finite(x->type));
     }
     if (is_narrow_float(x->type) && low->is_known() && high->is_known()) {
-        return with_parameters(call, VNPU_FN_CLAMP, static_cast<float>(low->literal->real(0)),
-                               static_cast<float>(high->literal->real(0)));
+        return with_parameters(call, VNPU_FN_CLAMP, *low->number<float>(), *high->number<float>());
     }
     if (low && high) {
         return {call.apply(VNPU_FN_CLIP, x, low, high)};
@@ -113,20 +111,16 @@ Value* seeded_uniforms(Call& call, const Dims& shape) {
         unsupported("training needs a seed, and a fixed shape of at most {} elements", max_count);
     }
     std::mt19937 generator(static_cast<uint32_t>(call.get_int("seed")));
-    std::string bytes;
+    std::vector<double> numbers;
     for (int64_t index = 0; index < count; ++index) {
         const uint64_t high = generator() >> 5;
-        const double number = static_cast<double>(high << 26 | generator() >> 6) * 0x1p-53;
-        bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
+        numbers.push_back(static_cast<double>(high << 26 | generator() >> 6) * 0x1p-53);
     }
-    return call.constant(VNPU_TYPE_F64, shape, Blob(std::move(bytes)));
+    return call.constant(VNPU_TYPE_F64, shape, numbers.data());
 }
 
 Values dropout(Call& call) {
-    const auto is_zero = [](const Value* value) {
-        return value && value->is_known() && value->literal->size() == 1 &&
-               value->literal->real(0) == 0;
-    };
+    const auto is_zero = [](const Value* value) { return value && value->number<double>() == 0.0; };
     Value* x = call.input(0);
     Value* ratio = call.optional_input(1);
     Value* training = call.optional_input(2);
@@ -148,11 +142,11 @@ Values dropout(Call& call) {
 }
 
 Values is_inf(Call& call) {
-    return {call.add(Op::elementwise, {call.input(0)},
-                     {.function = VNPU_FN_IS_INF,
-                      .type = VNPU_TYPE_BOOL,
-                      .alpha = static_cast<float>(call.get_flag("detect_positive", true)),
-                      .beta = static_cast<float>(call.get_flag("detect_negative", true))})};
+    return {call.add(
+        op::Elementwise{.function = VNPU_FN_IS_INF,
+                        .alpha = static_cast<float>(call.get_flag("detect_positive", true)),
+                        .beta = static_cast<float>(call.get_flag("detect_negative", true))},
+        {call.input(0)})};
 }
 
 Values where(Call& call) {
@@ -181,7 +175,12 @@ Values gelu(Call& call) {
 }
 
 Values cast_to(Call& call, DataType type) {
-    call.ignore({"saturate", "round_mode"});  // they concern 8-bit floats
+    call.ignore({"round_mode"});  // it concerns float8e8m0
+    const bool saturates = traits_of(type).flags & VNPU_ELEMENT_FINITE;
+    const bool is_8_bit_float = is_float(type) && vnpu_data_type_size(type) == 1;
+    if (call.get_flag("saturate", true) != saturates && is_8_bit_float) {
+        unsupported("a cast to {} needs saturate = {:d}", vnpu_data_type_name(type), saturates);
+    }
     return {call.cast(call.input(0), type)};
 }
 
@@ -247,8 +246,8 @@ constexpr Operator table[] = {
     {"BitwiseNot", unary<VNPU_FN_BIT_NOT>},
     {"BitwiseOr", binary<VNPU_FN_BIT_OR>},
     {"BitwiseXor", binary<VNPU_FN_BIT_XOR>},
-    {"Cast", cast},
-    {"CastLike", cast_like},
+    {"Cast", cast, "To `float8e4m3fn` only with `saturate`"},
+    {"CastLike", cast_like, "As Cast"},
     {"Ceil", unary<VNPU_FN_CEIL>},
     {"Celu", celu},
     {"Clip", clip},

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Operators that choose elements by position.
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -30,7 +30,7 @@ Values gather_nd(Call& call) {
 }
 
 // The mean of each element and its updates. That of integers is rounded down.
-Value* scatter_mean(Call& call, const Attributes& adding) {
+Value* scatter_mean(Call& call, const op::Scatter& adding) {
     Value* data = call.input(0);
     const DataType type = is_narrow_float(data->type)                           ? VNPU_TYPE_F64
                           : is_float(data->type) || data->type == VNPU_TYPE_U64 ? data->type
@@ -40,7 +40,7 @@ Value* scatter_mean(Call& call, const Attributes& adding) {
         return call.expand(call.scalar(type, 1), call.shape(x));
     };
     const auto scattered = [&](Value* table, Value* updates) {
-        return call.add(Op::scatter, {table, call.input(1), updates}, adding);
+        return call.add(adding, {table, call.input(1), updates});
     };
     Value* sums = scattered(call.cast(data, type), call.cast(call.input(2), type));
     Value* counts = scattered(ones_like(data), ones_like(call.input(2)));
@@ -56,18 +56,17 @@ Values scatter(Call& call) {
                                       VNPU_FN_MIN, VNPU_FN_MAX, VNPU_FN_ADD};
     const uint32_t choice =
         call.get_choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
-    const Attributes attributes{.function = functions[choice],
-                                .mode = mode,
-                                .axis = mode == VNPU_INDEX_ND ? 0 : call.get_int("axis", 0)};
+    const op::Scatter attributes{.axis = mode == VNPU_INDEX_ND ? 0 : call.get_int("axis", 0),
+                                 .mode = mode,
+                                 .combine = functions[choice]};
     if (choice == std::size(functions) - 1) {
         return {scatter_mean(call, attributes)};
     }
     Value* data = call.input(0);
     check_same_type(data, call.input(2));
     const auto operand = [&](Value* x) { return choice == 1 || choice == 2 ? call.widen(x) : x; };
-    return {call.cast(
-        call.add(Op::scatter, {operand(data), call.input(1), operand(call.input(2))}, attributes),
-        data->type)};
+    return {call.cast(call.add(attributes, {operand(data), call.input(1), operand(call.input(2))}),
+                      data->type)};
 }
 
 Values tensor_scatter(Call& call) {
@@ -82,8 +81,8 @@ Values tensor_scatter(Call& call) {
     if (call.get_choice("mode", {"linear", "circular"}) == 1) {
         indices = call.apply(VNPU_FN_MOD, indices, call.extent(cache, axis));
     }
-    return {call.add(Op::scatter, {cache, call.expand(indices, call.shape(update)), update},
-                     {.mode = VNPU_INDEX_ELEMENTS, .axis = axis})};
+    return {call.add(op::Scatter{axis, VNPU_INDEX_ELEMENTS},
+                     {cache, call.expand(indices, call.shape(update)), update})};
 }
 
 Values trilu(Call& call) {
@@ -122,8 +121,7 @@ Values hardmax(Call& call) {
     Value* x = call.input(0);
     const int64_t axis = call.get_axis(x->rank(), call.opset() < 13 ? 1 : -1);
     Value* rows = call.opset() < 13 ? call.reshape(x, Dims::filled(axis, 0).append(Dims{-1})) : x;
-    Value* best = call.add(Op::reduce, {rows, call.integers({axis})},
-                           {.function = VNPU_ROW_ARGMAX, .type = VNPU_TYPE_I64});
+    Value* best = call.reduce(VNPU_ROW_ARGMAX, rows, {axis});
     Value* hot = call.apply(VNPU_FN_EQUAL, best, positions(call, rows, axis));
     return {call.reshape_to(call.cast(hot, x->type), call.shape(x))};
 }
@@ -144,13 +142,12 @@ Values reverse_sequence(Call& call) {
 // its running count gives, and all others to place 0, which is then dropped.
 Value* nonzero_positions(Call& call, Value* x) {
     Value* flags = call.cast(call.cast(call.reshape(x, {-1}), VNPU_TYPE_BOOL), VNPU_TYPE_I64);
-    Value* counts = call.add(Op::scan, {flags, call.integer(0)}, {.function = VNPU_ROW_CUMSUM});
+    Value* counts = call.add(op::Scan{VNPU_ROW_CUMSUM}, {flags, call.integer(0)});
     Value* size = call.apply(VNPU_FN_ADD, call.reduce(VNPU_ROW_SUM, flags, {0}), call.integer(1));
     Value* places =
-        call.add(Op::scatter,
+        call.add(op::Scatter{.mode = VNPU_INDEX_ELEMENTS},
                  {call.expand(call.integer(0), size), call.apply(VNPU_FN_MUL, counts, flags),
-                  call.iota(call.extent(flags, 0))},
-                 {.mode = VNPU_INDEX_ELEMENTS});
+                  call.iota(call.extent(flags, 0))});
     return call.slice(places, 0, 1, INT64_MAX);
 }
 

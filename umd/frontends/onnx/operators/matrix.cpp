@@ -2,7 +2,7 @@
 // Products of matrices.
 #include <cctype>
 
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -226,7 +226,7 @@ Value* import_matmul(Call& call, Values operands, DataType type) {
     if (is_column) {
         operands[1] = call.unsqueeze(operands[1], {1});
     }
-    Value* y = call.add(Op::matmul, std::move(operands), {.type = type});
+    Value* y = call.add(op::MatMul{{type}}, std::move(operands));
     if (is_row) {
         y = call.squeeze(y, {-2});
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -20,8 +20,7 @@ Value* stashed(Call& call, Value* x) {
 Value* normalize(Call& call, uint32_t function, Values operands, int64_t first_axis,
                  DataType type) {
     const Dims axes = Dims::range(first_axis, operands[0]->rank());
-    return call.add(Op::normalize, std::move(operands),
-                    {.function = function, .type = type, .axes = axes, .alpha = epsilon(call)});
+    return call.add(op::Normalize{function, axes, type, epsilon(call)}, std::move(operands));
 }
 
 Value* variance(Call& call, Value* centred, const Dims& axes) {
@@ -150,10 +149,11 @@ Value* local_response_normalization(Call& call, Value* x) {
     }
     const auto taps = static_cast<int32_t>(size);
     Value* squares = call.swap_axes(call.reshape(call.apply(VNPU_FN_MUL, x, x), {0, 0, -1}), 1, 2);
-    Value* sums = call.add(
-        Op::pool, {squares},
-        {.function = VNPU_POOLING_SUM,
-         .window = {.taps = {taps}, .pads_before = {(taps - 1) / 2}, .pads_after = {taps / 2}}});
+    Value* sums =
+        call.add(op::Pool{.function = VNPU_POOLING_SUM,
+                          .taps = {taps},
+                          .window = {.pads_before = {(taps - 1) / 2}, .pads_after = {taps / 2}}},
+                 {squares});
     Value* base = call.affine(call.reshape_to(call.swap_axes(sums, 1, 2), call.shape(x)),
                               call.get_float("alpha", 1e-4F) / static_cast<float>(size),
                               call.get_float("bias", 1));

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Operators on quantised tensors.
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -31,8 +31,8 @@ Value* quantize(Call& call, Value* x, Value* scale, Value* zero_point, DataType 
     if (is_float(type) || vnpu_data_type_size(type) > 2) {
         unsupported("quantising to {} is not supported", vnpu_data_type_name(type));
     }
-    return call.add(Op::elementwise, {x, spread(call, scale, x), spread(call, zero_point, x)},
-                    {.function = VNPU_FN_QUANTIZE, .type = type});
+    return call.add(op::Elementwise{VNPU_FN_QUANTIZE, type},
+                    {x, spread(call, scale, x), spread(call, zero_point, x)});
 }
 
 Values quantize_linear(Call& call) {
@@ -60,14 +60,13 @@ Values quantize_linear(Call& call) {
 
 Values dequantize_linear(Call& call) {
     Value* x = call.input(0);
-    return {call.add(Op::elementwise,
-                     {x, spread(call, call.input(1), x), spread(call, call.optional_input(2), x)},
-                     {.function = VNPU_FN_DEQUANTIZE,
-                      .type = call.get_type("output_dtype", call.input(1)->type)})};
+    const DataType type = call.get_type("output_dtype", call.input(1)->type);
+    return {call.add(op::Elementwise{VNPU_FN_DEQUANTIZE, type},
+                     {x, spread(call, call.input(1), x), spread(call, call.optional_input(2), x)})};
 }
 
 Values dynamic_quantize_linear(Call& call) {
-    return call.add_node(Op::dynamic_quantize, {call.input(0)}, {});
+    return call.add_node(op::DynamicQuantize{}, {call.input(0)});
 }
 
 Value* as_list(Call& call, size_t index) {
@@ -146,10 +145,9 @@ Values matmul_nbits(Call& call) {
         call.slice(call.reshape(call.input(1), {n, blocks * block / 2}), 1, 0, (k + 1) / 2);
     Value* zero_points = call.optional_input(3);
     Value* weights = call.add(
-        Op::pack_matrix,
+        op::PackBlocks{call.input(0)->type, k, static_cast<uint32_t>(block)},
         {transposed(bytes), transposed(call.reshape(call.input(2), {n, blocks})),
-         zero_points ? transposed(block_zero_points(call, zero_points, n, blocks)) : nullptr},
-        {.mode = static_cast<uint32_t>(block), .type = call.input(0)->type, .count = k});
+         zero_points ? transposed(block_zero_points(call, zero_points, n, blocks)) : nullptr});
     return {import_matmul(call, {call.input(0), weights, call.optional_input(5)}, VNPU_TYPE_NONE)};
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // RNN, GRU and LSTM, as a scan over time. The inputs of all steps are multiplied beforehand.
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -46,8 +46,8 @@ public:
     Value* activate(size_t index, Value* x, bool clips = true) const {
         if (clips && call.has("clip")) {
             const float limit = call.get_float("clip");
-            x = call.add(Op::elementwise, {x},
-                         {.function = VNPU_FN_CLAMP, .alpha = -limit, .beta = limit});
+            x = call.add(op::Elementwise{.function = VNPU_FN_CLAMP, .alpha = -limit, .beta = limit},
+                         {x});
         }
         return call.apply(activations_[index], x);
     }

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 // Operators that work along axes.
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
 
-Values reduce_axes(Call& call, Value* axes, const Attributes& attributes) {
-    Value* kept = call.add(Op::reduce, {call.input(0), axes}, attributes);
-    return {call.get_flag("keepdims", true) ? kept : call.add(Op::squeeze, {kept, axes})};
+Values reduce_axes(Call& call, Value* axes, const op::Reduce& attributes) {
+    Value* kept = call.add(attributes, {call.input(0), axes});
+    return {call.get_flag("keepdims", true) ? kept : call.add(op::Squeeze{}, {kept, axes})};
 }
 
 Values reduce_with(Call& call, uint32_t function) {
@@ -30,36 +30,31 @@ Values reduce(Call& call) {
 template <uint32_t function>
 Values arg_reduce(Call& call) {
     return reduce_axes(call, call.integers({call.get_int("axis", 0)}),
-                       {.function = function,
-                        .flags = call.get_flag("select_last_index") ? VNPU_REDUCE_LAST_INDEX : 0,
-                        .type = VNPU_TYPE_I64});
+                       {.function = function, .last_index = call.get_flag("select_last_index")});
 }
 
 template <uint32_t function>
 Values scan(Call& call) {
-    const uint32_t flags = (call.get_flag("exclusive") ? VNPU_SCAN_EXCLUSIVE : 0) |
-                           (call.get_flag("reverse") ? VNPU_SCAN_REVERSE : 0);
-    return {
-        call.add(Op::scan, {call.input(0), call.input(1)}, {.function = function, .flags = flags})};
+    return {call.add(op::Scan{function, call.get_flag("exclusive"), call.get_flag("reverse")},
+                     {call.input(0), call.input(1)})};
 }
 
 // Before opset 13, the input counted as a matrix whose rows start at the axis.
-template <uint32_t flags>
+template <bool log>
 Values softmax(Call& call) {
     Value* x = call.input(0);
     const bool flattens = call.opset() < 13;
     const int64_t axis = call.get_axis(x->rank(), flattens ? 1 : -1);
     return {call.add(
-        Op::softmax, {x},
-        {.flags = flags, .axes = Dims::range(axis, flattens ? x->rank() : axis + 1), .alpha = 1})};
+        op::Softmax{.axes = Dims::range(axis, flattens ? x->rank() : axis + 1), .log = log}, {x})};
 }
 
 Values top_k(Call& call) {
     call.get_flag("sorted", true);  // otherwise any order will do
     Value* k = call.has("k") ? call.integer(call.get_int("k")) : call.input(1);
-    return call.add_node(Op::top_k, {call.input(0), k},
-                         {.flags = call.get_flag("largest", true) ? 0 : VNPU_TOP_K_SMALLEST,
-                          .axis = call.get_int("axis", -1)});
+    return call.add_node(
+        op::TopK{.axis = call.get_int("axis", -1), .smallest = !call.get_flag("largest", true)},
+        {call.input(0), k});
 }
 
 Value* likelihood_loss(Call& call, Value* log_probabilities) {
@@ -99,8 +94,8 @@ Values negative_log_likelihood_loss(Call& call) {
 
 Values softmax_cross_entropy_loss(Call& call) {
     const DataType type = call.input(0)->type;
-    Value* log_probabilities = call.add(Op::softmax, {call.widen(call.input(0))},
-                                        {.flags = VNPU_SOFTMAX_LOG, .axes = {1}, .alpha = 1});
+    Value* log_probabilities =
+        call.add(op::Softmax{.axes = {1}, .log = true}, {call.widen(call.input(0))});
     return {call.cast(likelihood_loss(call, log_probabilities), type),
             call.cast(log_probabilities, type)};
 }
@@ -110,7 +105,7 @@ constexpr Operator table[] = {
     {"ArgMin", arg_reduce<VNPU_ROW_ARGMIN>},
     {"CumProd", scan<VNPU_ROW_CUMPROD>},
     {"CumSum", scan<VNPU_ROW_CUMSUM>},
-    {"LogSoftmax", softmax<VNPU_SOFTMAX_LOG>},
+    {"LogSoftmax", softmax<true>},
     {"NegativeLogLikelihoodLoss", negative_log_likelihood_loss},
     {"ReduceL1", reduce<VNPU_ROW_L1>},
     {"ReduceL2", reduce<VNPU_ROW_L2>},
@@ -122,7 +117,7 @@ constexpr Operator table[] = {
     {"ReduceProd", reduce<VNPU_ROW_PROD>},
     {"ReduceSum", reduce<VNPU_ROW_SUM>},
     {"ReduceSumSquare", reduce<VNPU_ROW_SUM_SQUARES>},
-    {"Softmax", softmax<0>},
+    {"Softmax", softmax<false>},
     {"SoftmaxCrossEntropyLoss", softmax_cross_entropy_loss},
     {"TopK", top_k},
 };

@@ -2,7 +2,7 @@
 // Operators that make tensors, or change their shape without looking at the elements.
 #include <numbers>
 
-#include "frontends/onnx/operators.h"
+#include "operators.h"
 
 namespace vnpu::onnx {
 namespace {
@@ -59,8 +59,7 @@ Values range(Call& call) {
     Value* start = bounds[0];
     Value* step = bounds[2];
     const auto equals = [](const Value* value, int64_t number) {
-        return value->type == VNPU_TYPE_I64 && value->is_known() &&
-               value->literal->cells[0] == number;
+        return value->type == VNPU_TYPE_I64 && value->number<int64_t>() == number;
     };
     Value* count = equals(start, 0) ? bounds[1] : call.apply(VNPU_FN_SUB, bounds[1], start);
     if (!equals(step, 1)) {
@@ -71,8 +70,7 @@ Values range(Call& call) {
     if (equals(start, 0) && equals(step, 1)) {
         return {call.cast(indices, type)};
     }
-    return {call.add(Op::elementwise, {indices, step, start},
-                     {.function = VNPU_FN_MUL_ADD, .type = type})};
+    return {call.add(op::Elementwise{VNPU_FN_MUL_ADD, type}, {indices, step, start})};
 }
 
 // a0 - a1 cos(x) + a2 cos(2x), for x over one period.
@@ -115,8 +113,8 @@ Values size(Call& call) {
 }
 
 Values reshape(Call& call) {
-    return {call.add(Op::reshape, {call.input(0), required_list(call, "shape", 1)},
-                     {.flags = call.get_flag("allowzero") ? reshape_allow_zero : 0})};
+    return {call.add(op::Reshape{call.get_flag("allowzero")},
+                     {call.input(0), required_list(call, "shape", 1)})};
 }
 
 Values flatten(Call& call) {
@@ -130,7 +128,7 @@ Values flatten(Call& call) {
 Values squeeze(Call& call) {
     Value* x = call.input(0);
     if (Value* axes = call.list("axes", 1); axes && element_count(axes->shape) != 0) {
-        return {call.add(Op::squeeze, {x, axes})};
+        return {call.add(op::Squeeze{}, {x, axes})};
     }
     Dims ones, unknown;
     for (int64_t axis = 0; axis < x->rank(); ++axis) {
@@ -145,7 +143,7 @@ Values squeeze(Call& call) {
         return call.apply(VNPU_FN_NOT_EQUAL, call.extent(x, axis), call.integer(1));
     };
     for (const int64_t axis : unknown.part(1, unknown.size())) {
-        call.require(stays(axis), Requirement::supported_rank);
+        require_rank(call, stays(axis));
     }
     std::vector<Block> bodies(2);
     bodies[0].results = {call.squeeze(x, ones)};
@@ -155,7 +153,7 @@ Values squeeze(Call& call) {
 }
 
 Values unsqueeze(Call& call) {
-    return {call.add(Op::unsqueeze, {call.input(0), required_list(call, "axes", 1)})};
+    return {call.add(op::Unsqueeze{}, {call.input(0), required_list(call, "axes", 1)})};
 }
 
 Values transpose(Call& call) {
@@ -173,9 +171,9 @@ Values concat(Call& call) {
 }
 
 Values slice(Call& call) {
-    return {call.add(
-        Op::slice, {call.input(0), required_list(call, "starts", 1), required_list(call, "ends", 2),
-                    call.list("axes", 3), call.optional_input(4)})};
+    return {call.add(op::Slice{}, {call.input(0), required_list(call, "starts", 1),
+                                   required_list(call, "ends", 2), call.list("axes", 3),
+                                   call.optional_input(4)})};
 }
 
 Values split(Call& call) {
@@ -183,10 +181,6 @@ Values split(Call& call) {
     const int64_t axis = call.get_axis(x->rank(), 0);
     const auto count = static_cast<int64_t>(call.output_count());
     Value* sizes = call.list("split", 1);
-    if (sizes && sizes->is_stored() && !sizes->literal && sizes->shape == Dims{count}) {
-        sizes = call.constant(
-            Literal::from_bytes(sizes->type, sizes->shape, sizes->data.bytes().data()));
-    }
     if (call.get_int("num_outputs", count) != count ||
         (sizes && !may_equal(element_count(sizes->shape), count))) {
         invalid("the number of parts is not the number of outputs, {}", count);
@@ -195,20 +189,29 @@ Values split(Call& call) {
         VNPU_FN_DIV, call.apply(VNPU_FN_ADD, call.extent(x, axis), call.integer(count - 1)),
         call.integer(count));
 
+    // The builder computes only with short lists.
+    const std::vector<int64_t> stored = sizes && sizes->is_stored() && is_integer(sizes->type)
+                                            ? sizes->elements<int64_t>()
+                                            : std::vector<int64_t>();
+    const auto size_of = [&](int64_t part) {
+        return !stored.empty() ? call.integers({stored[part]})
+               : sizes         ? call.slice(sizes, 0, part, part + 1)
+                               : equal_size;
+    };
+
     Values parts;
     Value* start = call.integers({0});
     for (int64_t index = 0; index < count; ++index) {
-        Value* end = call.apply(VNPU_FN_ADD, start,
-                                sizes ? call.slice(sizes, 0, index, index + 1) : equal_size);
+        Value* end = call.apply(VNPU_FN_ADD, start, size_of(index));
         parts.push_back(call.slice(x, axis, std::exchange(start, end), end));
     }
-    if (sizes && start->is_known() && !may_equal(start->literal->cells.at(0), x->shape[axis])) {
-        invalid("the parts add up to {}, but the axis has {}", start->literal->cells[0],
-                x->shape[axis]);
+    const std::optional<int64_t> total = start->number<int64_t>();
+    if (sizes && total && !may_equal(*total, x->shape[axis])) {
+        invalid("the parts add up to {}, but the axis has {}", *total, x->shape[axis]);
     }
     if (sizes) {
-        call.require(call.apply(VNPU_FN_EQUAL, start, call.extent(x, axis)),
-                     Requirement::parts_add_up);
+        call.add(op::Require{"the parts do not add up to the length of the axis"},
+                 {call.apply(VNPU_FN_EQUAL, start, call.extent(x, axis))});
     }
     return parts;
 }
@@ -222,7 +225,7 @@ Values tile(Call& call) {
     }
     for (int64_t axis = rank - 1; axis >= 0; --axis) {
         Value* repeat = call.slice(call.input(1), 0, axis, axis + 1);
-        if (repeat->is_known() && repeat->literal->cells.at(0) == 1) {
+        if (repeat->number<int64_t>() == 1) {
             continue;
         }
         Value* copies =
@@ -244,9 +247,9 @@ Values pad(Call& call) {
         value = nullptr;
     }
     check_same_type(x, value);
-    return {
-        call.add(Op::pad, {x, required_list(call, "pads", 1), value, call.optional_input(3)},
-                 {.function = call.get_choice("mode", {"constant", "edge", "reflect", "wrap"})})};
+    const uint32_t mode = call.get_choice("mode", {"constant", "edge", "reflect", "wrap"});
+    return {call.add(op::Pad{static_cast<vnpu_pad_mode>(mode)},
+                     {x, required_list(call, "pads", 1), value, call.optional_input(3)})};
 }
 
 Values center_crop_pad(Call& call) {
@@ -256,8 +259,8 @@ Values center_crop_pad(Call& call) {
     Value* change = call.apply(VNPU_FN_SUB, call.cast(call.input(1), VNPU_TYPE_I64),
                                call.gather(call.shape(x), axes, 0));
     Value* before = call.apply(VNPU_FN_DIV, change, call.integer(2));
-    return {call.add(Op::pad, {x, call.concat({before, call.apply(VNPU_FN_SUB, change, before)}),
-                               nullptr, axes})};
+    return {call.add(op::Pad{}, {x, call.concat({before, call.apply(VNPU_FN_SUB, change, before)}),
+                                 nullptr, axes})};
 }
 
 int64_t block_size(const Call& call) {

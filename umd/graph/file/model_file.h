@@ -6,8 +6,6 @@
 
 namespace vnpu::graph {
 
-bool is_model_file(const InputFile& file);
-
 // Checks every node as an importer's would be. Weights are checked when they are read.
 Graph read_model_file(const std::shared_ptr<const InputFile>& file);
 

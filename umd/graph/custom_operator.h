@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-// Operators that the program registers, and the nodes that use them.
+// The operators that the program has registered.
 #pragma once
 
 #include <vnpu/graph/custom_operator.h>
 
-#include "graph/ir/shape_rules.h"
+#include <memory>
+#include <string>
 
 namespace vnpu::graph {
 
@@ -28,25 +29,5 @@ public:
 
 // Such as "com.example.Blur".
 std::string qualified_name(std::string_view domain, std::string_view name);
-
-struct CustomAttribute {
-    std::string name;
-    vnpu_attribute_kind kind;
-    std::vector<char> bytes;
-};
-
-// What a node of Op::custom has in place of Attributes.
-struct CustomCall {
-    // Asks the operator for the results' types and shapes, and checks its answer.
-    std::vector<Facts> infer(const Operands& operands) const;
-
-    void launch(std::span<const vnpu_tensor> inputs, std::span<vnpu_tensor> outputs,
-                vnpu_stream stream) const;
-
-    std::shared_ptr<const CustomOperator> callee;
-    int64_t opset = 0;
-    uint32_t result_count = 0;
-    std::vector<CustomAttribute> attributes;
-};
 
 }  // namespace vnpu::graph
