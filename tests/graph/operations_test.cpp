@@ -114,3 +114,19 @@ TEST_CASE("the query knows the device's generation", "[operations][generations]"
           (device.has_extension(VNPU_EXTENSION_BF16) ? ""
                                                      : "bfloat16 needs a device of generation 2"));
 }
+
+TEST_CASE_METHOD(OnDevice, "a bit cast keeps the bits of a view, and moves nothing",
+                 "[operations]") {
+    GraphBuilder graph;
+    Value* x = graph.input("x", VNPU_TYPE_F32, {2});
+    Value* bits = graph.add(op::BitCast{VNPU_TYPE_U32}, {graph.reverse(x, 0)});
+    graph.output("y", graph.apply(VNPU_FN_SHIFT_RIGHT, bits, graph.scalar(VNPU_TYPE_U32, 23)));
+    CHECK_THAT(failure_of([&] { graph.add(op::BitCast{VNPU_TYPE_F16}, {x}); }),
+               ContainsSubstring("differ in size"));
+
+    const Executable executable(graph.finish(), context);
+    executable.set_input(0, Floats{1, -2}.data(), {2});
+    executable.run(stream);
+    CHECK(executable.read_output<uint32_t>(0) == std::vector<uint32_t>{256 + 128, 127});
+    CHECK(executable.statistics().launches == 1);
+}

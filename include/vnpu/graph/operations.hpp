@@ -61,6 +61,13 @@ struct Expand {
     static constexpr Signature signature{"expand", "x, shape*", "Broadcasts x and the shape"};
 };
 
+struct BitCast {
+    static constexpr Signature signature{"bit_cast", "x",
+                                         "The same bits, as another type of the same size"};
+    vnpu_data_type type = VNPU_TYPE_NONE;
+    VNPU_ATTRIBUTES(type)
+};
+
 // Copies.
 
 struct Concat {

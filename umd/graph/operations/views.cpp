@@ -275,6 +275,27 @@ struct Expand : ViewDefinition<op::Expand> {
     }
 };
 
+// To the passes it is no view, as the values change.
+struct BitCast : Definition<op::BitCast> {
+    using Definition::Definition;
+    static constexpr Traits traits{.only_moves = true};
+
+    void infer(const Operands& in, std::span<Facts> out) const override {
+        out[0] = {type_or(type, in[0].type), in[0].shape};
+        if (vnpu_data_type_size(out[0].type) != vnpu_data_type_size(in[0].type)) {
+            invalid("{} and {} differ in size", describe(in[0]), describe(out[0]));
+        }
+        if (out[0].type == VNPU_TYPE_BOOL && in[0].type != VNPU_TYPE_BOOL) {
+            unsupported("most bytes are no value of bool, so a bit cast to it is not supported");
+        }
+    }
+
+    void lower(Lowering& to) const override {
+        const Tensor& x = to.in(0);
+        *to.results[0] = {{to.results[0]->type, x.shape}, true, x.memory, x.strides};
+    }
+};
+
 }  // namespace
 
 SliceGeometry slice_geometry(const Operands& in) {
@@ -312,7 +333,7 @@ SliceGeometry slice_geometry(const Operands& in) {
 }
 
 OperationKinds view_operations() {
-    return kinds_of<Shape, Iota, Reshape, Squeeze, Unsqueeze, Transpose, Slice, Expand>();
+    return kinds_of<Shape, Iota, Reshape, Squeeze, Unsqueeze, Transpose, Slice, Expand, BitCast>();
 }
 
 }  // namespace vnpu::graph
