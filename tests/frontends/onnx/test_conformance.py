@@ -27,7 +27,7 @@ MISTAKEN = {
 
 DEVICE_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13, 16}
 
-LEAST_PASSED = {"debian": 830, "onnx": 1712}
+LEAST_PASSED = {"debian": 830, "onnx": 1734}
 
 
 def check_in_guest(suite, folder):

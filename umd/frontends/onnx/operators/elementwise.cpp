@@ -192,6 +192,10 @@ Values cast_like(Call& call) {
     return cast_to(call, call.input(1)->type);
 }
 
+Values bit_cast(Call& call) {
+    return {call.add(op::BitCast{call.get_type("to")}, {call.input(0)})};
+}
+
 Values celu(Call& call) {
     return with_parameters(call, VNPU_FN_CELU, call.get_float("alpha", 1));
 }
@@ -241,6 +245,7 @@ constexpr Operator table[] = {
     {"Asinh", unary<VNPU_FN_ASINH>},
     {"Atan", unary<VNPU_FN_ATAN>},
     {"Atanh", unary<VNPU_FN_ATANH>},
+    {"BitCast", bit_cast, "Not to `bool`"},
     {"BitShift", bit_shift},
     {"BitwiseAnd", binary<VNPU_FN_BIT_AND>},
     {"BitwiseNot", unary<VNPU_FN_BIT_NOT>},
