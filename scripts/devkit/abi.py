@@ -136,7 +136,12 @@ class _Headers:
 
 
 def _describe(headers: _Headers, exports: dict[str, str]) -> list[str]:
-    lines = [f"macro {name} = {text}" for name, text in headers.macros.items()]
+    # A table such as VNPU_TENSOR_OPS(X) gets a line for each row, so that a new row changes none.
+    lines = [
+        f"macro {name} = {row}"
+        for name, text in headers.macros.items()
+        for row in re.split(r" (?=X\()", text)
+    ]
     lines += [f"enumerator {name} = {value}" for name, value in headers.enumerators.items()]
     lines += [f"typedef {name} = {text}" for name, text in headers.typedefs.items()]
     lines += [
