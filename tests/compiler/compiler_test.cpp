@@ -63,8 +63,7 @@ TEST_CASE_METHOD(Workspace, "C++, C and assembly sources link into one fat binar
 TEST_CASE_METHOD(Workspace, "a piped source includes from the current directory") {
     write("value.h", "constexpr int value = 1;");
     write_kernel("k.cpp", "#include \"value.h\"\nVNPU_KERNEL(k, int* out) { *out = value; }");
-    const std::string compiler = PROGRAMS "/vnpu-cc";
-    CHECK(run({"sh", "-c", "\"$0\" - -o k.vnpubin <k.cpp", compiler}));
+    CHECK(run({"sh", "-c", "\"$0\" - -o k.vnpubin <k.cpp", test::compiler_program}));
 }
 
 TEST_CASE_METHOD(Workspace, "objects and libraries link into code and into IR") {
@@ -129,7 +128,7 @@ TEST_CASE_METHOD(Workspace, "the earlier stages can be seen, from a file or a pi
     REQUIRE(run(
         {"sh", "-c",
          "cat sum.txt | \"$0\" -S -xc - -o - --gen 2 -include 'my header.h' -MF rule -MT all -MP",
-         PROGRAMS "/vnpu-cc"}));
+         test::compiler_program}));
     CHECK_THAT(messages, ContainsSubstring("\nsum:") && ContainsSubstring("fadd.s"));
     CHECK(posix::read_file("rule") == "all: \\\n  my\\ header.h\n\nmy\\ header.h:\n");
 }
@@ -223,7 +222,7 @@ TEST_CASE_METHOD(Workspace, "the same sources give the same bytes in any folder"
         write_kernel(folder + "/k.cpp", "extern \"C\" void f(); VNPU_KERNEL(k) { [] { f(); }(); }");
         write(folder + "/f.S", ".globl f\nf: ret\n");
         REQUIRE(run({"sh", "-c", R"(cd "$1" && "$0" -g --ir "$PWD/k.cpp" "$PWD/f.S")",
-                     PROGRAMS "/vnpu-cc", folder}));
+                     test::compiler_program, folder}));
     }
     CHECK((posix::read_file("here/k.vnpubin") == posix::read_file("somewhere/else/k.vnpubin")));
     CHECK(posix::read_file("here/k.vnpubin").find(PROGRAMS) == std::string::npos);

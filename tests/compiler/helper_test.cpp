@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Helpers, "an interrupted build leaves no files and no helper be
     set_variable("TMPDIR", fs::absolute("tmp"));
     write("k.cpp", endless);
     CHECK_FALSE(
-        run({"timeout", "1", PROGRAMS "/vnpu-cc", "k.cpp", "-fconstexpr-steps=2147483647"}));
+        run({"timeout", "1", test::compiler_program, "k.cpp", "-fconstexpr-steps=2147483647"}));
     for (const pid_t group : started()) {
         wait_for_end(group);
     }

@@ -102,6 +102,15 @@ TEST_CASE_METHOD(Workspace, "a source is compiled again when its text, flags or 
     CHECK(size(Origin::compiled) == 9);
 }
 
+TEST_CASE_METHOD(Workspace, "a file that the assembler includes is never stale") {
+    const jit::Source source = {
+        "k.cpp", R"(asm(".section .rodata.x, \"aR\"\n.incbin \"data\"");)", {"-Imine"}};
+    for (const char* text : {"first contents", "second contents"}) {
+        write("mine/data", text);
+        CHECK_THAT(jit::code_from_source(source, 2, {}).bytes, ContainsSubstring(text));
+    }
+}
+
 TEST_CASE_METHOD(Workspace, "precompiling the kernel headers never changes what a source means") {
     const auto code = [](const std::string& first_line, std::vector<std::string> options) {
         const std::string text = first_line + R"(

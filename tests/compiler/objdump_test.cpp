@@ -33,11 +33,11 @@ TEST_CASE_METHOD(Workspace, "vnpu-objdump lists and disassembles code and IR") {
     REQUIRE(compile({"k.cpp", "--gen=2", "--ir"}));
 
     REQUIRE(run({objdump, "k.vnpubin"}));
-    for (const char* line : {"Section 0: code for gen 2", "Section 1: IR (LLVM bitcode) for gen 2",
-                             "Section 2: IR (LLVM bitcode) for any generation",
-                             "counters, 12 bytes", "short depth, 2 bytes",
-                             "work(global const vnpu_tensor_matmul * product, _Float16 step), 64 "
-                             "bytes of static shared memory"}) {
+    for (const char* line :
+         {"Section 0: code for gen 2", "Section 1: IR (LLVM bitcode) for gen 2",
+          "Section 2: IR (LLVM bitcode) for any generation", "counters, 12 bytes",
+          "short depth, 2 bytes", "work(global const vnpu_tensor_matmul * product, _Float16 step)",
+          "), 64 bytes of static shared memory"}) {
         CHECK_THAT(messages, ContainsSubstring(line));
     }
     CHECK_THAT(messages, !ContainsSubstring("tensor."));

@@ -195,12 +195,13 @@ TEST_CASE_METHOD(Pipeline, "a specialisation constant refuses a value of another
     const auto with = [&](const Specialization& value) {
         return Module(context, ir_kernels, ir_kernels_size, {value});
     };
+    const int number = 0;
     CHECK_THROWS_WITH(with({"factor", 5.0f}),
                       ContainsSubstring("\"factor\" is of type uint32_t, which is an unsigned "
                                         "integer, but was given a floating-point number"));
     CHECK_THROWS_WITH(with({"factor", -5}), ContainsSubstring("given a signed integer"));
     CHECK_THROWS_WITH(with({"bias", std::array{1.0f, 2.0f}}), ContainsSubstring("a structure"));
-    CHECK_THROWS_WITH(with({"bias", &context}), ContainsSubstring("a pointer"));
+    CHECK_THROWS_WITH(with({"bias", &number}), ContainsSubstring("a pointer"));
     enum class Factor : uint32_t { five = 5 };
     CHECK_NOTHROW(with({"factor", Factor::five}));
     CHECK_NOTHROW(with({"factor", "\5\0\0", 4}));

@@ -64,7 +64,7 @@ bool Workspace::run(const std::vector<std::string>& command) {
 }
 
 bool Workspace::compile(std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), PROGRAMS "/vnpu-cc");
+    arguments.insert(arguments.begin(), compiler_program);
     return run(arguments);
 }
 

@@ -11,6 +11,8 @@
 
 namespace vnpu::test {
 
+inline constexpr const char* compiler_program = PROGRAMS "/vnpu-cc";
+
 // While it lives, it is the working directory, and its "cache" is the JIT's.
 class Workspace {
 public:

@@ -31,17 +31,19 @@ template <typename T>
 inline constexpr vnpu_type_kind type_kind = [] {
     if constexpr (__is_enum(T)) {
         return type_kind<__underlying_type(T)>;
-    } else if constexpr (__is_class(T) || __is_union(T) ||
-                         !requires(T value) { static_cast<double>(value); }) {
-        return VNPU_KIND_COMPOUND;
-    } else if constexpr (__is_same(T, bool)) {
-        return VNPU_KIND_BOOL;
-    } else if constexpr (static_cast<T>(0.5) > T{}) {
-        return VNPU_KIND_FLOAT;
-    } else {
+    }
+    if constexpr (!__is_enum(T) && !__is_class(T) && !__is_union(T) &&
+                  requires(T value) { static_cast<double>(value); }) {
+        if (__is_same(T, bool)) {
+            return VNPU_KIND_BOOL;
+        }
+        if (static_cast<T>(0.5) > T{}) {
+            return VNPU_KIND_FLOAT;
+        }
         return static_cast<T>(-1) > T{} || __is_same(T, char) ? VNPU_KIND_UNSIGNED
                                                               : VNPU_KIND_SIGNED;
     }
+    return VNPU_KIND_COMPOUND;
 }();
 
 template <typename T>

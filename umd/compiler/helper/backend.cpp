@@ -7,7 +7,9 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -153,6 +155,20 @@ void optimise(Module& module, const Target& target) {
                                       reinterpret_cast<LLVMTargetMachineRef>(machine.get()),
                                       options.get())));
     });
+}
+
+bool assembly_mentions(const Module& module, std::initializer_list<std::string_view> words) {
+    const auto mentions = [&](StringRef text) {
+        return any_of(words, [&](StringRef word) { return text.contains(word); });
+    };
+    const auto is_such_call = [&](const Instruction& instruction) {
+        const auto* call = dyn_cast<CallBase>(&instruction);
+        return call && call->isInlineAsm() &&
+               mentions(cast<InlineAsm>(call->getCalledOperand())->getAsmString());
+    };
+    return mentions(module.getModuleInlineAsm()) || any_of(module, [&](const Function& function) {
+               return any_of(instructions(function), is_such_call);
+           });
 }
 
 std::string generate_code(Module& module, const Target& target, const Strings& include_folders) {

@@ -23,6 +23,9 @@ void adopt_target(llvm::Module& module, const Target& target);
 
 void optimise(llvm::Module& module, const Target& target);
 
+// Whether any assembly in the module, inside a function or outside, holds one of the words.
+bool assembly_mentions(const llvm::Module& module, std::initializer_list<std::string_view> words);
+
 // Both return an ELF object.
 std::string generate_code(llvm::Module& module, const Target& target,
                           const Strings& include_folders);

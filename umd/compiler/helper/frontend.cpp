@@ -450,7 +450,7 @@ std::string preprocess(CompilerInstance& compiler) {
     return std::move(action.text);
 }
 
-std::string assemble(CompilerInstance& compiler, const CompileRequest& request) {
+std::string assemble(CompilerInstance& compiler, const CompileRequest& request, Reply& reply) {
     const CodeGenOptions& options = compiler.getCodeGenOpts();
     Assembly source = {
         .name = request.path,
@@ -461,6 +461,8 @@ std::string assemble(CompilerInstance& compiler, const CompileRequest& request) 
     for (const HeaderSearchOptions::Entry& folder : compiler.getHeaderSearchOpts().UserEntries) {
         source.include_folders.push_back(folder.Path);
     }
+    const StringRef text = source.text;
+    reply.assembles_files = text.contains(".incbin") || text.contains(".include");
     return assemble(source, toolchain::target_for(request.generation));
 }
 
@@ -517,7 +519,7 @@ void compile(const CompileRequest& request, Reply& reply) {
 
     const bool is_assembly = request.language == toolchain::Language::assembly;
     if (request.output == CompileRequest::Output::object) {
-        reply.output = is_assembly ? assemble(compiler, request) : make_ir(compiler);
+        reply.output = is_assembly ? assemble(compiler, request, reply) : make_ir(compiler);
     } else if (request.output == CompileRequest::Output::preprocessed || is_assembly) {
         reply.output = preprocess(compiler);
     } else {

@@ -223,6 +223,7 @@ void link(const toolchain::LinkRequest& request, Reply& reply) {
         Program program = {*module, target, request.constants, inputs.size() > 1,
                            any_of(inputs, uses_shared_memory)};
         run_passes(program);
+        reply.assembles_files = assembly_mentions(*module, {".incbin", ".include"});
         lld.add_input(inputs.size() == 1 ? inputs[0].name : "the merged IR",
                       generate_code(*module, target, request.include_folders));
     }

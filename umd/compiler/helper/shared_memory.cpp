@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 #include <vnpu/kernel/abi.h>
 
+#include "compiler/helper/backend.h"
 #include "compiler/helper/passes.h"
 
 namespace vnpu::helper {
@@ -38,10 +39,6 @@ StringRef assembly_in(const Instruction& instruction) {
 // Assembly knows a variable by its symbol, which would be gone. An initial value is an error that
 // the linker reports.
 bool must_leave_to_linker(const Program& program) {
-    const auto takes_part = [](StringRef assembly) {
-        return assembly.contains("tprel") || assembly.contains(".tbss") ||
-               assembly.contains(VNPU_KERNEL_SECTION);
-    };
     const auto is_odd = [](const GlobalValue& value) {
         const auto* variable = dyn_cast<GlobalVariable>(&value);
         return value.isThreadLocal() && (!variable || variable->isDeclaration() ||
@@ -49,11 +46,8 @@ bool must_leave_to_linker(const Program& program) {
                                            isa<UndefValue>(variable->getInitializer())));
     };
     const Module& module = program.module;
-    return program.objects_use_shared_memory || takes_part(module.getModuleInlineAsm()) ||
-           any_of(module.global_values(), is_odd) || any_of(module, [&](const Function& function) {
-               return any_of(instructions(function),
-                             [&](const Instruction& it) { return takes_part(assembly_in(it)); });
-           });
+    return program.objects_use_shared_memory || any_of(module.global_values(), is_odd) ||
+           assembly_mentions(module, {"tprel", ".tbss", VNPU_KERNEL_SECTION});
 }
 
 // What a kernel may use. Where its code cannot be followed, that is all that could be meant.

@@ -103,6 +103,7 @@ template <typename Request>
 std::string Compilation::run(const Request& request) try {
     Reply reply = helper_->run(request, limit_);
     log_ += reply.log;
+    assembles_files_ |= reply.assembles_files;
     if (!reply.succeeded) {
         throw ProgramFailed(fmt::format("cannot compile {}:\n{}", what_, log()));
     }
@@ -139,13 +140,14 @@ std::vector<std::string> Compilation::files() const {
     return all;
 }
 
-bool Compilation::files_changed_meanwhile() const {
+bool Compilation::can_be_cached() const {
     std::error_code gone;
-    return std::ranges::any_of(read_,
-                               [&](const auto& file) {
-                                   return fs::last_write_time(file, gone) > start_ || gone;
-                               }) ||
-           std::ranges::any_of(absent_, [&](const auto& file) { return fs::exists(file, gone); });
+    const auto has_changed = [&](const std::string& file) {
+        return fs::last_write_time(file, gone) > start_ || gone;
+    };
+    const auto has_appeared = [&](const std::string& file) { return fs::exists(file, gone); };
+    return !assembles_files_ && std::ranges::none_of(read_, has_changed) &&
+           std::ranges::none_of(absent_, has_appeared);
 }
 
 }  // namespace vnpu::jit

@@ -29,8 +29,8 @@ public:
     // The caller's files that the result depends on, whether they exist or not.
     std::vector<std::string> files() const;
 
-    // If so, the result may be that of their old contents.
-    bool files_changed_meanwhile() const;
+    // False if one of them has changed meanwhile, or if the result depends on others too.
+    bool can_be_cached() const;
 
 private:
     template <typename Request>
@@ -41,6 +41,7 @@ private:
     const std::chrono::seconds limit_;
     const char* const what_;
     const std::filesystem::file_time_type start_ = std::filesystem::file_time_type::clock::now();
+    bool assembles_files_ = false;
     std::string log_;
     std::vector<std::string> include_folders_;
     std::vector<std::string> read_;

@@ -144,7 +144,7 @@ Code find_or_make(Job job, const std::function<std::string(Compilation&)>& make)
 
     Compilation compilation({program, producer}, job.generation, limit, job.what);
     CacheEntry entry = {make(compilation), compilation.log(), producer, compilation.files()};
-    if (!compilation.files_changed_meanwhile()) {
+    if (compilation.can_be_cached()) {
         cache.store(key, job.product, job.generation, entry);
     }
     return {std::move(entry.bytes), Origin::compiled, std::move(entry.log)};

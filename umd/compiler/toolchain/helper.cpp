@@ -25,19 +25,19 @@ namespace fs = std::filesystem;
 
 constexpr off_t max_log_size = 16 << 20;
 
-// The program or the library that holds this code.
-fs::path own_file() {
+// The program or the library that holds this code. It touches no file, as every program runs it.
+fs::path find_own_file() {
     Dl_info info{};
     link_map* object = nullptr;
-    const bool is_library = dladdr1(reinterpret_cast<void*>(&own_file), &info,
+    const bool is_library = dladdr1(reinterpret_cast<void*>(&find_own_file), &info,
                                     reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) != 0 &&
                             object->l_name[0] != '\0';
     std::error_code unknown;
-    return fs::canonical(is_library ? object->l_name : "/proc/self/exe", unknown);
+    return fs::absolute(is_library ? object->l_name : "/proc/self/exe", unknown);
 }
 
-// Found at load time, as a library's name may be relative to a directory that the program leaves.
-const fs::path& own_folder = *new fs::path(own_file().parent_path());
+// At load time, as a library's name may be relative to a directory that the program leaves.
+const fs::path& own_file = *new fs::path(find_own_file());
 
 // Clear of the helper's own numbers, and of a standard stream that the program has closed.
 posix::UniqueFd moved_up(const posix::UniqueFd& file) {
@@ -71,6 +71,9 @@ Strings environment_for(Helper::Role role) {
 }  // namespace
 
 std::string helper_program() {
+    std::error_code unknown;
+    static const fs::path& own_folder =
+        *new fs::path(fs::canonical(own_file, unknown).parent_path());
     std::string usual;
     // From a program or a library, in a build tree or an installation.
     for (const char* folder : {VNPU_HELPER_FOLDERS}) {

@@ -90,6 +90,7 @@ struct ArchiveRequest {
 struct Reply {
     bool succeeded = false;
     bool is_last = false;  // the helper ends, since its state is no longer fit for another request
+    bool assembles_files = false;  // with .incbin or .include, which the lists below lack
     std::string output;
     Strings dependencies;  // the real files that belong in a make rule
     Strings read;          // all the real files that were read
@@ -97,8 +98,8 @@ struct Reply {
     std::string log;  // added by the receiver
 
     static auto fields(auto& self) {
-        return std::tie(self.succeeded, self.is_last, self.output, self.dependencies, self.read,
-                        self.absent);
+        return std::tie(self.succeeded, self.is_last, self.assembles_files, self.output,
+                        self.dependencies, self.read, self.absent);
     }
 };
 
