@@ -171,6 +171,7 @@ TEST_CASE_METHOD(Workspace, "a kernel that cannot work is refused, and the old o
         {"VNPU_KERNEL(k) { nonsense; }", "k.cpp:2:"},
         {"int missing(); VNPU_KERNEL(k) { missing(); }", "missing()"},
         {"VNPU_KERNEL(k) {\nasm(\"nonsense\"); }", "k.cpp:3: error"},
+        {"extern VNPU_CONSTANT const int n = 1; VNPU_KERNEL(k) {}", "n is const"},
         {"int helper() { return 1; }", "no kernel"},
         {"VNPU_KERNEL(k, int& x) { x = 1; }", "must be const"},
         {"struct S { char c[5000]; }; VNPU_KERNEL(k, S) {}", "4 KiB"},

@@ -23,6 +23,7 @@
 #include <llvm/MC/MCParser/MCTargetAsmParser.h>
 #include <llvm/MC/MCStreamer.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -127,11 +128,30 @@ std::unique_ptr<Module> read_module(const std::string& name, const std::string& 
     return module;
 }
 
-std::string bitcode_of(const Module& module) {
+std::string bitcode_of(Module& module) {
     std::string bitcode;
     raw_string_ostream stream(bitcode);
-    WriteBitcodeToFile(module, stream);
+    with_diagnostics(module, [&] { WriteBitcodeToFile(module, stream); });
     return bitcode;
+}
+
+void locate_assembled_files(Module& module, const Strings& include_folders) {
+    if (module.getModuleInlineAsm().empty()) {
+        return;
+    }
+    SourceMgr search;
+    search.setIncludeDirs(include_folders);
+    const Regex directive(R"re(\.(incbin|include)[ \t]*"([^"]+)")re");
+    std::string text;
+    StringRef rest = module.getModuleInlineAsm();
+    for (SmallVector<StringRef> parts; directive.match(rest, &parts);) {
+        const StringRef name = parts[2];
+        std::string path;
+        text.append(rest.begin(), name.begin());
+        text += search.OpenIncludeFile(name.str(), path) ? path : name.str();
+        rest = rest.drop_front(name.end() - rest.begin());
+    }
+    module.setModuleInlineAsm(text + rest.str());
 }
 
 void adopt_target(Module& module, const Target& target) {

@@ -16,7 +16,11 @@ namespace vnpu::helper {
 // From bitcode or text. The module is verified.
 std::unique_ptr<llvm::Module> read_module(const std::string& name, const std::string& contents,
                                           llvm::LLVMContext& context);
-std::string bitcode_of(const llvm::Module& module);
+std::string bitcode_of(llvm::Module& module);
+
+// Assembly outside functions is read for its symbols too, by parts of LLVM that search no folders.
+// So this gives the names after .incbin and .include their folders.
+void locate_assembled_files(llvm::Module& module, const Strings& include_folders);
 
 // Gives IR that names no target that of the tiles, and refuses IR for another.
 void adopt_target(llvm::Module& module, const Target& target);

@@ -11,6 +11,7 @@
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Serialization/ASTWriter.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
@@ -450,6 +451,14 @@ std::string preprocess(CompilerInstance& compiler) {
     return std::move(action.text);
 }
 
+Strings include_folders(const CompilerInstance& compiler) {
+    Strings folders;
+    for (const HeaderSearchOptions::Entry& folder : compiler.getHeaderSearchOpts().UserEntries) {
+        folders.push_back(folder.Path);
+    }
+    return folders;
+}
+
 std::string assemble(CompilerInstance& compiler, const CompileRequest& request, Reply& reply) {
     const CodeGenOptions& options = compiler.getCodeGenOpts();
     Assembly source = {
@@ -458,9 +467,7 @@ std::string assemble(CompilerInstance& compiler, const CompileRequest& request, 
         .line_tables = options.getDebugInfo() != llvm::codegenoptions::NoDebugInfo,
         .directory = options.DebugCompilationDir,
         .prefix_map = {options.DebugPrefixMap.begin(), options.DebugPrefixMap.end()}};
-    for (const HeaderSearchOptions::Entry& folder : compiler.getHeaderSearchOpts().UserEntries) {
-        source.include_folders.push_back(folder.Path);
-    }
+    source.include_folders = include_folders(compiler);
     const StringRef text = source.text;
     reply.assembles_files = text.contains(".incbin") || text.contains(".include");
     return assemble(source, toolchain::target_for(request.generation));
@@ -471,6 +478,15 @@ std::string make_ir(CompilerInstance& compiler) {
     MakeIr action(context);
     execute(compiler, action);
     const std::unique_ptr<llvm::Module> module = action.take_described_module();
+    for (const llvm::GlobalVariable& variable : module->globals()) {
+        if (variable.isConstant() && variable.getSection().ends_with(".vnpu_constant")) {
+            errs() << "error: " << llvm::demangle(variable.getName())
+                   << " is const, so kernels would never see what the host writes: declare it "
+                      "with VNPU_CONSTANT alone\n";
+            throw Failed{};
+        }
+    }
+    locate_assembled_files(*module, include_folders(compiler));
     // clang leaves this one path as it was given.
     SmallString<128> name(module->getSourceFileName());
     compiler.getLangOpts().remapPathPrefix(name);
