@@ -4,10 +4,11 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # umd/frontends/onnx adds the importer to this library.
 add_library(vnpu_graph SHARED
-    calibration.cpp custom_operator.cpp data_watch.cpp executable.cpp input_storage.cpp model.cpp
-    npy.cpp open_graph.cpp weights.cpp
+    calibration.cpp custom_operator.cpp model.cpp npy.cpp open_graph.cpp
     api/custom_operator_api.cpp api/executable_api.cpp api/file_api.cpp api/graph_builder_api.cpp
     api/model_api.cpp api/partition_api.cpp
+    executable/data_watch.cpp executable/executable.cpp executable/input_storage.cpp
+    executable/plans.cpp executable/ports.cpp executable/weights.cpp
     file/format_1.cpp file/precision.cpp file/reader.cpp file/writer.cpp
     ir/builder.cpp ir/graph.cpp ir/literal.cpp ir/operation.cpp ir/shape.cpp
     operations/arithmetic.cpp operations/attention.cpp operations/attributes.cpp

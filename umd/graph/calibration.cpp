@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "graph/executable.h"
+#include "graph/executable/executable.h"
 #include "graph/passes/bounds.h"
 #include "graph/passes/rewriter.h"
 #include "graph/support/error.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "graph/api/boundary.h"
-#include "graph/executable.h"
+#include "graph/executable/executable.h"
 
 using namespace vnpu;
 using namespace vnpu::graph;

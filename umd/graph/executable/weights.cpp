@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "graph/weights.h"
+#include "graph/executable/weights.h"
 
 namespace vnpu::graph {
 namespace {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "graph/data_watch.h"
+#include "graph/executable/data_watch.h"
 
 #include <atomic>
 #include <mutex>

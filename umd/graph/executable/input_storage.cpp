@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "graph/input_storage.h"
+#include "graph/executable/input_storage.h"
 
 #include "graph/plan/arena.h"
 

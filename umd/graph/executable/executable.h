@@ -6,12 +6,14 @@
 
 #include <list>
 
-#include "graph/data_watch.h"
-#include "graph/input_storage.h"
+#include "graph/executable/data_watch.h"
+#include "graph/executable/input_storage.h"
 #include "graph/model.h"
 #include "graph/plan/tracer.h"
 
 namespace vnpu::graph {
+
+bool is_lack_of_memory(const Error& error);
 
 // One thread uses it at a time.
 class Executable {
