@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include "common/main.h"
 #include "common/model_options.h"
 #include "common/text.h"
 #include "support/posix/outputs.h"
@@ -58,12 +59,5 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    try {
-        const int status = run(argc, argv);
-        vnpu::posix::finish_standard_output();
-        return status;
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "vnpu-compile: {}\n", vnpu::tools::printable_lines(error.what()));
-        return 1;
-    }
+    return vnpu::tools::run_tool("vnpu-compile", run, argc, argv);
 }

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 // vnpu-run: runs, times and checks models.
-#include <fmt/core.h>
-
-#include "common/text.h"
+#include "common/main.h"
 #include "run/commands.h"
-#include "support/posix/outputs.h"
 
 namespace {
 
@@ -23,12 +20,5 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-    try {
-        const int status = run(argc, argv);
-        vnpu::posix::finish_standard_output();
-        return status;
-    } catch (const std::exception& error) {
-        fmt::print(stderr, "vnpu-run: {}\n", vnpu::tools::printable_lines(error.what()));
-        return 1;
-    }
+    return vnpu::tools::run_tool("vnpu-run", run, argc, argv);
 }
