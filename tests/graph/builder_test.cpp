@@ -152,6 +152,19 @@ TEST_CASE_METHOD(OnDevice, "a loop carries values, and holds them to its body's 
     CHECK_THAT(failure_of([&] { doubling({5}); }), ContainsSubstring("but gets float32[1]"));
 }
 
+TEST_CASE_METHOD(OnDevice, "a requirement in a body refuses only the runs that reach it",
+                 "[builder]") {
+    GraphBuilder graph;
+    Value* x = graph.input("x", VNPU_TYPE_F32, {});
+    GraphBuilder::Block refusing{{x}};
+    graph.within(refusing, [&] { graph.add(op::Require{"x is zero"}, {graph.integer(0)}); });
+    graph.output("y", graph.add_node(op::Branch{}, {x}, {{{x}}, refusing})[0]);
+    const Executable executable(graph.finish(), context);
+    CHECK(run(*this, executable, {2}, {}) == Floats{2});
+    CHECK_THAT(failure_of([&] { run(*this, executable, {0}, {}); }),
+               ContainsSubstring("x is zero"));
+}
+
 TEST_CASE_METHOD(OnDevice, "a borrowed constant is not copied, and a copied one is", "[builder]") {
     Floats numbers = counting(100);
     GraphBuilder graph;

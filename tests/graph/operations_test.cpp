@@ -107,6 +107,42 @@ TEST_CASE("the query says why, and needs neither a device nor extents", "[operat
     CHECK(why_unsupported(op::Elementwise{63}, {doubles}) == "the function 63 is unknown");
 }
 
+TEST_CASE("what the operator library would refuse of a node's shapes is refused at once",
+          "[operations]") {
+    GraphBuilder graph;
+    size_t count = 0;
+    const auto tensor = [&](vnpu_data_type type, const shapes::Dims& shape) {
+        return graph.input(std::to_string(count++), type, shape);
+    };
+    const auto floats = [&](const shapes::Dims& shape) { return tensor(VNPU_TYPE_F32, shape); };
+    const auto refusal = [&](const auto& operation, const GraphBuilder::Values& operands) {
+        return failure_of([&] { graph.add(operation, operands); });
+    };
+    Value *x = floats({2, 4}), *bytes = tensor(VNPU_TYPE_U8, {3, 3}),
+          *wide = floats({1, 1, 1, 20000});
+    const auto scaled_by = [&](Value* scales) {
+        return GraphBuilder::Values{bytes, bytes, nullptr, nullptr, nullptr, nullptr, scales};
+    };
+    CHECK_THAT(refusal(op::Rope{}, {x, x, x}), ContainsSubstring("fewer pairs"));
+    CHECK_THAT(refusal(op::MatMul{{VNPU_TYPE_I32}}, scaled_by(floats({3}))),
+               ContainsSubstring("no epilogue"));
+    CHECK_THAT(refusal(op::MatMul{{VNPU_TYPE_F32}}, scaled_by(floats({7}))),
+               ContainsSubstring("columns is [7]"));
+    CHECK_THAT(refusal(op::PackBlocks{.rows = 6}, {bytes, floats({9})}),
+               ContainsSubstring("need [1,3]"));
+    CHECK_THAT(refusal(op::Attention{.causal = true}, {wide, wide, wide}),
+               ContainsSubstring("head size"));
+
+    Value *image = floats({1, 2, 8}), *filter = graph.add(op::PackFilter{}, {floats({2, 2, 3})});
+    CHECK(refusal(op::Convolution{}, {image, filter}) == "no failure");
+    CHECK_THAT(refusal(op::Convolution{.transposed = true}, {image, filter}),
+               ContainsSubstring("not packed for"));
+    CHECK_THAT(refusal(op::MatMul{}, {floats({1, 2}), filter}), ContainsSubstring("packed filter"));
+    CHECK_THAT(refusal(op::Softmax{}, {filter}), ContainsSubstring("ordinary tensor"));
+    CHECK_THAT(failure_of([&] { graph.output("y", filter); }),
+               ContainsSubstring("ordinary tensor"));
+}
+
 TEST_CASE("the query knows the device's generation", "[operations][generations]") {
     const Device device = Device::at(0);
     const vnpu_tensor halves{.type = VNPU_TYPE_BF16, .rank = 1, .shape = {4}};

@@ -2,6 +2,8 @@
 // Random graphs give the same results with and without the passes. The pieces are the patterns that
 // the passes look for, joined at random, so that values are shared and patterns overlap or break.
 #include <cmath>
+#include <functional>
+#include <map>
 #include <numbers>
 
 #include "graph/fixture.h"
@@ -215,4 +217,78 @@ TEST_CASE_METHOD(OnDevice, "the passes keep the results of random graphs", "[pas
 
 TEST_CASE_METHOD(OnDevice, "the passes keep the results of many random graphs", "[passes][large]") {
     compare_graphs(*this, 16, 600);
+}
+
+TEST_CASE_METHOD(OnDevice, "the passes keep what a builder can say and ONNX cannot", "[passes]") {
+    using Graph = GraphBuilder;
+    const auto attend = [](Graph& g, Value* x, Value* mask, float scale) {
+        Value* scores = g.apply(VNPU_FN_ADD, g.matmul(x, x), mask);
+        return g.matmul(g.add(op::Softmax{.scale = scale}, {scores}), x);
+    };
+    const auto integers = [](Graph& g, Value* x, vnpu_data_type type) {
+        return g.cast(g.affine(x, 50, 0), type);
+    };
+    const std::map<std::string, std::function<Value*(Graph&, Value*)>> cases{
+        {"a scaled mask", [&](Graph& g, Value* x) { return attend(g, x, x, 0.125F); }},
+        {"an added bool",
+         [&](Graph& g, Value* x) {
+             return attend(g, x, g.apply(VNPU_FN_LESS, x, g.integer(0)), 1);
+         }},
+        {"an added integer",
+         [&](Graph& g, Value* x) {
+             Value* bytes = integers(g, x, VNPU_TYPE_I8);
+             Value* product =
+                 g.add(op::MatMul{{VNPU_TYPE_F32}},
+                       {bytes, bytes, nullptr, nullptr, nullptr, nullptr, g.floats(Floats{0.01F})});
+             return g.apply(VNPU_FN_ADD, product, g.cast(g.integers({1, 2, 3, 4}), VNPU_TYPE_I32));
+         }},
+        {"a test that gives float16",
+         [&](Graph& g, Value* x) {
+             Value* half = g.cast(x, VNPU_TYPE_F16);
+             Value* rounded = g.cast(g.affine(g.widen(half), 1.3F, 0), VNPU_TYPE_F16);
+             return g.add(op::Elementwise{VNPU_FN_EQUAL, VNPU_TYPE_F16},
+                          {g.affine(half, 1.3F, 0), rounded});
+         }},
+        {"a mean that is an integer",
+         [&](Graph& g, Value* x) {
+             Value* large = g.affine(x, 3, 0);
+             Value* mean =
+                 g.add(op::Reduce{VNPU_ROW_MEAN, VNPU_TYPE_I32}, {large, g.integers({-1})});
+             Value* centred = g.apply(VNPU_FN_SUB, large, mean);
+             Value* spread = g.reduce(VNPU_ROW_MEAN, g.apply(VNPU_FN_MUL, centred, centred), {-1});
+             return g.apply(
+                 VNPU_FN_DIV, centred,
+                 g.apply(VNPU_FN_SQRT, g.apply(VNPU_FN_ADD, spread, g.scalar(VNPU_TYPE_F32, 0.1))));
+         }},
+        {"integers that a float selects",
+         [&](Graph& g, Value* x) {
+             Value* choice = integers(g, x, VNPU_TYPE_I32);
+             return g.affine(
+                 g.add(op::Elementwise{VNPU_FN_SELECT, VNPU_TYPE_F32}, {x, choice, choice}), 2, 1);
+         }},
+        {"a rotation of float16 into float32",
+         [&](Graph& g, Value* x) {
+             Value *half = g.cast(x, VNPU_TYPE_F16), *angles = g.slice(x, -1, 0, 2);
+             Value* table = g.concat({angles, angles}, -1);
+             Value* turned = g.concat(
+                 {g.apply(VNPU_FN_NEG, g.slice(half, -1, 2, 4)), g.slice(half, -1, 0, 2)}, -1);
+             return g.apply(VNPU_FN_ADD, g.apply(VNPU_FN_MUL, table, half),
+                            g.apply(VNPU_FN_MUL, table, turned));
+         }},
+    };
+    std::mt19937 generator(1);
+    const HostTensor x = noise({1, 1, side, side}, generator);
+    for (const auto& [name, build] : cases) {
+        const auto result = [&, &build = build](uint32_t flags) {
+            Graph graph({.flags = flags});
+            Value* input = graph.input("x", VNPU_TYPE_F32, {1, 1, side, side});
+            graph.output("y", graph.widen(build(graph, input)));
+            const Executable executable(graph.finish(), context);
+            executable.set_input(0, x);
+            executable.run(stream);
+            return executable.read_output(0);
+        };
+        INFO(name);
+        CHECK(difference(result(0), result(VNPU_MODEL_NO_PASSES)) < 1e-5);
+    }
 }

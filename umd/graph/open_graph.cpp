@@ -3,6 +3,8 @@
 
 #include <vnpu/runtime/handle_table.hpp>
 
+#include <map>
+
 namespace vnpu::graph {
 
 OpenGraph::OpenGraph(const ModelOptions& options, uint32_t generation)
@@ -130,7 +132,7 @@ void OpenGraph::set_block_results(vnpu_block handle, std::span<const vnpu_value>
     const uint32_t scope = find_ended_block(handle);
     Values values;
     for (const vnpu_value result : results) {
-        values.push_back(find_within(result, scope));
+        check_not_packed(*values.emplace_back(find_within(result, scope)));
     }
     scopes_[scope].block.results = std::move(values);
 }
@@ -156,6 +158,14 @@ void OpenGraph::check_is_complete() const {
     for (const Port& input : graph_.inputs) {
         if (!names.insert(input.name).second) {
             invalid("the input \"{}\" is declared twice", input.name);
+        }
+    }
+    std::map<std::string_view, const Value*> outputs;
+    for (size_t index = 0; index < graph_.outputs.size(); ++index) {
+        const std::string& name = graph_.outputs[index].name;
+        const Value* value = graph_.main.results[index];
+        if (outputs.emplace(name, value).first->second != value) {
+            invalid("two outputs are named \"{}\"", name);
         }
     }
 }

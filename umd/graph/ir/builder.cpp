@@ -44,6 +44,17 @@ void arrange_operands(const Operation& operation, Values& operands, size_t bodie
     }
 }
 
+void check_packed_operands(const Operation& operation, const Values& operands) {
+    for (size_t index = 0; index < operands.size(); ++index) {
+        const Node* producer = operands[index] ? operands[index]->producer : nullptr;
+        if (producer && producer->traits().packs && operation.takes_packed(index)) {
+            operation.check_packing(*producer->operation);
+        } else if (producer) {
+            check_not_packed(*operands[index]);
+        }
+    }
+}
+
 void check_support(const Operation& operation, const Operands& in, std::span<const Facts> results,
                    uint32_t generation) {
     const auto check_value = [&](const Facts& facts) {
@@ -147,6 +158,7 @@ Values Builder::add_node(OperationRef operation, Values operands, std::vector<Bl
     if (results[0].is_known()) {
         return {new_literal(results[0].literal)};
     }
+    check_packed_operands(*operation, operands);
     if (generation_) {
         check_support(*operation, in, results, *generation_);
     }
@@ -166,6 +178,7 @@ Values Builder::add_node(OperationRef operation, Values operands, std::vector<Bl
 }
 
 void Builder::output(Port port, Value* value) {
+    check_not_packed(*value);
     port.dim_names.resize(value->rank());
     graph_.main.results.insert(graph_.main.results.begin() + std::ssize(graph_.outputs), value);
     graph_.outputs.push_back(std::move(port));
@@ -175,6 +188,7 @@ void Builder::update_state(size_t input, Value* next) {
     if (input >= graph_.inputs.size()) {
         invalid("a state must be an input of the model");
     }
+    check_not_packed(*next);
     const Port& port = graph_.inputs[input];
     const Value& state = *graph_.main.parameters[input];
     if (port.default_value || port.is_state) {
@@ -188,6 +202,12 @@ void Builder::update_state(size_t input, Value* next) {
     graph_.inputs[input].is_state = true;
     graph_.states.push_back(input);
     graph_.main.results.push_back(next);
+}
+
+void check_not_packed(const Value& value) {
+    if (value.producer && value.producer->traits().packs) {
+        invalid("packed weights are used as an ordinary tensor");
+    }
 }
 
 void check_default(const Facts& input, const Value& fallback) {

@@ -52,6 +52,8 @@ private:
     std::optional<uint32_t> generation_;
 };
 
+void check_not_packed(const Value& value);
+
 // Throws unless a stored value can be that input's default.
 void check_default(const Facts& input, const Value& fallback);
 

@@ -65,6 +65,7 @@ struct Traits {
     bool is_view = false;       // the result is the first operand's elements, with other strides
     bool only_moves = false;    // so it takes the types that the device does not compute with
     bool lowers_empty = false;  // it is lowered even if its first result has no elements
+    bool packs = false;         // the result is in a layout that only some operations read
     bool has_effect = false;    // it runs, in its place, though nothing reads its result
     bool is_opaque = false;     // it is neither merged with its like nor taken out of a body
 };
@@ -146,6 +147,9 @@ public:
     virtual bool may_meet_bad_data(const Operands& /*in*/) const { return false; }
 
     virtual bool takes_packed(size_t /*operand*/) const { return false; }
+
+    // Throws unless it can read what that operation has packed.
+    virtual void check_packing(const Operation& /*packing*/) const {}
 
     // Calls the operator library. One that the CPU always computes needs no such function.
     virtual void lower(Lowering& lowering) const;

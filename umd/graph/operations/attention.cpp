@@ -62,9 +62,22 @@ struct Attention : Definition<op::Attention> {
         out[0] = {in[0].type, shape};
     }
 
+    static bool fits_the_operator(const Operands& in) {
+        return in[1].shape[2] <= VNPU_ATTENTION_MAX_KEYS &&
+               std::max(in[1].shape[3], in[2].shape[3]) <= VNPU_ATTENTION_MAX_HEAD_SIZE;
+    }
+
+    bool needs_the_operator(const Operands& in) const {
+        return causal || zero_masked || (in.has(3) && in[3].type == VNPU_TYPE_BOOL);
+    }
+
     void check_support(const Operands& in, const Facts& /*result*/,
                        uint32_t /*generation*/) const override {
         check_narrow_floats("attention", {in[0].type, in[1].type, in[2].type});
+        if (!fits_the_operator(in) && needs_the_operator(in)) {
+            unsupported("past {} keys or a head size of {}, attention takes only a mask of numbers",
+                        VNPU_ATTENTION_MAX_KEYS, VNPU_ATTENTION_MAX_HEAD_SIZE);
+        }
         if (in.has(4) && in[4].type != VNPU_TYPE_BOOL) {
             invalid("`kept` is {}, but must be bool", describe(in[4]));
         }
@@ -80,12 +93,10 @@ struct Attention : Definition<op::Attention> {
         const Tensor query = expanded(0, out.shape[1], out.shape[2]);
         const Tensor key = expanded(1, key_heads, to.in(1).shape[2]);
         const Tensor value = expanded(2, key_heads, to.in(1).shape[2]);
-        const bool fits = key.shape[2] <= VNPU_ATTENTION_MAX_KEYS &&
-                          std::max(key.shape[3], value.shape[3]) <= VNPU_ATTENTION_MAX_HEAD_SIZE;
         const Tensor triangle =
             causal_mask ? make_causal_mask(to.emitter, query.shape[2], key.shape[2]) : Tensor{};
         const Tensor* mask = causal_mask ? &triangle : to.optional(3);
-        if (!fits && !causal && !zero_masked && !(mask && mask->type == VNPU_TYPE_BOOL)) {
+        if (!fits_the_operator(to.facts) && !needs_the_operator(to.facts)) {
             return lower_to_products(to, out, query, key, value, mask);
         }
         to.launch(vnpu_op_attention, {.flags = flag_if(causal, VNPU_ATTENTION_CAUSAL) |
@@ -153,6 +164,10 @@ struct Rope : Definition<op::Rope> {
         Dims shape = broadcast(in[0].shape.part(0, in[0].rank() - 1),
                                broadcast(in[1].shape.part(0, in[1].rank() - 1),
                                          in[2].shape.part(0, in[2].rank() - 1)));
+        const int64_t pairs = broadcast({in[1].shape.back()}, {in[2].shape.back()})[0];
+        if (in[0].shape.back() != dynamic && 2 * pairs > in[0].shape.back()) {
+            invalid("the tables have {} angles, but {} has fewer pairs", pairs, describe(in[0]));
+        }
         shape.push_back(in[0].shape.back());
         out[0] = {in[0].type, shape};
     }

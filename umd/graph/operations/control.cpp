@@ -61,7 +61,7 @@ struct Branch : Definition<op::Branch> {
         }
     }
 
-    // Only a file of format 1 has results that differ in rank, and may run the higher.
+    // Results differ in rank only in models that were once of format 1. Those run the higher.
     void check_support(const Operands& in, const Facts& /*result*/,
                        uint32_t /*generation*/) const override {
         for (size_t i = 0; i < in.bodies()[0].results.size(); ++i) {
@@ -193,14 +193,18 @@ struct Require : Definition<op::Require> {
 
     void infer(const Operands& in, std::span<Facts> out) const override {
         check_single(in[0], "condition");
-        if (in[0].is_known() && in[0].literal->integer(0) == 0) {
-            throw Error(unsupported ? VNPU_ERROR_UNSUPPORTED : VNPU_ERROR_INVALID_ARGUMENT,
-                        message);
-        }
         out[0] = {in[0].type, in[0].shape};
     }
 
+    bool may_meet_bad_data(const Operands& in) const override {
+        return in[0].is_known() && in[0].literal->integer(0) == 0;
+    }
+
     bool evaluate(const Operands& in, Literal& out) const override {
+        if (may_meet_bad_data(in)) {
+            throw Error(unsupported ? VNPU_ERROR_UNSUPPORTED : VNPU_ERROR_INVALID_ARGUMENT,
+                        message);
+        }
         out.cells = in[0].literal->cells;
         return true;
     }

@@ -59,7 +59,7 @@ Tensor& result_that_fits(Lowering& to) {
 template <typename Declared>
 struct PlainPacking : Definition<Declared> {
     using Definition<Declared>::Definition;
-    static constexpr Traits traits{.lowers_empty = true};
+    static constexpr Traits traits{.lowers_empty = true, .packs = true};
 
     void check_support(const Operands& in, const Facts& result,
                        uint32_t /*generation*/) const final {
@@ -89,6 +89,9 @@ struct PackFilter : PlainPacking<op::PackFilter> {
 
     void infer(const Operands& in, std::span<Facts> out) const override {
         check_image(in[0]);
+        if (groups < 1 || groups > INT32_MAX) {
+            invalid("a filter cannot have {} groups", groups);
+        }
         out[0] = {type_or(type, in[0].type), in[0].shape};
     }
 
@@ -99,7 +102,7 @@ struct PackFilter : PlainPacking<op::PackFilter> {
 
 struct PackBlocks : Definition<op::PackBlocks> {
     using Definition::Definition;
-    static constexpr Traits traits{.lowers_empty = true};
+    static constexpr Traits traits{.lowers_empty = true, .packs = true};
 
     void infer(const Operands& in, std::span<Facts> out) const override {
         check_rank(in[0], 2, 2, "matrix");
@@ -116,6 +119,14 @@ struct PackBlocks : Definition<op::PackBlocks> {
             unsupported(
                 "4-bit weights are pairs in uint8, in blocks of a power of two from {} to {}",
                 VNPU_Q4_MIN_BLOCK_SIZE, VNPU_Q4_MAX_BLOCK_SIZE);
+        }
+        for (size_t index = 0; in.has(index); ++index) {
+            const int64_t together = index == 0 ? 2 : block_size;
+            const Dims needed{(rows + together - 1) / together, in[0].shape[1]};
+            if (rows < 0 || !may_be_same(in[index].shape, needed)) {
+                invalid("operand {} is {}, but {} rows need {}", index, describe(in[index]), rows,
+                        describe(needed));
+            }
         }
     }
 

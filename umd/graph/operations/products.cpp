@@ -30,6 +30,25 @@ void check_types(const char* name, const Operands& in, const Facts& result) {
     }
 }
 
+void check_epilogue(const op::Epilogue& epilogue, const Operands& in, const Facts& result,
+                    int64_t rows, int64_t columns) {
+    const auto check_list = [&](size_t index, int64_t length, const char* what) {
+        if (in.has(index) && element_count(in[index].shape) != 1) {
+            check_broadcasts_to(in[index].shape, {length}, what);
+        }
+    };
+    check_list(product::column_scale, columns, "scale of the columns");
+    check_list(product::weights_zero_point, columns, "zero point of the weights");
+    check_list(product::row_scale, rows, "scale of the rows");
+    check_list(product::input_zero_point, rows, "zero point of the input");
+    if (result.type == VNPU_TYPE_I32 &&
+        (in.has(product::column_scale) || in.has(product::row_scale) || in.has(product::residual) ||
+         epilogue.activation.function != VNPU_FN_IDENTITY ||
+         (in.has(product::bias) && in[product::bias].type != VNPU_TYPE_I32))) {
+        unsupported("an int32 product allows no epilogue but an int32 bias");
+    }
+}
+
 template <typename Declared>
 struct Product : Definition<Declared> {
     using Definition<Declared>::Definition;
@@ -133,6 +152,13 @@ struct MatMul : Product<op::MatMul> {
                                        vnpu_data_type_size(type) > 1;
         if (!is_plain_and_wide) {
             check_types("a product", in, result);
+            check_epilogue(epilogue, in, result, in[0].shape[in[0].rank() - 2], in[1].shape.back());
+        }
+    }
+
+    void check_packing(const Operation& packing) const override {
+        if (packing.as<op::PackFilter>()) {
+            invalid("a matmul cannot read a packed filter");
         }
     }
 
@@ -179,6 +205,14 @@ struct Convolution : Product<op::Convolution> {
     void check_support(const Operands& in, const Facts& result,
                        uint32_t /*generation*/) const override {
         check_types("convolution", in, result);
+        check_epilogue(epilogue, in, result, 1, product_shape(in)[1]);
+    }
+
+    void check_packing(const Operation& packing) const override {
+        const auto* given = packing.as<op::PackFilter>();
+        if (!given || given->tie_attributes() != packing_for(*this, given->type).tie_attributes()) {
+            invalid("the filter is not packed for this convolution");
+        }
     }
 
     void multiply(Lowering& to, const Tensor& out, const vnpu_epilogue* rest) const override {

@@ -75,6 +75,8 @@ std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links =
         return in_either_order(*sum, [&](Value* inner, Value* mask) {
             std::optional<Scores> scores = match_scores(rewriter, inner, links - 1);
             if (scores) {
+                // To attention, a BOOL is no addend.
+                mask = is_float(mask->type) ? mask : rewriter.cast(mask, VNPU_TYPE_F32);
                 scores->mask = scores->mask
                                    ? rewriter.apply(VNPU_FN_ADD, rewriter.widen(scores->mask), mask)
                                    : mask;
@@ -142,7 +144,8 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
         return nullptr;
     }
     const std::optional<Scores> scores = match_scores(rewriter, softmax->operands[0]);
-    if (!scores) {
+    // The softmax would scale the mask too.
+    if (!scores || (scores->mask && shares->scale != 1)) {
         return nullptr;
     }
     const Scaled query = strip_moderate_factors(scores->product->operands[0]);
@@ -150,8 +153,7 @@ Value* fuse_attention_node(Rewriter& rewriter, const Node& node) {
     const auto scale =
         static_cast<float>(scores->scale * query.factor * key.factor * shares->scale);
     if (query.source->rank() != rank || key.source->rank() != rank ||
-        query.source->type != node.result()->type || node.operands[1]->rank() != rank ||
-        !std::isnormal(scale) ||
+        node.operands[1]->rank() != rank || !std::isnormal(scale) ||
         !may_equal(key.source->shape.back(), softmax->result()->shape.back())) {
         return nullptr;
     }

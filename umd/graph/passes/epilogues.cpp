@@ -41,6 +41,8 @@ public:
     }
 
     bool add(Value* addend) {
+        // An integer bias would be added before the scales.
+        addend = is_float(addend->type) ? addend : rewriter_.cast(addend, VNPU_TYPE_F32);
         Value*& bias = operands_[product::bias];
         const bool has_integer_bias = bias && !is_float(bias->type);
         if (is_per_column(addend) && !has_integer_bias &&
@@ -106,8 +108,9 @@ private:
 bool computes_in_f32(const Node& node) {
     const auto is_narrow = [](const Value* value) { return is_narrow_float(value->type); };
     const auto is_wide = [](const Value* value) { return value->type == VNPU_TYPE_F64; };
-    return std::any_of(node.operands.begin(), node.operands.end(), is_narrow) &&
-           std::none_of(node.operands.begin(), node.operands.end(), is_wide);
+    const bool has_condition = node.as<op::Elementwise>()->function == VNPU_FN_SELECT;
+    const std::span numbers = std::span(node.operands).subspan(has_condition ? 1 : 0);
+    return std::ranges::any_of(numbers, is_narrow) && std::ranges::none_of(numbers, is_wide);
 }
 
 Value* fuse_narrowing(Rewriter& rewriter, const Node& node) {

@@ -13,9 +13,13 @@ bool is_half_arithmetic(const Node& node) {
         return false;
     }
     if (const auto* elementwise = node.as<op::Elementwise>()) {
-        return !has_jumps(elementwise->function);
+        const bool tests_a_half =
+            elementwise->function == VNPU_FN_SELECT && node.operands[0]->type == VNPU_TYPE_F16;
+        return !has_jumps(elementwise->function) && !tests_a_half;
     }
-    return node.as<op::Reduce>() || node.as<op::Softmax>() || node.as<op::MatMul>();
+    const auto* reduce = node.as<op::Reduce>();
+    return (reduce && reduce->function < VNPU_ROW_ARGMAX) || node.as<op::Softmax>() ||
+           node.as<op::MatMul>();
 }
 
 // A node with no F16 operand holds a conversion that the model asks for.

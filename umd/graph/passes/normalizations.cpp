@@ -14,7 +14,7 @@ struct Mean {
 std::optional<Mean> as_mean(const Value* value) {
     const Node* node = produced_by<op::Reduce>(value);
     if (!node || node->as<op::Reduce>()->function != VNPU_ROW_MEAN ||
-        !node->operands[1]->is_known()) {
+        value->type != node->operands[0]->type || !node->operands[1]->is_known()) {
         return std::nullopt;
     }
     uint32_t axes = 0;

@@ -9,9 +9,11 @@ std::string run_passes(Graph& graph, const ModelOptions& options) {
     std::string report;
     size_t dead = remove_dead_nodes(graph);
     const auto run = [&](const char* name, auto pass, auto... arguments) {
+        const size_t nodes = graph.nodes.size();
         const size_t changes = pass(graph, arguments...);
         report += fmt::format("  {:<22} {}\n", name, changes);
-        if (changes > 0) {
+        // A rule may add nodes and then give up.
+        if (changes > 0 || graph.nodes.size() > nodes) {
             dead += remove_dead_nodes(graph);
         }
     };

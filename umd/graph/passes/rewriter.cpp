@@ -63,7 +63,9 @@ void Rewriter::rewrite(Block& block, const Rule& rule) {
                 rewrite(body, rule);
             }
             set_origin(node->origin);
-            if (Value* replacement = rule(*this, *node)) {
+            Value* replacement = rule(*this, *node);
+            if (replacement && replacement->type == node->result()->type &&
+                replacement->rank() == node->result()->rank()) {
                 uses_.resize(std::max<size_t>(uses_.size(), replacement->id + 1));
                 uses_[replacement->id] += uses_[node->result()->id];
                 replacements_[node->result()->id] = replacement;
@@ -135,7 +137,10 @@ bool is_function(const Node& node, uint32_t function) {
 bool has_jumps(uint32_t function) {
     return (function >= VNPU_FN_SIGN && function <= VNPU_FN_ROUND) ||
            function == VNPU_FN_THRESHOLDED_RELU || function == VNPU_FN_SHRINK ||
-           function == VNPU_FN_MOD || function == VNPU_FN_FMOD;
+           function == VNPU_FN_MOD || function == VNPU_FN_FMOD ||
+           (function >= VNPU_FN_IS_NAN && function <= VNPU_FN_NOT) ||
+           (function >= VNPU_FN_EQUAL && function <= VNPU_FN_GREATER_EQUAL) ||
+           function == VNPU_FN_ROUNDED_SUM;
 }
 
 std::optional<double> scalar_of(const Value* value) {

@@ -10,8 +10,9 @@ namespace vnpu::graph {
 
 class Rewriter : public Builder {
 public:
-    // Returns a value that equals the node's first result, or null to keep the node. Nodes that it
-    // adds go just before the node, whose operands are already rewritten.
+    // Returns a value that equals the node's first result, or null to keep the node; so does a
+    // value of another type or rank. Nodes that it adds go just before the node, whose operands are
+    // already rewritten.
     using Rule = std::function<Value*(Rewriter&, const Node&)>;
 
     // Returns the number of replacements.
