@@ -11,3 +11,5 @@ add_subdirectory(ops)
 add_subdirectory(graph)
 add_subdirectory(frontends)
 add_subdirectory(tools)
+
+vnpu_needs_frontend(onnx vnpu-compile vnpu-run)

@@ -23,3 +23,12 @@ function(vnpu_add_frontend target kind)
         set_target_properties(${target} PROPERTIES ${language}_COMPILER_LAUNCHER "${launcher}")
     endforeach()
 endfunction()
+
+# vnpu_needs_frontend(<name> <program>...)
+#
+# Without that front end, these programs are neither built nor installed.
+function(vnpu_needs_frontend name)
+    if(NOT name IN_LIST VNPU_CHOSEN_FRONTENDS)
+        set_target_properties(${ARGN} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+endfunction()

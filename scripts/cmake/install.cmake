@@ -44,6 +44,12 @@ foreach(program IN LISTS programs)
 endforeach()
 set_target_properties(vnpu-cc PROPERTIES EXPORT_NAME cc)
 vnpu_install_binary(vnpu-cc ${bin} EXPORT vnpu COMPONENT libraries)
+# It looks for the kernels' headers in ../include.
+vnpu_installed_path(to_headers ${bin} ${CMAKE_INSTALL_INCLUDEDIR})
+if(NOT to_headers STREQUAL ../include)
+    cmake_path(SET beside NORMALIZE ${bin}/../include)
+    vnpu_install_link(${beside} vnpu ${CMAKE_INSTALL_INCLUDEDIR}/vnpu)
+endif()
 
 install(FILES scripts/packaging/completion.sh DESTINATION ${data})
 foreach(program IN LISTS programs ITEMS vnpu-cc vnpu-coredump vnpu-vm)
