@@ -41,6 +41,5 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     vnpu_add_simd_path(avx2 -mavx2 -mfma -mf16c)
     vnpu_add_simd_path(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
     # GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose.
-    target_compile_options(vnpu_simd_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>
-                                                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+    target_compile_options(vnpu_simd_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 endif()

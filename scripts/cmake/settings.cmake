@@ -26,10 +26,18 @@ add_compile_options(-Wall)
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
     add_compile_options(-Wextra -Wshadow -Wno-missing-field-initializers)
 else()
-    # No TSan understands fences, but only GCC says so.
-    add_compile_options(-Wno-tsan)
+    # GCC 12 guesses wrong about std::optional.
+    add_compile_options(-Wno-maybe-uninitialized)
 endif()
-add_compile_options(-Werror)
+# For the device's code, whose commands CMake does not write.
+if(CMAKE_COMPILE_WARNING_AS_ERROR)
+    set(VNPU_WERROR -Werror)
+endif()
+# No path of this checkout ends up in a binary. A coverage report needs the real paths.
+if(NOT VNPU_COVERAGE)
+    add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+                        -ffile-prefix-map=${PROJECT_BINARY_DIR}/=build/)
+endif()
 if(VNPU_SANITIZE)
     add_compile_options(-fsanitize=${VNPU_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
     add_link_options(-fsanitize=${VNPU_SANITIZE})

@@ -2,12 +2,12 @@
 # Declares test programs and their runs. A run is a test of ctest, named PLACE:PROGRAM[:LABEL], and
 # leaves a JUnit report in test-reports/.
 
-find_package(Catch2 3 QUIET)
+find_package(Catch2 3 QUIET GLOBAL)
 if(NOT Catch2_FOUND)
     # Debian 12 has it only among its backports, from which it is unpacked into the cache.
     execute_process(COMMAND ${VNPU_DEV} catch2 OUTPUT_VARIABLE catch2
                     OUTPUT_STRIP_TRAILING_WHITESPACE)
-    find_package(Catch2 3 REQUIRED HINTS ${catch2})
+    find_package(Catch2 3 REQUIRED GLOBAL HINTS ${catch2})
 endif()
 
 if(VNPU_SANITIZE MATCHES "address")

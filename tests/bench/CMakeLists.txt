@@ -15,7 +15,7 @@ target_link_libraries(vnpu-bench-kernels PRIVATE vnpu vnpu_ops)
 set(peer ${PROJECT_BINARY_DIR}/tests/vnpu-bench-scalar-peer)
 add_custom_command(
     OUTPUT ${peer}
-    COMMAND ${VNPU_RISCV_COMPILER} ${VNPU_TILE_FLAGS} -O2 -Wall -Wextra -Werror
+    COMMAND ${VNPU_RISCV_COMPILER} ${VNPU_TILE_FLAGS} -O2 -Wall -Wextra ${VNPU_WERROR}
             -c ${CMAKE_CURRENT_SOURCE_DIR}/scalar_peer.cpp -o scalar_peer.o
     COMMAND ${VNPU_RISCV_LINKER} -static scalar_peer.o -o ${peer}
     DEPENDS scalar_peer.cpp scalar_workloads.h

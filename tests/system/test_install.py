@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from devkit.host import BUILD, ROOT
+from devkit import cache
+from devkit.host import BUILD, MEASURES_COVERAGE, ROOT
 
 
 def attempt(*command, **keywords):
@@ -51,6 +52,15 @@ def test_nothing_leads_out_of_the_tree(prefix):
     assert not list(prefix.rglob("*vnpu-sim*"))
 
 
+def test_no_binary_names_the_folders_in_which_it_was_built(prefix):
+    contents = {name: (prefix / name).read_bytes() for name in files_in(prefix)}
+    binaries = {name: data for name, data in contents.items() if b"\0" in data}
+    assert Path("bin/vnpu-run") in binaries
+    # Counters are filed under their sources' whole names.
+    for folder in [cache.root()] if MEASURES_COVERAGE else [cache.root(), ROOT, BUILD]:
+        assert [name for name, data in binaries.items() if bytes(folder) + b"/" in data] == []
+
+
 def test_a_project_outside_the_tree_builds_a_kernel_and_runs_it(prefix, tmp_path):
     project = prefix / "share/vnpu/samples/standalone"
     run("cmake", "-GNinja", "-S", project, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
@@ -58,15 +68,15 @@ def test_a_project_outside_the_tree_builds_a_kernel_and_runs_it(prefix, tmp_path
     model = shlex.quote(str(prefix / "share/vnpu/models/fashion-mnist.onnx"))
     script = "rmmod vnpu; modprobe vnpu; "
     script += f"./scale; vnpu-run {model} --repeat 1; command -v vnpu-run"
-    cache = tmp_path / "cache"
+    unused = tmp_path / "cache"
     printed = run(
         *(prefix / "bin/vnpu-vm", "--timeout=600", "--", "sh", "-ec", script),
         cwd=tmp_path,
-        env=os.environ | {"VNPU_CACHE": str(cache)},
+        env=os.environ | {"VNPU_CACHE": str(unused)},
     )
     assert printed.startswith("3 * (1 + ... + 100) = 15150\n")
     assert printed.endswith(f"{prefix}/bin/vnpu-run\n")
-    assert not cache.exists()
+    assert not unused.exists()
 
 
 @pytest.mark.parametrize("libdir", ["lib/x86_64-linux-gnu", "{prefix}/lib64"])
@@ -74,6 +84,7 @@ def test_cmake_installs_into_the_folders_that_it_is_given(prefix, tmp_path, libd
     tree, root = tmp_path / "build", tmp_path / "root"
     libdir = libdir.format(prefix=root)
     folders = {"PREFIX": root, "LIBDIR": libdir, "BINDIR": "programs", "DATADIR": "data"}
+    folders["INCLUDEDIR"] = "headers"
     settings = [f"-DCMAKE_INSTALL_{name}={folder}" for name, folder in folders.items()]
     run("cmake", "--preset=release", "-B", tree, *settings, cwd=ROOT)
     # The binaries do not depend on those folders, so the ones at hand stand in for a second build.
@@ -88,7 +99,7 @@ def test_cmake_installs_into_the_folders_that_it_is_given(prefix, tmp_path, libd
     loaded = re.findall(r"libvnpu\S* => (\S+)", found)
     assert {Path(path).resolve().parent for path in loaded} == {libraries}
     flags = run("pkg-config", "--cflags", "--libs", libraries / "pkgconfig/vnpu.pc").split()
-    assert {Path(flag[2:]).resolve() for flag in flags[:2]} == {root / "include", libraries}
+    assert {Path(flag[2:]).resolve() for flag in flags[:2]} == {root / "headers", libraries}
     assert (root / "data/bash-completion/completions/vnpu-run").is_file()
     run(programs / "vnpu-cc", root / "data/vnpu/samples/standalone/kernels.cpp", "-o", tree / "k")
     if libdir.endswith("-gnu"):

@@ -39,6 +39,8 @@ _OPTIONS = (
     "--enable-tcg",
     "--enable-virtfs",
 )
+# The program must not name the cache, and GCC may pass over a precompiled header in silence.
+_C_FLAGS = "-ffile-prefix-map={tree}/src/= -Wno-invalid-pch"
 _PATCHES = sorted((host.ROOT / "qemu-device/pci/patches").glob("*.patch"))
 # A source that is compiled with -pthread, and one that is not.
 _TYPICAL_SOURCES = ("util/qemu-option.c", "hw/pci/pci.c")
@@ -91,7 +93,7 @@ def _tree_name() -> str:
     origin = (own, (own / "VERSION").read_text()) if own else "debian"
     architecture = host.architecture()
     choices = (architecture.qemu, architecture.qemu_devices, architecture.qemu_options)
-    changes = (_DEVICES, _OPTIONS, [patch.read_bytes() for patch in _PATCHES])
+    changes = (_DEVICES, _OPTIONS, _C_FLAGS, [patch.read_bytes() for patch in _PATCHES])
     key = cache.digest(origin, host.debian_release(), choices, changes)
     return f"qemu-{SERIES}-{key}"
 
@@ -159,6 +161,7 @@ def _link(files: dict[str, bytes], destination: Path) -> None:
             f"--target-list={architecture.qemu}-softmmu",
             f"--with-devices-{architecture.qemu}=vnpu",
             *architecture.qemu_options,
+            f"--extra-cflags={_C_FLAGS.format(tree=tree)}",
             *_OPTIONS,
         ]
         run_logged("configuring QEMU", command, folder, environment)
