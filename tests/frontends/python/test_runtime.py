@@ -134,6 +134,8 @@ def test_a_source_is_compiled_with_its_flags_and_constants(monkeypatch, tmp_path
     assert "look here" in module.log
     with pytest.raises(vnpu.CompilationError, match=r"mine\.cpp:4:.*BASE"):
         vnpu.Module.compile(source, name="mine.cpp")
+    with pytest.raises(vnpu.InvalidArgumentError, match="factor"):
+        vnpu.Module.compile(source, flags=["-DBASE=6"], specializations={"factor": np.float32(7)})
 
 
 def test_wrong_arguments_are_refused(module):

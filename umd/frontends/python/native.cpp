@@ -189,31 +189,33 @@ py::dict list_kernels(const PyModule& module) {
     return kernels;
 }
 
-using NamedBytes = std::map<std::string, std::string>;
+// The bytes and the vnpu_type_kind of each.
+using Constants = std::map<std::string, std::pair<std::string, int>>;
 
-std::vector<Specialization> specializations(const NamedBytes& constants) {
+std::vector<Specialization> specializations(const Constants& constants) {
     std::vector<Specialization> values;
     values.reserve(constants.size());
-    for (const auto& [name, bytes] : constants) {
-        values.emplace_back(name, bytes.data(), bytes.size());
+    for (const auto& [name, value] : constants) {
+        const auto& [bytes, kind] = value;
+        values.emplace_back(name, bytes.data(), bytes.size(), static_cast<vnpu_type_kind>(kind));
     }
     return values;
 }
 
-auto load_file(const PyContext& owner, const std::string& path, const NamedBytes& constants) {
+auto load_file(const PyContext& owner, const std::string& path, const Constants& constants) {
     return create_in(owner, [&] {
         return Module::load_file(owner.object, path.c_str(), specializations(constants));
     });
 }
 
-auto load_image(const PyContext& owner, const std::string& image, const NamedBytes& constants) {
+auto load_image(const PyContext& owner, const std::string& image, const Constants& constants) {
     return create_in(owner, [&] {
         return Module(owner.object, image.data(), image.size(), specializations(constants));
     });
 }
 
 auto compile(const PyContext& owner, const std::string& source, const std::string& name,
-             const std::vector<std::string>& flags, const NamedBytes& constants) {
+             const std::vector<std::string>& flags, const Constants& constants) {
     return create_in(owner, [&] {
         return Module::compile(owner.object, source, {name, flags, specializations(constants)});
     });

@@ -16,6 +16,8 @@ from vnpu._stream import Stream, queue_for
 Extents = int | Sequence[int]
 Value = np.generic | bool | bytes
 
+_KINDS = {"b": 1, "i": 2, "u": 3, "f": 4}
+
 
 def _three(what: str, extents: Extents) -> list[int]:
     given = extents if isinstance(extents, Sequence) else [extents]
@@ -30,7 +32,7 @@ def _bytes_of(value: object, what: str) -> bytes:
         return value
     if isinstance(value, np.generic | bool):
         return np.asarray(value, element_type(np.asarray(value).dtype)).tobytes()
-    # A fat binary records the sizes of parameters, but not whether they are integers.
+    # An older fat binary records the sizes of parameters, but not whether they are integers.
     advice = (
         "copy it to the device with vnpu.Buffer.from_array"
         if isinstance(value, np.ndarray)
@@ -39,8 +41,16 @@ def _bytes_of(value: object, what: str) -> bytes:
     raise TypeError(f"{what} is of type {type(value).__name__}; {advice}")
 
 
-def _constants(values: Mapping[str, Value] | None) -> dict[str, bytes]:
-    return {name: _bytes_of(value, f"constant {name!r}") for name, value in (values or {}).items()}
+def _kind_of(value: Value) -> int:
+    """Returns a vnpu_type_kind. Plain bytes have none, so only their size is checked."""
+    return 0 if isinstance(value, bytes) else _KINDS.get(np.asarray(value).dtype.kind, 0)
+
+
+def _constants(values: Mapping[str, Value] | None) -> dict[str, tuple[bytes, int]]:
+    return {
+        name: (_bytes_of(value, f"constant {name!r}"), _kind_of(value))
+        for name, value in (values or {}).items()
+    }
 
 
 class Module:
