@@ -94,6 +94,13 @@ enum vnpu_function {
 
 #define VNPU_FN_INPUTS(function)  ((((function) >> 6) & 3) + 1)
 #define VNPU_FN_IS_SLOW(function) (((function)&32) != 0)
+#define VNPU_FN_IS_BETWEEN(function, first, last) \
+    ((function) - (unsigned)VNPU_FN_##first <= (unsigned)(VNPU_FN_##last - VNPU_FN_##first))
+#define VNPU_FN_IS_DEFINED(function)                                                               \
+    (VNPU_FN_IS_BETWEEN(function, IDENTITY, BIT_NOT) ||                                            \
+     VNPU_FN_IS_BETWEEN(function, LOG, ATANH) || VNPU_FN_IS_BETWEEN(function, ADD, SHIFT_RIGHT) || \
+     VNPU_FN_IS_BETWEEN(function, POW, FMOD) || VNPU_FN_IS_BETWEEN(function, SELECT, ROUNDED_SUM))
+
 /* Whether the integer form can divide by zero. */
 #define VNPU_FN_DIVIDES(function) \
     ((function) == VNPU_FN_DIV || ((function) >= VNPU_FN_POW && (function) <= VNPU_FN_FMOD))

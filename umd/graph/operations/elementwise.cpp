@@ -25,24 +25,16 @@ struct Elementwise : Definition<op::Elementwise> {
     using Definition::Definition;
     static constexpr Traits traits{.evaluation = Evaluation::from_values};
 
-    bool is_between(uint32_t first, uint32_t last) const {
-        return function >= first && function <= last;
-    }
-
     DataType natural_type(const Operands& in) const {
-        if (is_between(VNPU_FN_EQUAL, VNPU_FN_GREATER_EQUAL) ||
-            is_between(VNPU_FN_IS_NAN, VNPU_FN_NOT)) {
+        if (VNPU_FN_IS_BETWEEN(function, EQUAL, GREATER_EQUAL) ||
+            VNPU_FN_IS_BETWEEN(function, IS_NAN, NOT)) {
             return VNPU_TYPE_BOOL;
         }
         return in[function == VNPU_FN_SELECT ? 1 : 0].type;
     }
 
     void infer(const Operands& in, std::span<Facts> out) const override {
-        if (!is_between(VNPU_FN_IDENTITY, VNPU_FN_BIT_NOT) &&
-            !is_between(VNPU_FN_LOG, VNPU_FN_ATANH) &&
-            !is_between(VNPU_FN_ADD, VNPU_FN_SHIFT_RIGHT) &&
-            !is_between(VNPU_FN_POW, VNPU_FN_FMOD) &&
-            !is_between(VNPU_FN_SELECT, VNPU_FN_ROUNDED_SUM)) {
+        if (!VNPU_FN_IS_DEFINED(function)) {
             throw UnknownName(fmt::format("the function {} is unknown", function));
         }
         check_activation(activation);
@@ -68,7 +60,7 @@ struct Elementwise : Definition<op::Elementwise> {
             has_double |= in[index].type == VNPU_TYPE_F64;
         }
         if (has_float &&
-            (function == VNPU_FN_BIT_NOT || is_between(VNPU_FN_BIT_AND, VNPU_FN_SHIFT_RIGHT))) {
+            (function == VNPU_FN_BIT_NOT || VNPU_FN_IS_BETWEEN(function, BIT_AND, SHIFT_RIGHT))) {
             unsupported("a bitwise function of floating-point values is not supported");
         }
         if (activation.function != VNPU_FN_IDENTITY && (!has_float || has_double)) {

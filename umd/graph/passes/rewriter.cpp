@@ -135,12 +135,10 @@ bool is_function(const Node& node, uint32_t function) {
 }
 
 bool has_jumps(uint32_t function) {
-    return (function >= VNPU_FN_SIGN && function <= VNPU_FN_ROUND) ||
-           function == VNPU_FN_THRESHOLDED_RELU || function == VNPU_FN_SHRINK ||
-           function == VNPU_FN_MOD || function == VNPU_FN_FMOD ||
-           (function >= VNPU_FN_IS_NAN && function <= VNPU_FN_NOT) ||
-           (function >= VNPU_FN_EQUAL && function <= VNPU_FN_GREATER_EQUAL) ||
-           function == VNPU_FN_ROUNDED_SUM;
+    return VNPU_FN_IS_BETWEEN(function, SIGN, ROUND) || function == VNPU_FN_THRESHOLDED_RELU ||
+           function == VNPU_FN_SHRINK || function == VNPU_FN_MOD || function == VNPU_FN_FMOD ||
+           VNPU_FN_IS_BETWEEN(function, IS_NAN, NOT) ||
+           VNPU_FN_IS_BETWEEN(function, EQUAL, GREATER_EQUAL) || function == VNPU_FN_ROUNDED_SUM;
 }
 
 std::optional<double> scalar_of(const Value* value) {

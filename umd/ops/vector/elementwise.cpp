@@ -19,17 +19,8 @@ int64_t element_cost(uint32_t function, std::initializer_list<uint32_t> formats)
     return is_wide || VNPU_FN_IS_SLOW(function) ? VNPU_WORK_SLOW : VNPU_WORK_FAST;
 }
 
-bool is_function(uint32_t code) {
-    const auto within = [&](uint32_t first, uint32_t last) {
-        return code >= first && code <= last;
-    };
-    return within(VNPU_FN_IDENTITY, VNPU_FN_BIT_NOT) || within(VNPU_FN_LOG, VNPU_FN_ATANH) ||
-           within(VNPU_FN_ADD, VNPU_FN_SHIFT_RIGHT) || within(VNPU_FN_POW, VNPU_FN_FMOD) ||
-           within(VNPU_FN_SELECT, VNPU_FN_ROUNDED_SUM);
-}
-
 void check_inputs(const vnpu_elementwise_desc& desc) {
-    if (!is_function(desc.function)) {
+    if (!VNPU_FN_IS_DEFINED(desc.function)) {
         invalid("{} is not an elementwise function", desc.function);
     }
     const uint32_t inputs = VNPU_FN_INPUTS(desc.function);
