@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "command_stream.h"
 
+#include <vnpu/hw/command_checks.h>
+
 #include "hardware.h"
-#include "vnpu/hw/command_checks.h"
 
 namespace vnpu::firmware {
 namespace {

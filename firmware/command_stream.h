@@ -3,10 +3,10 @@
 // owner gains nothing by changing it meanwhile.
 #pragma once
 
-#include "vnpu/hw/commands.h"
-#include "vnpu/hw/control_core.h"
-#include "vnpu/hw/firmware.h"
-#include "vnpu/hw/isa.h"
+#include <vnpu/hw/commands.h>
+#include <vnpu/hw/control_core.h>
+#include <vnpu/hw/firmware.h>
+#include <vnpu/hw/isa.h>
 
 namespace vnpu::firmware {
 

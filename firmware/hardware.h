@@ -2,9 +2,9 @@
 // The control core's registers and instructions.
 #pragma once
 
-#include "vnpu/hw/control_core.h"
-#include "vnpu/hw/isa.h"
-#include "vnpu/hw/page_table.h"
+#include <vnpu/hw/control_core.h>
+#include <vnpu/hw/isa.h>
+#include <vnpu/hw/page_table.h>
 
 namespace vnpu::firmware {
 

@@ -2,7 +2,7 @@
 // The log that the driver shows in debugfs and in crash dumps.
 #pragma once
 
-#include "vnpu/hw/firmware.h"
+#include <vnpu/hw/firmware.h>
 
 namespace vnpu::firmware {
 

@@ -2,8 +2,9 @@
 // A queue: its ring of jobs, its status page, and how far its current job has come.
 #pragma once
 
+#include <vnpu/hw/firmware.h>
+
 #include "command_stream.h"
-#include "vnpu/hw/firmware.h"
 
 namespace vnpu::firmware {
 

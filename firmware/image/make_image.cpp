@@ -9,7 +9,7 @@
 #include <iterator>
 #include <string>
 
-#include "vnpu/hw/firmware.h"
+#include <vnpu/hw/firmware.h>
 
 int main(int argc, char** argv) {
     if (argc != 3) {

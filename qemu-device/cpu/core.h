@@ -18,11 +18,11 @@
 // Hands over from one handler to another, without growing the host's stack.
 #if __has_cpp_attribute(clang::musttail)
 #define VNPU_CPU_GOTO(handler, op) [[clang::musttail]] return (handler)(core, op, hart, budget)
-#define VNPU_CPU_LONGEST_CHAIN INT64_MAX
+#define VNPU_CPU_LONGEST_CHAIN     INT64_MAX
 #else
 // The optimiser may make a jump of this call, or may not. So only a few follow each other.
 #define VNPU_CPU_GOTO(handler, op) return (handler)(core, op, hart, budget)
-#define VNPU_CPU_LONGEST_CHAIN 512
+#define VNPU_CPU_LONGEST_CHAIN     512
 #endif
 
 namespace vnpu::cpu {

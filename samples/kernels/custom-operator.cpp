@@ -3,6 +3,7 @@
 // has it between two built-in operators.
 #include <cmath>
 #include <cstdio>
+
 #include <vnpu/graph.hpp>
 
 #include "options.h"

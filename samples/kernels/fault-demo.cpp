@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Runs the kernel of scale.cpp, which writes out of bounds, and prints the report.
 #include <cstdio>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

@@ -3,6 +3,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <numeric>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

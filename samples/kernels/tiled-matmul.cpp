@@ -2,6 +2,7 @@
 // Runs the kernel of dense.cpp on matrices that are no multiple of its tile, and checks it.
 #include <algorithm>
 #include <cstdio>
+
 #include <vnpu/vnpu.hpp>
 
 #include "dense.h"

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // Names what is in JPEG and PNG images, with an ImageNet classifier on the NPU.
-#include <fmt/core.h>
-#include <vnpu/graph.hpp>
-
 #include <cmath>
+
+#include <fmt/core.h>
+
+#include <vnpu/graph.hpp>
 
 #include "support/command_line.h"
 #include "support/image.h"

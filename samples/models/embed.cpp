@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Ranks sentences by how close their meaning is to a query's, with a BERT encoder on the NPU.
-#include <fmt/core.h>
-#include <vnpu/graph.hpp>
-
 #include <cmath>
 #include <numeric>
+
+#include <fmt/core.h>
+
+#include <vnpu/graph.hpp>
 
 #include "support/command_line.h"
 #include "support/files.h"

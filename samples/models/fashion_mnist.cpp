@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Classifies the Fashion-MNIST test set on the NPU.
-#include <fmt/core.h>
-#include <vnpu/graph.hpp>
-
 #include <array>
 #include <cstring>
+
+#include <fmt/core.h>
+
+#include <vnpu/graph.hpp>
 
 #include "support/command_line.h"
 #include "support/files.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // Continues a prompt, or answers it, with a language model on the NPU.
-#include <fmt/core.h>
-
 #include <cmath>
 #include <random>
+
+#include <fmt/core.h>
 
 #include "support/command_line.h"
 #include "support/json_file.h"

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <numeric>
 #include <random>
+
 #include <vnpu/graph.hpp>
 
 #include "options.h"

@@ -2,6 +2,7 @@
 // Discovery, properties, extensions and power.
 #include <cinttypes>
 #include <cstdio>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

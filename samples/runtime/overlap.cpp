@@ -3,6 +3,7 @@
 // copied while another is computed; events keep each piece's stages in order.
 #include <algorithm>
 #include <cstdio>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <system_error>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdio>
 #include <numeric>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

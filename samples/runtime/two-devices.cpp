@@ -2,6 +2,7 @@
 // A device pool gives each piece of work to the device with the least to do.
 #include <cstdio>
 #include <vector>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

@@ -2,6 +2,7 @@
 // A pointer has one value on the CPU and the device, so both can walk the same linked list.
 #include <cinttypes>
 #include <cstdio>
+
 #include <vnpu/vnpu.hpp>
 
 #include "options.h"

@@ -2,6 +2,7 @@
 /* The whole life of a kernel launch, in C. */
 #include <stdio.h>
 #include <stdlib.h>
+
 #include <vnpu/vnpu.h>
 
 #include "options.h"

@@ -2,6 +2,7 @@
 // Launches a kernel that the build has compiled and embedded.
 #include <iostream>
 #include <numeric>
+
 #include <vnpu/vnpu.hpp>
 
 #include "scale_kernels.vnpubin.h"

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 // The guest's side of kernels.py. For each line {"do": NAME} it runs that work once to warm up and
 // once more, and replies with the seconds and a checksum of the result.
-#include <vnpu/ops.h>
-
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
 #include <functional>
 #include <map>
+
+#include <vnpu/ops.h>
 #include <vnpu/vnpu.hpp>
 
 #include "bench_kernels.vnpubin.h"

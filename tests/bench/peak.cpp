@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Measures the host's arithmetic peak on THREADS threads, and prints operations a second as JSON.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
 #include <vector>
+
+#include <fmt/core.h>
 
 #include "support/stopwatch.h"
 

@@ -9,14 +9,14 @@
 //
 // A load may name a "device" and a "priority", and a run the seconds to "pause" before each count.
 // What is loaded with "beside" runs in another thread from "start" to "stop", which gives seconds.
-#include <vnpu/graph.hpp>
-
 #include <atomic>
 #include <cstring>
 #include <future>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <thread>
+
+#include <vnpu/graph.hpp>
 
 #include "support/language_model.h"
 #include "support/ranking.h"

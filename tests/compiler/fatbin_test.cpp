@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <elf.h>
 
+#include <random>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <random>
 
 #include "compiler/fatbin/bytes.h"
 #include "compiler/fatbin/container.h"

@@ -6,12 +6,13 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
 #include <csignal>
 #include <future>
 #include <iterator>
 #include <sstream>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "compiler/jit/jit.h"
 #include "workspace.h"

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
 // Runs the kernels of kernels/language.cpp on the device.
-#include <vnpu/vnpu.hpp>
-
 #include <algorithm>
 #include <bit>
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
 #include <cmath>
 #include <cstring>
 #include <numeric>
 #include <random>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <vnpu/vnpu.hpp>
 
 #include "debug_kernels.vnpubin.h"
 #include "kernels/language_types.h"

@@ -2,6 +2,7 @@
 // The JIT through the public API, on a device. In the guest, `make test` leaves out [slow].
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+
 #include <vnpu/vnpu.hpp>
 
 #include "compiler/fatbin/container.h"

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+
 #include <vnpu/vnpu.hpp>
 
 #include "ir_kernels.vnpubin.h"

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 // The programs of samples/kernels.
+#include <cstdio>
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
-#include <cstdio>
 
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::EndsWith;

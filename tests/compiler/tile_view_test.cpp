@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
 // Runs the kernels of kernels/tiles.cpp. The large shapes are past the work limit of an
 // instruction.
-#include <vnpu/vnpu.hpp>
-
 #include <algorithm>
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
 #include <cmath>
 #include <list>
 #include <numeric>
 #include <random>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <vnpu/vnpu.hpp>
 
 #include "tile_kernels.vnpubin.h"
 

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "workspace.h"
 
-#include <catch2/catch_message.hpp>
 #include <cstdlib>
+
+#include <catch2/catch_message.hpp>
 
 #include "compiler/toolchain/process.h"
 

@@ -8,8 +8,9 @@
 #include <cstdlib>
 #include <string>
 
+#include <vnpu/hw/control_core.h>
+
 #include "cpu/interpreter.h"
-#include "vnpu/hw/control_core.h"
 
 namespace vnpu::cpu {
 

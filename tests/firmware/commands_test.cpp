@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include <catch2/catch_test_macros.hpp>
 #include <random>
 
+#include <catch2/catch_test_macros.hpp>
+
+#include <vnpu/hw/isa.h>
+#include <vnpu/hw/trace.h>
+
 #include "qemu-device/core/rig.h"
-#include "vnpu/hw/isa.h"
-#include "vnpu/hw/trace.h"
 
 using namespace vnpu;
 using namespace vnpu::test;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
 
-#include <catch2/matchers/catch_matchers_string.hpp>
 #include <filesystem>
+
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include "custom_kernels.vnpubin.h"
 #include "fixture.h"

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/matchers/catch_matchers_string.hpp>
-#include <vnpu/graph.hpp>
-
 #include <unistd.h>
 
 #include <filesystem>
 #include <random>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+
+#include <vnpu/graph.hpp>
 
 namespace vnpu::test {
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // DRM_IOCTL_VNPU_QUERY and DRM_IOCTL_VNPU_SET_PARAM.
-#include <vnpu/hw/isa.h>
 #include <xf86drm.h>
 
 #include <algorithm>
+
+#include <vnpu/hw/isa.h>
 
 #include "ioctl/support/test.h"
 

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <iostream>
 
-#include <fmt/core.h>
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
+#include <fmt/core.h>
 
 #include "ops/fixture.h"
 

@@ -10,6 +10,7 @@
 #include <functional>
 #include <string>
 #include <vector>
+
 #include <vnpu/vnpu.hpp>
 
 #include "runtime_test_kernels.vnpubin.h"

@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <catch2/generators/catch_generators.hpp>
 #include <cstring>
 #include <fstream>
 #include <set>
 #include <sstream>
+
+#include <catch2/generators/catch_generators.hpp>
 
 #include "diagnostics_debug.vnpubin.h"
 #include "diagnostics_optimised.vnpubin.h"

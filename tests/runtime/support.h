@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <catch2/catch_test_macros.hpp>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
+
+#include <catch2/catch_test_macros.hpp>
+
 #include <vnpu/vnpu.hpp>
 
 #include "kernel_types.h"

@@ -6,11 +6,13 @@
 //   fault                writes through a null pointer
 //   hang MILLISECONDS    spins until that time limit
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <thread>
+
+#include <fmt/core.h>
+
 #include <vnpu/graph.hpp>
 
 #include "runtime_test_kernels.vnpubin.h"

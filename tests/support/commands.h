@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "vnpu/hw/commands.h"
+#include <vnpu/hw/commands.h>
 
 namespace vnpu::test {
 

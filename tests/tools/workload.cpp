@@ -9,6 +9,7 @@
 
 #include <cinttypes>
 #include <cstdio>
+
 #include <vnpu/vnpu.hpp>
 
 #include "runtime_test_kernels.vnpubin.h"

@@ -2,10 +2,10 @@
 // The operators that the program has registered.
 #pragma once
 
-#include <vnpu/graph/custom_operator.h>
-
 #include <memory>
 #include <string>
+
+#include <vnpu/graph/custom_operator.h>
 
 namespace vnpu::graph {
 

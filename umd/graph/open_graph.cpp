@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "graph/open_graph.h"
 
-#include <vnpu/runtime/handle_table.hpp>
-
 #include <map>
+
+#include <vnpu/runtime/handle_table.hpp>
 
 namespace vnpu::graph {
 

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 // Chooses the back end.
+#include "hal/drm/backend.h"
+
 #include <dlfcn.h>
-#include <fmt/core.h>
 
 #include <cstdlib>
 #include <string_view>
 
+#include <fmt/core.h>
+
 #include "hal/device.h"
-#include "hal/drm/backend.h"
 #include "hal/sim/module.h"
 
 namespace vnpu::hal {

@@ -7,9 +7,10 @@
 #include <memory>
 #include <optional>
 
+#include <vnpu/hw/fault.h>
+#include <vnpu/hw/page_table.h>
+
 #include "hal/queue.h"
-#include "vnpu/hw/fault.h"
-#include "vnpu/hw/page_table.h"
 
 namespace vnpu::hal {
 

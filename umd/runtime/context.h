@@ -8,14 +8,15 @@
 #include <optional>
 #include <vector>
 
+#include <vnpu/runtime/context.h>
+#include <vnpu/runtime/stream.h>
+
 #include "runtime/device.h"
 #include "runtime/kernel/kernel_output.h"
 #include "runtime/memory/block_cache.h"
 #include "runtime/memory/host_pins.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/memory_pool.h"
-#include "vnpu/runtime/context.h"
-#include "vnpu/runtime/stream.h"
 
 namespace vnpu::runtime {
 

@@ -5,8 +5,9 @@
 #include <mutex>
 #include <vector>
 
+#include <vnpu/runtime/device.h>
+
 #include "hal/device.h"
-#include "vnpu/runtime/device.h"
 
 namespace vnpu::runtime {
 

@@ -6,9 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include <vnpu/runtime/device_pool.h>
+
 #include "runtime/context.h"
 #include "runtime/stream/stream.h"
-#include "vnpu/runtime/device_pool.h"
 
 namespace vnpu::runtime {
 

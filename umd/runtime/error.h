@@ -4,8 +4,9 @@
 
 #include <fmt/core.h>
 
+#include <vnpu/runtime/error.hpp>
+
 #include "hal/error.h"
-#include "vnpu/runtime/error.hpp"
 
 namespace vnpu::runtime {
 

@@ -3,7 +3,7 @@
 // `handle_name`.
 #pragma once
 
-#include "vnpu/runtime/handle_table.hpp"
+#include <vnpu/runtime/handle_table.hpp>
 
 namespace vnpu::runtime::handles {
 

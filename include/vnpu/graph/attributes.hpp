@@ -2,13 +2,13 @@
 // How an operation's typed attributes get names, by which they cross the C API and enter files.
 #pragma once
 
-#include <vnpu/graph/attribute.h>
-#include <vnpu/graph/shapes.hpp>
-
 #include <bit>
 #include <string_view>
 #include <tuple>
 #include <vector>
+
+#include <vnpu/graph/attribute.h>
+#include <vnpu/graph/shapes.hpp>
 
 // Lists all the members of an operation, or of a structure in one.
 #define VNPU_ATTRIBUTES(...)                                          \

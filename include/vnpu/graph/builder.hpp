@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <concepts>
+
 #include <vnpu/graph/builder.h>
 #include <vnpu/graph/graph_builder.hpp>
 #include <vnpu/graph/host_tensor.hpp>
 #include <vnpu/graph/model.hpp>
-
-#include <concepts>
 
 namespace vnpu {
 namespace detail {

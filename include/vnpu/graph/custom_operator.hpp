@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <vnpu/graph/custom_operator.h>
-#include <vnpu/runtime/stream.hpp>
-
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
+
+#include <vnpu/graph/custom_operator.h>
+#include <vnpu/runtime/stream.hpp>
 
 namespace vnpu {
 

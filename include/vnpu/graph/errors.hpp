@@ -4,6 +4,7 @@
 #pragma once
 
 #include <fmt/core.h>
+
 #include <vnpu/runtime/error.hpp>
 
 namespace vnpu::errors {

@@ -7,14 +7,14 @@
 //   vnpu::Model model = graph.finish();
 #pragma once
 
+#include <deque>
+#include <memory>
+#include <optional>
+
 #include <vnpu/graph/graph_builder.h>
 #include <vnpu/graph/model.hpp>
 #include <vnpu/graph/model_file.hpp>
 #include <vnpu/graph/shorthands.hpp>
-
-#include <deque>
-#include <memory>
-#include <optional>
 
 namespace vnpu {
 namespace detail {
@@ -196,8 +196,7 @@ private:
 
     explicit GraphBuilder(Owner owner) { shared_->owner = std::move(owner); }
 
-    static vnpu_tensor tensor_at(const void* data, vnpu_data_type type,
-                                 const Dims& extents) {
+    static vnpu_tensor tensor_at(const void* data, vnpu_data_type type, const Dims& extents) {
         vnpu_tensor tensor{};
         check(vnpu_tensor_init(&tensor, const_cast<void*>(data), type,
                                static_cast<uint32_t>(extents.size()), extents.begin()));
@@ -207,8 +206,8 @@ private:
     Value* value(vnpu_value handle) const {
         const auto facts =
             detail::get<vnpu_value_facts>(vnpu_graph_builder_get_facts, get(), handle);
-        return &shared_->values.emplace_back(GraphValue{get(), handle, facts.flags, facts.type,
-                                                        Dims({facts.shape, facts.rank})});
+        return &shared_->values.emplace_back(
+            GraphValue{get(), handle, facts.flags, facts.type, Dims({facts.shape, facts.rank})});
     }
 
     Value* add_input(vnpu_data_type type, const Dims& extents, vnpu_input_desc desc) const {

@@ -2,15 +2,15 @@
 // Dense tensors in the caller's memory.
 #pragma once
 
-#include <vnpu/graph/tensor_file.h>
-#include <vnpu/ops/data_type.hpp>
-#include <vnpu/runtime/error.hpp>
-
 #include <cstdlib>
 #include <memory>
 #include <span>
 #include <utility>
 #include <vector>
+
+#include <vnpu/graph/tensor_file.h>
+#include <vnpu/ops/data_type.hpp>
+#include <vnpu/runtime/error.hpp>
 
 namespace vnpu {
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <vector>
+
 #include <vnpu/graph/model.h>
 #include <vnpu/runtime/handle.hpp>
-
-#include <vector>
 
 namespace vnpu {
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
+#include <string_view>
+
 #include <vnpu/graph/model_file.h>
 #include <vnpu/runtime/handle.hpp>
-
-#include <string_view>
 
 namespace vnpu {
 

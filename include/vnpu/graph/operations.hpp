@@ -8,8 +8,8 @@
 // the meaning is that of the vnpu_op_ function of the same name.
 #pragma once
 
-#include <vnpu/ops.h>
 #include <vnpu/graph/attributes.hpp>
+#include <vnpu/ops.h>
 
 namespace vnpu::op {
 

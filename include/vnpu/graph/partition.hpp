@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <vnpu/graph/partition.h>
-#include <vnpu/runtime/error.hpp>
-
 #include <functional>
 #include <span>
 #include <vector>
+
+#include <vnpu/graph/partition.h>
+#include <vnpu/runtime/error.hpp>
 
 namespace vnpu {
 

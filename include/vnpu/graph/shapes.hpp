@@ -2,13 +2,13 @@
 // Arithmetic on shapes whose extents may be dynamic.
 #pragma once
 
-#include <vnpu/graph/model.h>
-#include <vnpu/runtime/error.hpp>
-
 #include <algorithm>
 #include <array>
 #include <span>
 #include <string>
+
+#include <vnpu/graph/model.h>
+#include <vnpu/runtime/error.hpp>
 
 namespace vnpu::shapes {
 

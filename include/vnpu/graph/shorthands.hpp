@@ -67,7 +67,9 @@ public:
     }
 
     Value* iota(Value* count) { return add(op::Iota{}, {count}); }
-    Value* concat(Values parts, int64_t axis = 0) { return add(op::Concat{axis}, std::move(parts)); }
+    Value* concat(Values parts, int64_t axis = 0) {
+        return add(op::Concat{axis}, std::move(parts));
+    }
     Value* gather(Value* table, Value* indices, int64_t axis,
                   vnpu_index_mode mode = VNPU_INDEX_SLICES) {
         return add(op::Gather{axis, mode}, {table, indices});

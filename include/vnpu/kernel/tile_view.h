@@ -4,9 +4,9 @@
 
 #include <stdint.h>
 
+#include <vnpu/hw/element_conversion.hpp>
 #include <vnpu/hw/tensor_formats.h>
 #include <vnpu/kernel/math.h>
-#include <vnpu/hw/element_conversion.hpp>
 
 namespace vnpu::kernel {
 

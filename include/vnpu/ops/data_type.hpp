@@ -2,12 +2,12 @@
 // Element types for C++20. Every question about an unknown type is answered with false.
 #pragma once
 
-#include <vnpu/ops/data_type.h>
-#include <vnpu/runtime/error.hpp>
-
 #include <span>
 #include <string>
 #include <type_traits>
+
+#include <vnpu/ops/data_type.h>
+#include <vnpu/runtime/error.hpp>
 
 namespace vnpu {
 

@@ -4,10 +4,10 @@
 // refused call leaks nothing.
 #pragma once
 
-#include <vnpu/runtime/error.hpp>
-
 #include <charconv>
 #include <span>
+
+#include <vnpu/runtime/error.hpp>
 
 namespace vnpu {
 namespace detail {

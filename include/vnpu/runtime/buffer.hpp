@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <vnpu/runtime/context.hpp>
-
 #include <cstddef>
 #include <vector>
+
+#include <vnpu/runtime/context.hpp>
 
 namespace vnpu {
 

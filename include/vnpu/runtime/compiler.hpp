@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <vnpu/runtime/compiler.h>
-#include <vnpu/runtime/handle.hpp>
-
 #include <map>
 #include <string>
 #include <vector>
+
+#include <vnpu/runtime/compiler.h>
+#include <vnpu/runtime/handle.hpp>
 
 namespace vnpu {
 

@@ -2,10 +2,10 @@
 // Devices and contexts.
 #pragma once
 
-#include <vnpu/vnpu.h>
-#include <vnpu/runtime/handle.hpp>
-
 #include <span>
+
+#include <vnpu/runtime/handle.hpp>
+#include <vnpu/vnpu.h>
 
 namespace vnpu {
 

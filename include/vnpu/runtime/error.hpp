@@ -2,12 +2,12 @@
 // Statuses as exceptions, and back.
 #pragma once
 
-#include <vnpu/runtime/status.h>
-
 #include <new>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+
+#include <vnpu/runtime/status.h>
 
 namespace vnpu {
 

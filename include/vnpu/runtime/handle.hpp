@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <vnpu/runtime/error.hpp>
-
 #include <utility>
+
+#include <vnpu/runtime/error.hpp>
 
 namespace vnpu {
 

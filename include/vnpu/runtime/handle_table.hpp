@@ -9,11 +9,11 @@
 // lookup returns a reference of its own, so another thread may destroy the handle meanwhile.
 #pragma once
 
-#include <vnpu/runtime/error.hpp>
-
 #include <memory>
 #include <mutex>
 #include <vector>
+
+#include <vnpu/runtime/error.hpp>
 
 namespace vnpu {
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <vnpu/runtime/context.hpp>
-
 #include <string>
 #include <vector>
+
+#include <vnpu/runtime/context.hpp>
 
 namespace vnpu {
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <vnpu/runtime/context.hpp>
-
 #include <memory>
+
+#include <vnpu/runtime/context.hpp>
 
 namespace vnpu {
 

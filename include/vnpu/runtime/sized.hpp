@@ -3,11 +3,11 @@
 // The caller's may be shorter than ours or longer, if it was built against other headers.
 #pragma once
 
-#include <vnpu/runtime/arguments.hpp>
-
 #include <algorithm>
 #include <concepts>
 #include <cstring>
+
+#include <vnpu/runtime/arguments.hpp>
 
 namespace vnpu {
 

@@ -2,10 +2,10 @@
 // Streams and events.
 #pragma once
 
-#include <vnpu/runtime/context.hpp>
-
 #include <concepts>
 #include <initializer_list>
+
+#include <vnpu/runtime/context.hpp>
 
 namespace vnpu {
 namespace detail {

@@ -2,11 +2,11 @@
 // Subscribing to the trace, and adding to it.
 #pragma once
 
-#include <vnpu/runtime/trace.h>
-
 #include <functional>
 #include <utility>
+
 #include <vnpu/runtime/error.hpp>
+#include <vnpu/runtime/trace.h>
 
 namespace vnpu {
 

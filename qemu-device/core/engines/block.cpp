@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include <vnpu/hw/instruction_word.hpp>
 #include <vnpu/hw/page_table.h>
 #include <vnpu/hw/tensor.h>
-#include <vnpu/hw/instruction_word.hpp>
 
 #include "core/riscv.h"
 

@@ -2,11 +2,11 @@
 // A decoder whose KV cache stays on the device.
 #pragma once
 
-#include <vnpu/graph.hpp>
-
 #include <span>
 #include <string>
 #include <vector>
+
+#include <vnpu/graph.hpp>
 
 namespace vnpu::samples {
 

@@ -2,8 +2,9 @@
 // The requests that make, move and remove names.
 #include <fcntl.h>
 
-#include <climits>
 #include <cstdio>
+
+#include <climits>
 
 #include "share/server.h"
 

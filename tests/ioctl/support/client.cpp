@@ -2,10 +2,11 @@
 #include "ioctl/support/client.h"
 
 #include <linux/sync_file.h>
-#include <vnpu/hw/registers.h>
 #include <xf86drm.h>
 
 #include <array>
+
+#include <vnpu/hw/registers.h>
 
 namespace vnpu::ioctl_test {
 

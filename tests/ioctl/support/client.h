@@ -2,12 +2,12 @@
 // One open file of the device. Nothing here hides an ioctl: each method makes the one it names.
 #pragma once
 
-#include <uapi/drm/vnpu_accel.h>
-#include <vnpu/hw/fault.h>
-
 #include <fcntl.h>
 
 #include <cstdint>
+
+#include <uapi/drm/vnpu_accel.h>
+#include <vnpu/hw/fault.h>
 
 #include "ioctl/support/device.h"
 #include "ioctl/support/posix.h"

@@ -7,10 +7,10 @@
 //     CHECK(out.at() == 42);
 #pragma once
 
-#include <vnpu/hw/firmware.h>
-
 #include <cstdint>
 #include <vector>
+
+#include <vnpu/hw/firmware.h>
 
 #include "ioctl/support/client.h"
 #include "ioctl/support/kernel_types.h"

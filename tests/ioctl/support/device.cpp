@@ -5,13 +5,15 @@
 #include <linux/pci_regs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <vnpu/hw/registers.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
+
+#include <climits>
+
+#include <vnpu/hw/registers.h>
 
 namespace vnpu::ioctl_test {
 namespace {

@@ -2,10 +2,11 @@
 // The one header that a test file needs.
 #pragma once
 
-#include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
 #include <cerrno>
 #include <optional>
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
 #include "ioctl/support/context.h"
 #include "ioctl/support/kernel_log.h"

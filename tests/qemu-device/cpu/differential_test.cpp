@@ -6,8 +6,8 @@
 #include <cstring>
 #include <random>
 
-#include <fmt/core.h>
 #include <catch2/catch_test_macros.hpp>
+#include <fmt/core.h>
 
 #include "qemu-device/cpu/instruction_set.h"
 #include "qemu-device/cpu/machine.h"

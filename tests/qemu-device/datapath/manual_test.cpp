@@ -3,8 +3,8 @@
 #include <fstream>
 #include <sstream>
 
-#include <fmt/core.h>
 #include <catch2/catch_test_macros.hpp>
+#include <fmt/core.h>
 
 #include <vnpu/hw/tensor.h>
 

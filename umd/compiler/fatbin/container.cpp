@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/fatbin/container.h"
 
-#include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <iterator>
 #include <set>
+
+#include <fmt/core.h>
 
 #include "compiler/fatbin/bytes.h"
 

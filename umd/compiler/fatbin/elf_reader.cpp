@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 // Turns a linked ELF file into an Image, trusting none of it.
-#include <fmt/core.h>
 #include <gelf.h>
-#include <vnpu/hw/isa.h>
-#include <vnpu/kernel/abi.h>
 
 #include <algorithm>
 #include <memory>
 #include <unordered_set>
+
+#include <fmt/core.h>
+
+#include <vnpu/hw/isa.h>
+#include <vnpu/kernel/abi.h>
 
 #include "compiler/fatbin/bytes.h"
 #include "compiler/fatbin/image.h"

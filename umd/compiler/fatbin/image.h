@@ -2,14 +2,14 @@
 // Tile code as it is placed in device memory.
 #pragma once
 
-#include <vnpu/kernel/type_kind.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include <vnpu/kernel/type_kind.h>
 
 #include "compiler/fatbin/error.h"
 

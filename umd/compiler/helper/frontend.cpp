@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 // The compile step: all that needs clang's headers.
+#include <list>
+#include <map>
+#include <set>
+
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/CodeGen/CodeGenAction.h>
@@ -15,11 +19,8 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/CommandLine.h>
-#include <vnpu/kernel/type_kind.h>
 
-#include <list>
-#include <map>
-#include <set>
+#include <vnpu/kernel/type_kind.h>
 
 #include "compiler/helper/backend.h"
 #include "compiler/helper/passes.h"

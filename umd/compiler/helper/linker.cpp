@@ -2,6 +2,12 @@
 // The link and archive steps. lld takes only paths, so its files are descriptors, named through
 // /proc: nothing is left behind, however the process ends.
 #include <fcntl.h>
+#include <sys/mman.h>
+
+#include <future>
+#include <list>
+#include <map>
+
 #include <lld/Common/Driver.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
@@ -9,12 +15,8 @@
 #include <llvm/Object/ArchiveWriter.h>
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Support/Path.h>
-#include <sys/mman.h>
-#include <vnpu/kernel/abi.h>
 
-#include <future>
-#include <list>
-#include <map>
+#include <vnpu/kernel/abi.h>
 
 #include "compiler/helper/backend.h"
 #include "compiler/helper/passes.h"

@@ -3,6 +3,7 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
+
 #include <vnpu/kernel/abi.h>
 
 #include "compiler/helper/backend.h"

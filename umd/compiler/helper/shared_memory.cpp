@@ -8,6 +8,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
+
 #include <vnpu/kernel/abi.h>
 
 #include "compiler/helper/backend.h"

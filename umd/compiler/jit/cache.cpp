@@ -2,13 +2,14 @@
 #include "compiler/jit/cache.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <thread>
+
+#include <fmt/core.h>
 
 #include "compiler/toolchain/error.h"
 #include "support/posix/atomic_file.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/jit/compilation.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include <fmt/core.h>
 
 #include "support/posix/files.h"
 

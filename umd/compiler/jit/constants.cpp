@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/jit/constants.h"
 
-#include <fmt/core.h>
-#include <vnpu/kernel/abi.h>
-
 #include <algorithm>
+
+#include <fmt/core.h>
+
+#include <vnpu/kernel/abi.h>
 
 #include "compiler/toolchain/error.h"
 

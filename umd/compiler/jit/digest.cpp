@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/jit/digest.h"
 
-#include <fmt/core.h>
 #include <xxhash.h>
+
+#include <fmt/core.h>
 
 namespace vnpu::jit {
 namespace {

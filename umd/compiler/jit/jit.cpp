@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/jit/jit.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <charconv>
 #include <functional>
 #include <set>
+
+#include <fmt/core.h>
 
 #include "compiler/fatbin/container.h"
 #include "compiler/jit/cache.h"

@@ -6,8 +6,9 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <climits>
 #include <cstdint>
+
+#include <climits>
 
 namespace vnpu::toolchain {
 namespace {

@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <link.h>
 #include <poll.h>
 #include <sys/mman.h>
@@ -15,6 +14,8 @@
 #include <csignal>
 #include <filesystem>
 #include <system_error>
+
+#include <fmt/core.h>
 
 #include "compiler/toolchain/process.h"
 

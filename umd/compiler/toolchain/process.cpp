@@ -2,7 +2,6 @@
 #include "compiler/toolchain/process.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,6 +10,8 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+
+#include <fmt/core.h>
 
 namespace vnpu::toolchain {
 namespace {

@@ -2,10 +2,10 @@
 // What the compiler knows of each generation's tiles. A new generation is a new row.
 #pragma once
 
-#include <vnpu/hw/isa.h>
-
 #include <cstdint>
 #include <string>
+
+#include <vnpu/hw/isa.h>
 
 #include "compiler/fatbin/container.h"
 #include "compiler/toolchain/config.h"

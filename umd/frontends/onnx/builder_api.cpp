@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // A builder fills in an ONNX message, so a built model takes the same path as a loaded one.
+#include <mutex>
+
 #include <vnpu/graph/builder.h>
 #include <vnpu/runtime/handle_table.hpp>
 #include <vnpu/runtime/sized.hpp>
-
-#include <mutex>
 
 #include "importer.h"
 

@@ -2,10 +2,10 @@
 // Short names for the public graph builder, into which the importer translates.
 #pragma once
 
+#include <functional>
+
 #include <vnpu/graph.hpp>
 #include <vnpu/graph/errors.hpp>
-
-#include <functional>
 
 namespace vnpu::onnx {
 

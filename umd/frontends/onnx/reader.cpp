@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "reader.h"
 
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-#include <google/protobuf/wire_format_lite.h>
-
 #include <charconv>
 #include <filesystem>
+
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/wire_format_lite.h>
 
 namespace vnpu::onnx {
 namespace {

@@ -2,9 +2,9 @@
 // Reads ONNX's protobuf messages, and leaves their weights in the file.
 #pragma once
 
-#include <onnx.pb.h>
-
 #include <map>
+
+#include <onnx.pb.h>
 
 #include "types.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <vnpu/vnpu.h>
 #include <vnpu/runtime/handle.hpp>
+#include <vnpu/vnpu.h>
 
 #include "graph/api/boundary.h"
 #include "graph/open_graph.h"

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 // Gives each node a stage, in one walk. A stage rises on the way from the NPU to the framework, so
 // the nodes that the NPU takes in one stage make a group.
-#include <vnpu/graph/partition.h>
-#include <vnpu/runtime/sized.hpp>
-
 #include <map>
 #include <memory>
 #include <vector>
+
+#include <vnpu/graph/partition.h>
+#include <vnpu/runtime/sized.hpp>
 
 #include "graph/support/error.h"
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "graph/executable/executable.h"
 
-#include "graph/support/error.h"
 #include "graph/executable/weights.h"
+#include "graph/support/error.h"
 
 namespace vnpu::graph {
 

@@ -2,9 +2,9 @@
 // A model on one context: its weights, its memory and its cache of plans.
 #pragma once
 
-#include <vnpu/graph/executable.h>
-
 #include <list>
+
+#include <vnpu/graph/executable.h>
 
 #include "graph/executable/data_watch.h"
 #include "graph/executable/input_storage.h"

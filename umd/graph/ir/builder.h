@@ -3,10 +3,10 @@
 // arithmetic on constants is folded, so a graph is valid from the start.
 #pragma once
 
-#include <vnpu/graph/shorthands.hpp>
-
 #include <functional>
 #include <optional>
+
+#include <vnpu/graph/shorthands.hpp>
 
 #include "graph/ir/graph.h"
 

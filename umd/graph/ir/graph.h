@@ -3,9 +3,9 @@
 // known, but its extents may be dynamic. Memory order is no part of it: planning chooses strides.
 #pragma once
 
-#include <vnpu/graph/graph_builder.h>
-
 #include <deque>
+
+#include <vnpu/graph/graph_builder.h>
 
 #include "graph/ir/operation.h"
 #include "graph/support/blob.h"

@@ -3,9 +3,9 @@
 // and attributes, and one structure in graph/operations/ answers all of this for it.
 #pragma once
 
-#include <vnpu/graph/operations.hpp>
-
 #include <memory>
+
+#include <vnpu/graph/operations.hpp>
 
 #include "graph/ir/literal.h"
 #include "graph/support/error.h"

@@ -2,10 +2,10 @@
 // Adds broadcasting and strides to the public arithmetic on shapes.
 #pragma once
 
+#include <utility>
+
 #include <vnpu/graph/shapes.hpp>
 #include <vnpu/ops/data_type.hpp>
-
-#include <utility>
 
 namespace vnpu::graph {
 

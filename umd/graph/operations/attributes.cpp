@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "graph/operations/attributes.h"
 
-#include <vnpu/runtime/arguments.hpp>
-
 #include <cstring>
+
+#include <vnpu/runtime/arguments.hpp>
 
 namespace vnpu::graph {
 namespace {

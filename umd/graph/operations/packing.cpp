@@ -2,10 +2,10 @@
 // Weights in the layouts that the device multiplies fastest.
 #include "graph/operations/packing.h"
 
-#include <vnpu/hw/tensor_formats.h>
-
 #include <bit>
 #include <cmath>
+
+#include <vnpu/hw/tensor_formats.h>
 
 #include "graph/operations/definition.h"
 #include "graph/operations/window.h"

@@ -3,13 +3,13 @@
 // finished with can be given to the next as the commands are recorded.
 #pragma once
 
-#include <vnpu/vnpu.hpp>
-
 #include <algorithm>
 #include <cstdint>
 #include <map>
 #include <set>
 #include <span>
+
+#include <vnpu/vnpu.hpp>
 
 namespace vnpu::graph {
 

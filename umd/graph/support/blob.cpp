@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "graph/support/blob.h"
 
-#include <vnpu/runtime/copy.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <cstring>
 #include <vector>
+
+#include <vnpu/runtime/copy.h>
 
 #include "graph/support/error.h"
 

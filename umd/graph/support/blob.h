@@ -2,12 +2,12 @@
 // Ranges of bytes that stay where they are until they are needed.
 #pragma once
 
-#include <vnpu/runtime/status.h>
-
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+
+#include <vnpu/runtime/status.h>
 
 #include "graph/support/file.h"
 

@@ -2,9 +2,9 @@
 // Finding and querying devices.
 #include "hal/drm/backend.h"
 
-#include <fmt/core.h>
-
 #include <mutex>
+
+#include <fmt/core.h>
 
 #include "hal/drm/context.h"
 #include "hal/drm/sysfs.h"

@@ -3,10 +3,11 @@
 #include "hal/drm/context.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <string_view>
+
+#include <fmt/core.h>
 
 #include "hal/drm/queue.h"
 #include "hal/drm/sync.h"

@@ -2,10 +2,11 @@
 #include "hal/drm/file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <xf86drm.h>
 
 #include <cstring>
+
+#include <fmt/core.h>
 
 namespace vnpu::hal::drm {
 

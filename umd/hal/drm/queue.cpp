@@ -6,8 +6,9 @@
 #include <list>
 #include <vector>
 
+#include <vnpu/hw/firmware.h>
+
 #include "hal/drm/sync.h"
-#include "vnpu/hw/firmware.h"
 
 namespace vnpu::hal::drm {
 namespace {

@@ -2,15 +2,17 @@
 #include "hal/drm/sysfs.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <glob.h>
 
 #include <cstdlib>
 #include <cstring>
 
+#include <fmt/core.h>
+
+#include <vnpu/hw/registers.h>
+
 #include "support/posix/unique_fd.h"
 #include "uapi/drm/vnpu_accel.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::hal::drm {
 namespace {

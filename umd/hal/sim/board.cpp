@@ -6,8 +6,8 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "vnpu/hw/injection.h"
-#include "vnpu/hw/page_table.h"
+#include <vnpu/hw/injection.h>
+#include <vnpu/hw/page_table.h>
 
 namespace vnpu::sim {
 namespace {

@@ -13,8 +13,9 @@
 #include <thread>
 #include <vector>
 
+#include <vnpu/hw/registers.h>
+
 #include "core/vnpu_device.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::sim {
 

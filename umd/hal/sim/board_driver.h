@@ -12,9 +12,10 @@
 #include <string>
 #include <vector>
 
+#include <vnpu/hw/firmware.h>
+#include <vnpu/hw/page_table.h>
+
 #include "hal/sim/board.h"
-#include "vnpu/hw/firmware.h"
-#include "vnpu/hw/page_table.h"
 
 namespace vnpu::sim {
 

@@ -2,10 +2,11 @@
 // Contexts, buffers and queues on an in-process board.
 #include "hal/sim/context.h"
 
-#include <fmt/core.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+
+#include <fmt/core.h>
 
 #include "hal/error.h"
 

@@ -2,11 +2,11 @@
 // The sim back end's devices, configured by VNPU_SIM_OPTIONS.
 #include "hal/sim/module.h"
 
-#include <fmt/core.h>
-
 #include <charconv>
 #include <cstdlib>
 #include <string_view>
+
+#include <fmt/core.h>
 
 #include "hal/sim/context.h"
 

@@ -4,8 +4,8 @@
 #include <bit>
 #include <cstring>
 
-#include <vnpu/ops/data_type.h>
 #include <vnpu/hw/element_conversion.hpp>
+#include <vnpu/ops/data_type.h>
 
 #include "ops/call/errors.h"
 

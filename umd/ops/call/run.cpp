@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include <vnpu/vnpu.h>
 #include <vnpu/runtime/trace.hpp>
+#include <vnpu/vnpu.h>
 
 #include "ops/call/arguments.h"
 #include "ops_kernels.vnpubin.h"

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include "vnpu/runtime/command_list.h"
+#include "runtime/stream/command_list.h"
+
+#include <vnpu/runtime/command_list.h>
 
 #include "runtime/api/entry.h"
 #include "runtime/context.h"
-#include "runtime/stream/command_list.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;

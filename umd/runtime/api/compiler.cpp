@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/api/compiler.h"
 
+#include <vnpu/runtime/compiler.h>
+
 #include "runtime/api/entry.h"
 #include "support/posix/files.h"
-#include "vnpu/runtime/compiler.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;

@@ -2,8 +2,9 @@
 // What the entry points for modules and for the compiler have in common.
 #pragma once
 
+#include <vnpu/runtime/module.h>
+
 #include "compiler/jit/jit.h"
-#include "vnpu/runtime/module.h"
 
 namespace vnpu::runtime {
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <algorithm>
 
+#include <vnpu/hw/isa.h>
+
 #include "runtime/api/entry.h"
 #include "runtime/text.h"
-#include "vnpu/hw/isa.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;

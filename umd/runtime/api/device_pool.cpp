@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "vnpu/runtime/device_pool.h"
+#include "runtime/device_pool.h"
+
+#include <vnpu/runtime/device_pool.h>
 
 #include "runtime/api/entry.h"
-#include "runtime/device_pool.h"
 #include "runtime/threads.h"
 
 using namespace vnpu;

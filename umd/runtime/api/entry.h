@@ -2,11 +2,12 @@
 // What every C entry point does: refuse a forked child, contain exceptions and trace the call.
 #pragma once
 
+#include <vnpu/runtime/sized.hpp>
+
 #include "runtime/device.h"
 #include "runtime/error.h"
 #include "runtime/handles.h"
 #include "runtime/trace/scope.h"
-#include "vnpu/runtime/sized.hpp"
 
 namespace vnpu::runtime {
 

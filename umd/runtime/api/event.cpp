@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "vnpu/runtime/event.h"
+#include "runtime/stream/event.h"
+
+#include <vnpu/runtime/event.h>
 
 #include "runtime/api/entry.h"
-#include "runtime/stream/event.h"
 #include "runtime/threads.h"
 
 using namespace vnpu;

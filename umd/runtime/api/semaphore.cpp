@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "vnpu/runtime/semaphore.h"
+#include "runtime/stream/semaphore.h"
+
+#include <vnpu/runtime/semaphore.h>
 
 #include "runtime/api/entry.h"
 #include "runtime/stream/callbacks.h"
 #include "runtime/stream/event.h"
-#include "runtime/stream/semaphore.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-#include "vnpu/runtime/status.h"
-
 #include <new>
 #include <string>
+
+#include <vnpu/runtime/status.h>
 
 namespace {
 

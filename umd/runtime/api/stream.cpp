@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "runtime/stream/stream.h"
 
+#include <vnpu/hw/isa.h>
+
 #include "runtime/api/entry.h"
 #include "runtime/kernel/launch.h"
 #include "runtime/memory/reclaim.h"
 #include "runtime/threads.h"
-#include "vnpu/hw/isa.h"
 
 using namespace vnpu;
 using namespace vnpu::runtime;

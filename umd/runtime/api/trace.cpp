@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // These calls are not traced themselves.
-#include "vnpu/runtime/trace.h"
+#include <vnpu/runtime/trace.h>
 
 #include "runtime/api/entry.h"
 #include "runtime/trace/tracer.h"

@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include <vnpu/hw/isa.h>
+#include <vnpu/kernel/abi.h>
+
 #include "runtime/text.h"
-#include "vnpu/hw/isa.h"
-#include "vnpu/kernel/abi.h"
 
 namespace vnpu::runtime {
 namespace {

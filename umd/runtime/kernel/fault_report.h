@@ -6,11 +6,12 @@
 #include <span>
 #include <string>
 
+#include <vnpu/runtime/context.h>
+
 #include "compiler/fatbin/line_table.h"
 #include "runtime/error.h"
 #include "runtime/kernel/module.h"
 #include "runtime/memory/memory.h"
-#include "vnpu/runtime/context.h"
 
 namespace vnpu::runtime {
 

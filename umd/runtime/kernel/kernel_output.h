@@ -7,8 +7,9 @@
 #include <optional>
 #include <string>
 
+#include <vnpu/kernel/print_buffer.h>
+
 #include "runtime/memory/allocation.h"
-#include "vnpu/kernel/print_buffer.h"
 
 namespace vnpu::runtime {
 

@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include <vnpu/hw/isa.h>
+
 #include "runtime/context.h"
-#include "vnpu/hw/isa.h"
 
 namespace vnpu::runtime {
 namespace {

@@ -4,12 +4,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include <vnpu/hw/commands.h>
+
 #include "runtime/address.h"
 #include "runtime/context.h"
 #include "runtime/handles.h"
 #include "runtime/memory/reclaim.h"
 #include "support/posix/files.h"
-#include "vnpu/hw/commands.h"
 
 namespace vnpu::runtime {
 namespace {

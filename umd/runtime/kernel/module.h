@@ -5,10 +5,11 @@
 #include <span>
 #include <vector>
 
+#include <vnpu/runtime/module.h>
+
 #include "compiler/fatbin/image.h"
 #include "compiler/jit/jit.h"
 #include "runtime/memory/allocation.h"
-#include "vnpu/runtime/module.h"
 
 namespace vnpu::runtime {
 

@@ -6,7 +6,7 @@
 #include <bitset>
 #include <span>
 
-#include "vnpu/hw/isa.h"
+#include <vnpu/hw/isa.h>
 
 namespace vnpu::runtime {
 

@@ -8,9 +8,10 @@
 #include <mutex>
 #include <set>
 
+#include <vnpu/hw/page_table.h>
+
 #include "runtime/address.h"
 #include "runtime/error.h"
-#include "vnpu/hw/page_table.h"
 
 namespace vnpu::runtime {
 namespace {

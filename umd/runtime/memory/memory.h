@@ -9,8 +9,9 @@
 #include <optional>
 #include <string>
 
+#include <vnpu/runtime/memory.h>
+
 #include "runtime/memory/allocation.h"
-#include "vnpu/runtime/memory.h"
 
 namespace vnpu::runtime {
 

@@ -5,8 +5,9 @@
 
 #include <span>
 
+#include <vnpu/runtime/copy.h>
+
 #include "runtime/stream/stream.h"
-#include "vnpu/runtime/copy.h"
 
 namespace vnpu::runtime {
 

@@ -5,8 +5,9 @@
 #include <functional>
 #include <memory>
 
+#include <vnpu/runtime/stream.h>
+
 #include "runtime/stream/timeline.h"
-#include "vnpu/runtime/stream.h"
 
 namespace vnpu::runtime {
 

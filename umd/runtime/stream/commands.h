@@ -6,9 +6,10 @@
 #include <memory>
 #include <span>
 
+#include <vnpu/hw/commands.h>
+#include <vnpu/runtime/launch.h>
+
 #include "runtime/kernel/module.h"
-#include "vnpu/hw/commands.h"
-#include "vnpu/runtime/launch.h"
 
 namespace vnpu::runtime {
 

@@ -5,9 +5,10 @@
 #include <cstring>
 #include <mutex>
 
+#include <vnpu/runtime/event.h>
+
 #include "runtime/context.h"
 #include "runtime/stream/stream.h"
-#include "vnpu/runtime/event.h"
 
 namespace vnpu::runtime {
 

@@ -14,11 +14,12 @@
 #include <thread>
 #include <vector>
 
+#include <vnpu/runtime/context.h>
+#include <vnpu/runtime/stream.h>
+
 #include "runtime/stream/hold.h"
 #include "runtime/stream/stream_checks.h"
 #include "runtime/stream/timeline.h"
-#include "vnpu/runtime/context.h"
-#include "vnpu/runtime/stream.h"
 
 namespace vnpu::runtime {
 

@@ -6,8 +6,9 @@
 #include <mutex>
 #include <optional>
 
+#include <vnpu/runtime/stream.h>
+
 #include "runtime/error.h"
-#include "vnpu/runtime/stream.h"
 
 namespace vnpu::runtime {
 

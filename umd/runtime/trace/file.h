@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "vnpu/runtime/trace.h"
+#include <vnpu/runtime/trace.h>
 
 namespace vnpu::runtime::trace {
 

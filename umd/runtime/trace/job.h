@@ -4,13 +4,14 @@
 
 #include <vector>
 
+#include <vnpu/hw/commands.h>
+#include <vnpu/hw/trace.h>
+#include <vnpu/runtime/trace.h>
+
 #include "runtime/memory/block_cache.h"
 #include "runtime/stream/timeline.h"
 #include "runtime/trace/device_clock.h"
 #include "runtime/trace/steps.h"
-#include "vnpu/hw/commands.h"
-#include "vnpu/hw/trace.h"
-#include "vnpu/runtime/trace.h"
 
 namespace vnpu::runtime {
 class Context;

@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "vnpu/runtime/status.h"
+#include <vnpu/runtime/status.h>
 
 namespace vnpu::runtime::trace {
 

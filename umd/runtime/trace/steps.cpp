@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include <vnpu/hw/commands.h>
+
 #include "runtime/kernel/module.h"
-#include "vnpu/hw/commands.h"
 
 namespace vnpu::runtime::trace {
 

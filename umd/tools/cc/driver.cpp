@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "cc/driver.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <list>
 #include <map>
+
+#include <fmt/core.h>
 
 #include "cc/dependencies.h"
 #include "cc/sources.h"

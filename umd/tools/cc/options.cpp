@@ -2,11 +2,11 @@
 // Parsed by hand, since option libraries do not know a compiler's -std=, -isystem or -Wl,a,b.
 #include "cc/options.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <stdexcept>
+
+#include <fmt/core.h>
 
 #include "compiler/toolchain/target.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+
 #include <vnpu/runtime/context.hpp>
 
 namespace vnpu::tools {

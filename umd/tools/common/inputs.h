@@ -3,6 +3,7 @@
 #pragma once
 
 #include <fmt/core.h>
+
 #include <vnpu/graph.hpp>
 
 namespace vnpu::tools {

@@ -2,9 +2,9 @@
 // The options that vnpu-run and vnpu-compile share.
 #pragma once
 
-#include <vnpu/graph.hpp>
-
 #include <string>
+
+#include <vnpu/graph.hpp>
 
 #include "support/posix/outputs.h"
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #pragma once
 
-#include <fmt/core.h>
-
 #include <cstdlib>
 #include <stdexcept>
+
+#include <fmt/core.h>
 
 #include "support/posix/outputs.h"
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // vnpu-compile: optimises a model ahead of time.
-#include <fmt/core.h>
-#include <CLI/CLI.hpp>
-
 #include "common/main.h"
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
 #include "common/model_options.h"
 #include "common/text.h"
 #include "support/posix/outputs.h"

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "objdump/disassembly.h"
 
-#include <fmt/core.h>
-#include <vnpu/hw/tensor.h>
-#include <vnpu/hw/instruction_word.hpp>
-
 #include <charconv>
 #include <optional>
 #include <span>
+
+#include <fmt/core.h>
+
+#include <vnpu/hw/instruction_word.hpp>
+#include <vnpu/hw/tensor.h>
 
 #include "common/text.h"
 #include "compiler/fatbin/bytes.h"

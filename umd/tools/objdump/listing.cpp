@@ -2,6 +2,7 @@
 #include "objdump/listing.h"
 
 #include <fmt/core.h>
+
 #include <vnpu/kernel/abi.h>
 
 #include "common/text.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 // vnpu-objdump: lists a fat binary's contents and disassembles it.
-#include <fmt/core.h>
+#include <algorithm>
 
 #include <CLI/CLI.hpp>
-#include <algorithm>
+#include <fmt/core.h>
 
 #include "common/text.h"
 #include "compiler/jit/jit.h"

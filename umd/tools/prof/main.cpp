@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // vnpu-prof: runs a program with tracing on, and writes its trace, tables and report.
-#include <fmt/format.h>
 #include <getopt.h>
 #include <unistd.h>
 
@@ -8,6 +7,8 @@
 #include <charconv>
 #include <cstring>
 #include <span>
+
+#include <fmt/format.h>
 
 #include "common/options.h"
 #include "common/text.h"

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "prof/profile.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstring>
 #include <fstream>
 #include <numeric>
 #include <unordered_map>
+
+#include <fmt/core.h>
 
 #include "runtime/trace/file.h"
 

@@ -2,11 +2,11 @@
 // The records that a command's processes left, merged.
 #pragma once
 
-#include <vnpu/runtime/trace.h>
-
 #include <filesystem>
 #include <string>
 #include <vector>
+
+#include <vnpu/runtime/trace.h>
 
 namespace vnpu::prof {
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "prof/report.h"
 
+#include <algorithm>
+
 #include <fmt/compile.h>
 #include <fmt/format.h>
-
-#include <algorithm>
 
 #include "common/text.h"
 #include "prof/page.h"

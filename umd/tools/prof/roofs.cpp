@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "prof/roofs.h"
 
-#include <vnpu/ops.h>
-
 #include <algorithm>
+
+#include <vnpu/ops.h>
 #include <vnpu/vnpu.hpp>
 
 #include "common/devices.h"

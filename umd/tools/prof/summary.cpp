@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "prof/summary.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <span>
+
+#include <fmt/format.h>
 
 #include "common/text.h"
 

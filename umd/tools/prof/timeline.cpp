@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "prof/timeline.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <tuple>
+
+#include <fmt/core.h>
 
 namespace vnpu::prof {
 namespace {

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <fmt/compile.h>
+#include "prof/trace_json.h"
 
 #include <algorithm>
 
+#include <fmt/compile.h>
+
 #include "common/text.h"
-#include "prof/trace_json.h"
 
 namespace vnpu::prof {
 namespace {

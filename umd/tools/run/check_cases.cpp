@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 // ONNX's test-case layout: model.onnx, and test_data_set_N/ with input_N.pb and output_N.pb.
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numeric>
+
+#include <fmt/core.h>
 
 #include "common/elements.h"
 #include "common/text.h"

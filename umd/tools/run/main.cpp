@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // vnpu-run: runs, times and checks models.
 #include "common/main.h"
+
 #include "run/commands.h"
 
 namespace {

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include <fmt/core.h>
-#include <nlohmann/json.hpp>
-
 #include <charconv>
 #include <chrono>
 #include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include <fmt/core.h>
 
 #include "common/elements.h"
 #include "common/inputs.h"

@@ -2,7 +2,6 @@
 #include "smi/doctor.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
@@ -14,12 +13,15 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+
+#include <fmt/format.h>
+
+#include <vnpu/hw/firmware.h>
 #include <vnpu/vnpu.hpp>
 
 #include "common/devices.h"
 #include "hal/drm/file.h"
 #include "hal/drm/sysfs.h"
-#include "vnpu/hw/firmware.h"
 
 namespace vnpu::smi {
 namespace {

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 // vnpu-smi: shows the devices and their clients, or says what keeps them from working.
-#include <fmt/format.h>
 #include <getopt.h>
 
 #include <algorithm>
 #include <thread>
+
+#include <fmt/format.h>
 
 #include "common/options.h"
 #include "common/text.h"

@@ -8,8 +8,9 @@
 #include <string>
 #include <vector>
 
+#include <vnpu/hw/registers.h>
+
 #include "hal/drm/file.h"
-#include "vnpu/hw/registers.h"
 
 namespace vnpu::smi {
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include "smi/status.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include <vnpu/hw/firmware.h>
+
 #include "common/text.h"
-#include "vnpu/hw/firmware.h"
 
 namespace vnpu::smi {
 namespace {
