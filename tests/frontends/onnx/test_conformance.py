@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from harness import in_guest, make_model, succeed, tool
 
 import node_tests
 from devkit import host
+from harness import in_guest, make_model, succeed, tool
 
 SUITES = {
     "debian": Path("/usr/share/libonnx-testdata/data/node"),

@@ -3,6 +3,7 @@
 
 import numpy as np
 import pytest
+
 from harness import check, make_model, noise, refuse, save
 
 CONSTANTS = {"zero": 0, "one": [1], "last": [-1], "pair": [2, 3], "yes": True, "before_last": -2}

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from harness import in_guest, save, session, succeed
 from random_graphs import RandomGraph
+
+from harness import in_guest, save, session, succeed
 
 GRAPHS = int(os.environ.get("VNPU_GRAPHS", "240"))
 GRAPHS_IN_GUEST = 12

@@ -9,9 +9,9 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from harness import assert_close, infer, make_model, noise, refuse, save, succeed, tool
 
 from devkit import host
+from harness import assert_close, infer, make_model, noise, refuse, save, succeed, tool
 
 X = noise(3, 40)
 WEIGHTS = {"w": noise(40, 30), "b": noise(30)}

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+
 from harness import assert_close, check, infer, make_model, noise, reference, save, succeed
 
 X = noise(2, 5, 16)

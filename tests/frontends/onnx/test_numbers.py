@@ -5,9 +5,9 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import array, in_guest, infer, make_model, noise, reference, save, tool
 
 import node_tests
+from harness import array, in_guest, infer, make_model, noise, reference, save, tool
 
 INF, NAN = np.inf, np.nan
 QUERY, KEY, VALUE = noise(1, 2, 3, 4), noise(1, 2, 5, 4), noise(2, 5, 4)[None] + 3

@@ -3,6 +3,7 @@
 
 import numpy as np
 import pytest
+
 from harness import assert_close, check, infer, make_model, noise, refuse, save, succeed
 
 IMAGE = noise(2, 4, 7, 6)

@@ -3,6 +3,7 @@
 
 import onnx
 import pytest
+
 from harness import make_model, noise, refuse, succeed
 
 SCAN = """s, y = Scan<num_scan_inputs=1, body = step (float[8] sum, float[8] row)

@@ -7,9 +7,9 @@ import struct
 import numpy as np
 import onnxruntime
 import pytest
-from harness import assert_close, make_model, noise, refuse, save, succeed
 
 from devkit import host
+from harness import assert_close, make_model, noise, refuse, save, succeed
 
 STORED = host.ROOT / "tests/stored"
 

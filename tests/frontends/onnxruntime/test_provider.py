@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from harness import array, assert_close, make_model, noise, reference
 
 import node_tests
 import vnpu.ort
+from harness import array, assert_close, make_model, noise, reference
 
 pytestmark = pytest.mark.usefixtures("needs_provider")
 
