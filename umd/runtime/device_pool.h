@@ -9,6 +9,7 @@
 #include <vnpu/runtime/device_pool.h>
 
 #include "runtime/context.h"
+#include "runtime/handles.h"
 #include "runtime/stream/stream.h"
 
 namespace vnpu::runtime {
