@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// A guest can write to the folder, so no link in it is ever followed.
 #include "compiler/jit/cache.h"
 
 #include <fcntl.h>
@@ -7,12 +8,12 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <random>
 #include <thread>
 
 #include <fmt/core.h>
 
 #include "compiler/toolchain/error.h"
-#include "support/posix/atomic_file.h"
 #include "support/posix/files.h"
 
 namespace vnpu::jit {
@@ -24,6 +25,8 @@ using fatbin::SectionKind;
 constexpr uint64_t default_capacity = 256 << 20;
 constexpr uint64_t slack_share = 16;  // eviction frees this part of the capacity
 constexpr std::string_view entry_suffix = ".vnpubin";
+constexpr std::string_view draft_suffix = ".partial-";
+constexpr off_t largest_file = 1 << 30;
 constexpr std::chrono::hours abandoned_after(1);
 
 std::string_view variable(const char* name) {
@@ -85,12 +88,47 @@ fs::path folder_from_environment() {
     return make_folder(spare) && is_private(spare) ? spare : fs::path();
 }
 
+// Nothing, unless it is a regular file. A FIFO does not make this wait.
+posix::UniqueFd open_regular(const fs::path& path, int flags, mode_t mode = DEFFILEMODE) {
+    posix::UniqueFd file(open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, mode));
+    struct stat status {};
+    // A hard link would have us write to a file that is not the cache's.
+    const bool fits = file && fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+                      ((flags & O_ACCMODE) == O_RDONLY || status.st_nlink <= 1);
+    return fits ? std::move(file) : posix::UniqueFd();
+}
+
+std::string read_whole(const posix::UniqueFd& file) {
+    const off_t size = lseek(file.get(), 0, SEEK_END);
+    std::string contents(size > 0 && size <= largest_file ? size : 0, '\0');
+    if (size < 0 || pread(file.get(), contents.data(), contents.size(), 0) != size) {
+        throw std::runtime_error("cannot read the file");
+    }
+    return contents;
+}
+
+// Unlike posix::AtomicFile, this replaces a link itself. It does not wait for the disk either: a
+// torn entry fails its checksum.
+void replace_entry(const fs::path& path, std::string_view contents) {
+    std::random_device random;
+    const std::string draft =
+        fmt::format("{}{}{:08x}{:08x}", path.string(), draft_suffix, random(), random());
+    posix::UniqueFd file = open_regular(draft, O_WRONLY | O_CREAT | O_EXCL);
+    const bool is_written =
+        file && write(file.get(), contents.data(), contents.size()) == std::ssize(contents);
+    file = {};
+    if (!is_written || std::rename(draft.c_str(), path.c_str()) != 0) {
+        unlink(draft.c_str());
+        throw std::runtime_error("cannot store the entry");
+    }
+}
+
 // Ties an entry to its key and to the present contents of its files. Throws if one is unreadable.
 std::string describe_inputs(Digest key, const std::vector<std::string>& files) {
     std::string names;
     for (const std::string& file : files) {
         if (const fs::file_status status = fs::status(file); fs::is_regular_file(status)) {
-            key.add("file").add(posix::read_file(file));
+            key.add("file").add(read_whole(open_regular(file, O_RDONLY)));
         } else if (fs::is_other(status)) {
             throw std::runtime_error("not a file");
         } else {
@@ -143,11 +181,14 @@ fs::path Cache::path_of(const Digest& key) const {
 }
 
 std::optional<CacheEntry> Cache::find(const Digest& key) const try {
-    const fs::path path = path_of(key);
-    if (capacity_ == 0 || !fs::is_regular_file(path)) {
+    if (capacity_ == 0) {
         return std::nullopt;
     }
-    const std::string file = posix::read_file(path);
+    const posix::UniqueFd opened = open_regular(path_of(key), O_RDONLY | O_NOFOLLOW);
+    if (!opened) {
+        return std::nullopt;
+    }
+    const std::string file = read_whole(opened);
     CacheEntry entry;
     std::string_view inputs;
     for (const fatbin::Section& section : fatbin::parse(posix::bytes_of(file))) {
@@ -164,7 +205,7 @@ std::optional<CacheEntry> Cache::find(const Digest& key) const try {
     if (inputs != describe_inputs(key, entry.files)) {
         return std::nullopt;
     }
-    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+    futimens(opened.get(), nullptr);
     return entry;
 } catch (const std::runtime_error&) {
     return std::nullopt;
@@ -182,15 +223,7 @@ void Cache::store(const Digest& key, SectionKind kind, uint32_t generation,
         {SectionKind::inputs, generation, entry.producer, posix::bytes_of(inputs)}};
     const std::vector<std::byte> file = fatbin::serialize(sections);
     if (file.size() <= capacity_) {
-        std::error_code ignored;
-        // Another user's entry is read-only, but as much ours to replace.
-        if (fs::is_other(path_of(key), ignored) || eaccess(path_of(key).c_str(), W_OK) != 0) {
-            fs::remove(path_of(key));
-        }
-        posix::AtomicFile draft(path_of(key));
-        draft.write_at(0, posix::text_of(file));
-        draft.hand_over();  // so as not to wait for the disk: a torn entry fails its checksum
-        draft.commit();
+        replace_entry(path_of(key), posix::text_of(file));
     }
     account_for(file.size());
 } catch (const std::runtime_error&) {
@@ -204,8 +237,8 @@ void Cache::account_for(uint64_t size) const {
         uint64_t capacity;
         uint64_t room;
     } note{};
-    const posix::UniqueFd file(open((folder_ / "vnpu-jit.room").c_str(),
-                                    O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, DEFFILEMODE));
+    const fs::path path = folder_ / "vnpu-jit.room";
+    const posix::UniqueFd file = open_regular(path, O_RDWR | O_CREAT | O_NOFOLLOW);
     const bool is_sound = pread(file.get(), &note, sizeof note, 0) == sizeof note &&
                           note.capacity == capacity_ && note.room <= capacity_ / slack_share;
     if (is_sound && note.room >= size) {
@@ -213,15 +246,15 @@ void Cache::account_for(uint64_t size) const {
     } else {
         note = {capacity_, std::min(capacity_ - evict(), capacity_ / slack_share)};
     }
-    if (file && pwrite(file.get(), &note, sizeof note, 0) != sizeof note) {
-        fs::remove(folder_ / "vnpu-jit.room");
+    if (pwrite(file.get(), &note, sizeof note, 0) != sizeof note) {
+        fs::remove(path);
     }
 }
 
 // Returns the size of what is left.
 uint64_t Cache::evict() const {
     struct File {
-        fs::file_time_type used;
+        std::chrono::system_clock::time_point used;
         uint64_t size;
         fs::path path;
     };
@@ -229,16 +262,18 @@ uint64_t Cache::evict() const {
     for (const fs::directory_entry& found : fs::directory_iterator(folder_)) {
         const std::string name = found.path().filename();
         const std::optional<std::string_view> suffix = suffix_if_ours(name);
-        std::error_code gone, no_size;
-        File file = {found.last_write_time(gone), found.file_size(no_size), found.path()};
-        if (!suffix || gone || no_size) {
+        struct stat status {};
+        if (!suffix || lstat(found.path().c_str(), &status) != 0 || S_ISDIR(status.st_mode)) {
             continue;
         }
+        File file = {std::chrono::system_clock::from_time_t(status.st_mtim.tv_sec) +
+                         std::chrono::nanoseconds(status.st_mtim.tv_nsec),
+                     static_cast<uint64_t>(status.st_size), found.path()};
         if (suffix->empty()) {
             files.push_back(std::move(file));
-        } else if (suffix->starts_with(posix::AtomicFile::partial_suffix) &&
-                   fs::file_time_type::clock::now() - file.used > abandoned_after) {
-            fs::remove(file.path, gone);
+        } else if (suffix->starts_with(draft_suffix) &&
+                   std::chrono::system_clock::now() - file.used > abandoned_after) {
+            unlink(file.path.c_str());
         }
     }
     std::sort(files.begin(), files.end(),
@@ -251,8 +286,7 @@ uint64_t Cache::evict() const {
         return total > (files.size() > 1 ? capacity_ - capacity_ / slack_share : capacity_);
     };
     for (; is_full(); files.pop_back()) {
-        std::error_code gone;
-        fs::remove(files.back().path, gone);
+        unlink(files.back().path.c_str());
         total -= files.back().size;
     }
     return total;
@@ -263,8 +297,8 @@ Cache::Claim Cache::claim(const Digest& key, std::chrono::seconds patience) cons
     if (capacity_ == 0) {
         return Claim();
     }
-    posix::UniqueFd file(
-        open((folder_ / "vnpu-jit.lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+    posix::UniqueFd file =
+        open_regular(folder_ / "vnpu-jit.lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
     struct flock byte = {
         .l_type = F_WRLCK, .l_start = std::stol(key.text().substr(0, 7), nullptr, 16), .l_len = 1};
     const auto deadline = std::chrono::steady_clock::now() + patience;
