@@ -133,6 +133,54 @@ TEST_CASE_METHOD(Workspace, "the earlier stages can be seen, from a file or a pi
     CHECK(posix::read_file("rule") == "all: \\\n  my\\ header.h\n\nmy\\ header.h:\n");
 }
 
+TEST_CASE_METHOD(Workspace, "-S shows the code that ships") {
+    write_kernel("k.cpp", R"(
+        VNPU_KERNEL(a, char** p) { VNPU_SHARED char x[64]; *p = x; }
+        VNPU_KERNEL(b, char** p) { VNPU_SHARED char y[640]; *p = y; })");
+    REQUIRE(compile({"k.cpp"}));
+    REQUIRE(compile({"-S", "k.cpp"}));
+    REQUIRE(compile({"k.s", "-o", "again"}));
+    CHECK((load("again").relocated(0) == load("k.vnpubin").relocated(0)));
+
+    // Only a whole program has a layout.
+    write_kernel("part.cpp", "char* get() { VNPU_SHARED char z[64]; return z; }");
+    write_kernel("caller.cpp", R"(char* get();
+        VNPU_KERNEL(c, char** p) { VNPU_SHARED char w[64]; p[0] = w, p[1] = get(); })");
+    CHECK_FALSE(compile({"k.s", "part.cpp"}));
+    CHECK_THAT(messages, ContainsSubstring("link it alone"));
+    REQUIRE(compile({"-S", "part.cpp"}));
+    REQUIRE(compile({"-S", "caller.cpp"}));
+    CHECK(compile({"caller.s", "part.s"}));
+}
+
+TEST_CASE_METHOD(Workspace, "flags for the back end reach the link") {
+    write("k.cpp", R"(#include <vnpu/kernel/entry.h>
+        VNPU_KERNEL(k, int i) { volatile char bytes[999]; bytes[i] = 0; })");
+    write("other.c", "int other;");
+    REQUIRE(compile({"-c", "k.cpp", "-Rpass-analysis=prologepilog"}));
+    REQUIRE(compile({"k.o", "other.c"}));
+    CHECK_THAT(messages, ContainsSubstring("k.cpp:2:") && ContainsSubstring("stack bytes") &&
+                             !ContainsSubstring("asm-printer"));
+    CHECK_FALSE(compile({"k.cpp", "-Wframe-larger-than=99", "-Werror"}));
+    CHECK_THAT(messages, ContainsSubstring("exceeds limit"));
+    CHECK(compile({"k.cpp", "-Wframe-larger-than=99", "-w"}));
+    CHECK(messages.empty());
+
+    const auto aligned = [&](const char* flag) {
+        return compile({"k.cpp", "-Xcompiler", "-mllvm", "-Xcompiler", "-align-all-functions=9",
+                        flag, "-o", "out"});
+    };
+    REQUIRE(aligned("-S"));
+    CHECK_THAT(posix::read_file("out"), ContainsSubstring(".p2align\t9"));
+    write("k.cpp",
+          "#include <vnpu/kernel/entry.h>\nVNPU_KERNEL(a) {} VNPU_KERNEL(b, int* p) { *p = 1; }");
+    CHECK(aligned("-O2"));
+    CHECK_FALSE(aligned("--ir"));
+    CHECK_THAT(messages, ContainsSubstring("-mllvm flags change the code"));
+    CHECK_FALSE(aligned("-c"));
+    CHECK_THAT(messages, ContainsSubstring("-Wl,-mllvm"));
+}
+
 TEST_CASE_METHOD(Workspace, "each chosen generation gets its own code") {
     write_kernel("k.cpp", "struct S { char c[VNPU_GENERATION]; }; VNPU_KERNEL(k, S) {}");
     REQUIRE(compile({"--gen", "1,2", "k.cpp", "-o", "both"}));
@@ -209,6 +257,11 @@ TEST_CASE_METHOD(Workspace, "a bad command line gets its cause") {
         {{"k.cpp", "-o", "out", "--gen", "3"}, "--gen"},
         {{"k.cpp", "-o", "./k.cpp"}, "both a source and an output"},
         {{"k.cpp", "-o", "absent/out"}, "cannot write absent/out"},
+        {{"k.cpp", "--clang=clang"}, "VNPU_COMPILER_HELPER"},
+        {{"k.cpp", "-fstack-usage"}, "-Rpass-analysis=prologepilog"},
+        {{"k.cpp", "-gstrict-dwarf"}, "-gstrict-dwarf is not supported"},
+        {{"k.cpp", "-falign-loops=64"}, "-falign-loops is not supported"},
+        {{"k.cpp", "-Wa,--fatal-warnings"}, "-Xassembler is not supported"},
         {{"k.cpp", "-fno-such-flag"}, "unknown argument"},
         {{"k.cpp", "-Wl,--no-such-flag"}, "unknown argument"},
     };

@@ -3,6 +3,7 @@
 #include "compiler/jit/jit.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -210,6 +211,52 @@ TEST_CASE_METHOD(Workspace, "the cache keeps to its size by dropping what was us
     // An entry cannot stand in for another.
     fs::rename("cache/" + key(0).text() + ".vnpubin", "cache/" + key(1).text() + ".vnpubin");
     CHECK_FALSE(cache.find(key(1)));
+}
+
+TEST_CASE_METHOD(Workspace, "the cache follows no link, and waits for no FIFO") {
+    const jit::CacheEntry entry = {std::string(300, 'x')};
+    const auto path_of = [](int number) { return "cache/" + key(number).text() + ".vnpubin"; };
+    const auto long_ago = std::chrono::floor<std::chrono::seconds>(
+        fs::file_time_type::clock::now() - std::chrono::hours(24));
+    fs::create_directory("cache");
+    const jit::Cache cache("cache", 10'000);
+    cache.store(key(0), code_kind, 2, entry);
+    fs::rename(path_of(0), "mine");
+    fs::last_write_time("mine", long_ago);
+    const std::string mine = posix::read_file("mine");
+    write("large", std::string(20'000, 'x'));
+
+    fs::create_symlink("../mine", path_of(0));
+    fs::create_symlink("../mine", path_of(1));
+    fs::create_symlink("../absent", path_of(2));
+    REQUIRE(mkfifo(path_of(3).c_str(), 0600) == 0);
+    fs::create_symlink("../large", path_of(4));
+    fs::create_symlink("../absent", "cache/vnpu-jit.lock");
+    fs::remove("cache/vnpu-jit.room");
+    fs::create_hard_link("mine", "cache/vnpu-jit.room");
+    for (int i = 0; i < 4; ++i) {
+        const jit::Cache::Claim claim = cache.claim(key(i), std::chrono::seconds(1));
+        CHECK_FALSE(cache.find(key(i)));
+        cache.store(key(i), code_kind, 2, entry);
+        CHECK(fs::is_regular_file(fs::symlink_status(path_of(i))));
+    }
+    CHECK(entries().size() == 5);  // the large file does not count
+    CHECK(cache.find(key(3)));
+    CHECK((posix::read_file("mine") == mine));
+    CHECK((fs::last_write_time("mine") == long_ago));
+    CHECK_FALSE(fs::exists("absent"));
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "the JIT gives the back end's warnings, and refuses flags it would lose") {
+    const auto log_with = [](const char* flag) {
+        const char* text =
+            "[[gnu::used, gnu::retain]] void f(int i) { volatile char a[999]; a[i] = 0; }";
+        return jit::code_from_source({"k.cpp", text, {flag}}, 2, {}).log;
+    };
+    CHECK_THAT(log_with("-Wframe-larger-than=99"), ContainsSubstring("warning: "));
+    CHECK_THROWS_WITH(log_with("-fstack-usage"), ContainsSubstring("not supported"));
+    CHECK_THROWS_WITH(log_with("-gdwarf-aranges"), ContainsSubstring("only vnpu-cc"));
 }
 
 TEST_CASE_METHOD(Workspace, "many small entries never take the cache past its size") {

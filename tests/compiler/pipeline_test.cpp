@@ -94,6 +94,41 @@ TEST_CASE_METHOD(Pipeline, "shared variables of assembly do not overlap those of
     CHECK(run(module, "k") == std::vector<uint32_t>{1, 2});
 }
 
+TEST_CASE_METHOD(Pipeline, "a function that only assembly names has its own shared memory",
+                 "[slow]") {
+    const std::string table = ".data; .balign 8; .globl table; table: .dword helper; .text";
+    const std::string source = kernel_source(R"(
+        extern "C" void (*table[])();
+        extern "C" [[gnu::used]] void helper() {
+            VNPU_SHARED volatile uint32_t words[16];
+            words[0] = 7;
+            *vnpu::kernel::dynamic_shared<volatile uint32_t>() = 2;
+        }
+        [[gnu::naked]] void jump() { asm(JUMP); }
+        VNPU_KERNEL(k, uint32_t* out) {
+            VNPU_SHARED volatile uint32_t word;
+            word = 1;
+            CALL();
+            out[0] = word, out[1] = *vnpu::kernel::dynamic_shared<volatile uint32_t>();
+        })");
+    const auto check = [&](const std::string& call, const std::string& jump,
+                           const std::string& more, vnpu_binary object = nullptr) {
+        CAPTURE(call, jump, more);
+        const Binary kernel =
+            Binary::compile(source + more, {.flags = {"-DCALL=" + call, "-DJUMP=\"" + jump + '"'}});
+        const Module module =
+            load(object ? Binary::link({kernel, object}) : Binary::link({kernel}));
+        CHECK(shared_size(module, "k") == 128);
+        CHECK(run(module, "k") == std::vector<uint32_t>{1, 2});
+    };
+    check("table[0]", "ret", "", Binary::compile(table, {.language = VNPU_LANGUAGE_ASSEMBLY}));
+    check("table[0]", "ret", "asm(\"" + table + "\");");
+    check("jump", "tail helper", "");
+    check("jump", "j helper", "");
+    check("jump", "lla t1, hidden; ld t1, 0(t1); jr t1",
+          "extern \"C\" { [[gnu::used]] void (*hidden)() = helper; }");
+}
+
 TEST_CASE_METHOD(Pipeline, "arguments have their names, types and address spaces") {
     const Module module = Module::compile(context, kernel_source(R"(
         struct Pair { int a, b; };

@@ -34,6 +34,7 @@ using namespace llvm;
 
 constexpr const char* triple = "riscv64-unknown-unknown-elf";
 constexpr const char* abi = "lp64d";
+constexpr const char* diagnostic_requests = "vnpu.diagnostics";
 
 [[noreturn]] void fail(const Twine& message) {
     errs() << "error: " << message << '\n';
@@ -55,10 +56,42 @@ std::unique_ptr<TargetMachine> machine_for(const Target& target) {
 // Without it, LLVM ends the process at the first error.
 class Printer : public DiagnosticHandler {
 public:
-    explicit Printer(const Module& module) : module_(module) {}
+    explicit Printer(const Module& module) : module_(module) {
+        const NamedMDNode* requests = module.getNamedMetadata(diagnostic_requests);
+        for (unsigned index = 0; requests && index < requests->getNumOperands(); ++index) {
+            const auto text = [pair = requests->getOperand(index)](unsigned part) {
+                const auto* value = part < pair->getNumOperands()
+                                        ? dyn_cast_or_null<MDString>(pair->getOperand(part))
+                                        : nullptr;
+                return value ? value->getString() : "";
+            };
+            requests_.emplace_back(text(0), Regex(text(1)));
+        }
+    }
+
+    bool isPassedOptRemarkEnabled(StringRef pass) const override { return wants("-Rpass", pass); }
+    bool isMissedOptRemarkEnabled(StringRef pass) const override {
+        return wants("-Rpass-missed", pass);
+    }
+    bool isAnalysisRemarkEnabled(StringRef pass) const override {
+        return wants("-Rpass-analysis", pass);
+    }
+    bool isAnyRemarkEnabled() const override { return !requests_.empty(); }
 
     bool handleDiagnostics(const DiagnosticInfo& info) override {
-        if (info.getSeverity() == DS_Remark) {
+        DiagnosticSeverity severity = info.getSeverity();
+        if (severity == DS_Remark) {
+            const auto* remark = dyn_cast<DiagnosticInfoOptimizationBase>(&info);
+            if (remark && remark->isEnabled() && !remark->isVerbose()) {
+                errs() << remark->getLocationStr() << ": remark: " << remark->getMsg() << " ["
+                       << remark->getPassName() << "]\n";
+            }
+            return true;
+        }
+        if (info.getKind() == DK_StackSize && wants("-Werror", "frame-larger-than")) {
+            severity = DS_Error;
+            HasErrors = true;
+        } else if (info.getKind() == DK_StackSize && wants("-Wno", "frame-larger-than")) {
             return true;
         }
         if (const auto* parsed = dyn_cast<DiagnosticInfoSrcMgr>(&info)) {
@@ -66,7 +99,7 @@ public:
         } else if (const auto* operands = dyn_cast<DiagnosticInfoInlineAsm>(&info)) {
             print_origin(operands->getLocCookie());
         }
-        errs() << LLVMContext::getDiagnosticMessagePrefix(info.getSeverity()) << ": ";
+        errs() << LLVMContext::getDiagnosticMessagePrefix(severity) << ": ";
         DiagnosticPrinterRawOStream printer(errs());
         info.print(printer);
         errs() << '\n';
@@ -74,6 +107,12 @@ public:
     }
 
 private:
+    bool wants(StringRef flag, StringRef name) const {
+        return any_of(requests_, [&](const auto& request) {
+            return request.first == flag && request.second.match(name);
+        });
+    }
+
     // Only clang could turn the cookie of an asm statement into a line, but the call has one too.
     void print_origin(uint64_t cookie) const {
         for (const Function& function : module_) {
@@ -93,6 +132,7 @@ private:
     }
 
     const Module& module_;
+    std::vector<std::pair<StringRef, Regex>> requests_;
 };
 
 template <typename Work>
@@ -191,15 +231,27 @@ bool assembly_mentions(const Module& module, std::initializer_list<std::string_v
            });
 }
 
-std::string generate_code(Module& module, const Target& target, const Strings& include_folders) {
+void request_diagnostic(Module& module, std::string_view flag, std::string_view value) {
+    LLVMContext& context = module.getContext();
+    module.getOrInsertNamedMetadata(diagnostic_requests)
+        ->addOperand(
+            MDNode::get(context, {MDString::get(context, flag), MDString::get(context, value)}));
+}
+
+std::string generate_code(Module& module, const Target& target, const Strings& include_folders,
+                          bool as_assembly) {
     const std::unique_ptr<TargetMachine> machine = machine_for(target);
     machine->Options.MCOptions.IASSearchPaths = include_folders;
+    machine->Options.MCOptions.AsmVerbose = as_assembly;
+    machine->Options.MCOptions.MCUseDwarfDirectory = MCTargetOptions::EnableDwarfDirectory;
     SmallString<0> object;
     with_diagnostics(module, [&] {
         raw_svector_ostream stream(object);
         legacy::PassManager passes;
         passes.add(createTargetTransformInfoWrapperPass(machine->getTargetIRAnalysis()));
-        machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile);
+        machine->addPassesToEmitFile(
+            passes, stream, nullptr,
+            as_assembly ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile);
         passes.run(module);
     });
     return std::string(object);

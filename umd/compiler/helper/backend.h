@@ -30,9 +30,13 @@ void optimise(llvm::Module& module, const Target& target);
 // Whether any assembly in the module, inside a function or outside, holds one of the words.
 bool assembly_mentions(const llvm::Module& module, std::initializer_list<std::string_view> words);
 
-// Both return an ELF object.
+// Asks whoever generates the module's code for a diagnostic. `flag` is "-Rpass", "-Rpass-missed" or
+// "-Rpass-analysis", with a pattern of passes, or "-Werror" or "-Wno" with "frame-larger-than".
+void request_diagnostic(llvm::Module& module, std::string_view flag, std::string_view value);
+
+// Both return an ELF object, unless asked for assembly.
 std::string generate_code(llvm::Module& module, const Target& target,
-                          const Strings& include_folders);
+                          const Strings& include_folders, bool as_assembly);
 
 struct Assembly {
     std::string name;

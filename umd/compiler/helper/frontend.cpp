@@ -6,6 +6,7 @@
 
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
+#include <clang/Basic/DiagnosticFrontend.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Driver/Compilation.h>
 #include <clang/Driver/Driver.h>
@@ -112,6 +113,44 @@ Strings command_for(const CompileRequest& request) {
     return words;
 }
 
+// Code is generated at the link, for all sources at once, and IR has no place for these settings.
+void refuse_back_end_flags(ArrayRef<const char*> words, const CompilerInvocation& invocation) {
+    const CodeGenOptions& options = invocation.getCodeGenOpts();
+    const auto has = [&](StringRef start) {
+        return llvm::any_of(words, [&](StringRef word) { return word.starts_with(start); });
+    };
+    const std::pair<bool, const char*> flags[] = {
+        {!options.StackUsageOutput.empty(), "-fstack-usage"},
+        {options.StackSizeSection, "-fstack-size-section"},
+        {!options.OptRecordFile.empty(), "-fsave-optimization-record"},
+        {!options.FunctionSections, "-fno-function-sections"},
+        {!options.DataSections, "-fno-data-sections"},
+        {!options.UniqueSectionNames, "-fno-unique-section-names"},
+        {options.SeparateNamedSections, "-fseparate-named-sections"},
+        {options.NoZeroInitializedInBSS, "-fno-zero-initialized-in-bss"},
+        {options.LoopAlignment != 0, "-falign-loops"},
+        {options.EmulatedTLS, "-femulated-tls"},
+        {options.RelocationModel != llvm::Reloc::PIC_, "-fno-pic or -fno-pie"},
+        {options.CodeModel != "medium", "-mcmodel"},
+        {options.DisableIntegratedAS, "-fno-integrated-as"},
+        {options.ForceDwarfFrameSection, "-fforce-dwarf-frame"},
+        {options.DebugStrictDwarf, "-gstrict-dwarf"},
+        {!options.SplitDwarfFile.empty(), "-gsplit-dwarf"},
+        {options.getCompressDebugSections() != llvm::DebugCompressionType::None, "-gz"},
+        {has("-glldb") || has("-gsce") || has("-gdbx"), "-glldb, -gsce or -gdbx"},
+        {has("-Wa,") || has("-Xassembler"), "-Wa or -Xassembler"}};
+    for (const auto& [is_given, flag] : flags) {
+        if (is_given) {
+            errs() << "error: " << flag
+                   << " is not supported, since tile code is generated when it is linked\n";
+            if (StringRef(flag).starts_with("-fstack")) {
+                errs() << "note: -Rpass-analysis=prologepilog prints the size of each frame\n";
+            }
+            throw Failed{};
+        }
+    }
+}
+
 // clang's driver turns the flags into settings, but runs nothing.
 Invocation invocation_for(const CompileRequest& request, const IntrusiveRefCntPtr<Files>& files) {
     const Strings words = command_for(request);
@@ -157,6 +196,7 @@ Invocation invocation_for(const CompileRequest& request, const IntrusiveRefCntPt
     if (!CompilerInvocation::CreateFromArgs(*invocation, settings, diagnostics)) {
         throw Failed{};
     }
+    refuse_back_end_flags(arguments, *invocation);
     invocation->getFrontendOpts().DisableFree = invocation->getCodeGenOpts().DisableFree = false;
     invocation->getCodeGenOpts().PrepareForThinLTO = false;
     return invocation;
@@ -425,6 +465,9 @@ void apply_llvm_flags(const Strings& flags, Reply& reply) {
     std::vector<const char*> words = {"clang"};
     for (const std::string& flag : flags) {
         words.push_back(flag.c_str());
+        if (flag != "-enable-matrix") {  // from -fenable-matrix, and done with before the link
+            reply.llvm_flags.push_back(flag);
+        }
     }
     if (!llvm::cl::ParseCommandLineOptions(static_cast<int>(words.size()), words.data(), "",
                                            &errs())) {
@@ -436,14 +479,6 @@ void execute(CompilerInstance& compiler, FrontendAction& action) {
     if (!compiler.ExecuteAction(action)) {
         throw Failed{};
     }
-}
-
-std::string make_assembly(CompilerInstance& compiler) {
-    SmallString<0> text;
-    compiler.setOutputStream(std::make_unique<llvm::raw_svector_ostream>(text));
-    EmitAssemblyAction action;
-    execute(compiler, action);
-    return std::string(text);
 }
 
 std::string preprocess(CompilerInstance& compiler) {
@@ -474,6 +509,24 @@ std::string assemble(CompilerInstance& compiler, const CompileRequest& request, 
     return assemble(source, toolchain::target_for(request.generation));
 }
 
+// They travel in the IR, so that they reach the link of an object and the JIT too.
+void request_diagnostics(const CompilerInstance& compiler, llvm::Module& module) {
+    const CodeGenOptions& options = compiler.getCodeGenOpts();
+    for (const auto& [flag, remark] : {std::pair{"-Rpass", options.OptimizationRemark},
+                                       {"-Rpass-missed", options.OptimizationRemarkMissed},
+                                       {"-Rpass-analysis", options.OptimizationRemarkAnalysis}}) {
+        if (remark.hasValidPattern()) {
+            request_diagnostic(module, flag, remark.Pattern);
+        }
+    }
+    const DiagnosticsEngine::Level level =
+        compiler.getDiagnostics().getDiagnosticLevel(diag::warn_fe_frame_larger_than, {});
+    if (options.WarnStackSize != UINT_MAX && level != DiagnosticsEngine::Warning) {
+        request_diagnostic(module, level == DiagnosticsEngine::Ignored ? "-Wno" : "-Werror",
+                           "frame-larger-than");
+    }
+}
+
 std::string make_ir(CompilerInstance& compiler) {
     llvm::LLVMContext context;
     MakeIr action(context);
@@ -487,6 +540,7 @@ std::string make_ir(CompilerInstance& compiler) {
             throw Failed{};
         }
     }
+    request_diagnostics(compiler, *module);
     locate_assembled_files(*module, include_folders(compiler));
     // clang leaves this one path as it was given.
     SmallString<128> name(module->getSourceFileName());
@@ -537,10 +591,8 @@ void compile(const CompileRequest& request, Reply& reply) {
     const bool is_assembly = request.language == toolchain::Language::assembly;
     if (request.output == CompileRequest::Output::object) {
         reply.output = is_assembly ? assemble(compiler, request, reply) : make_ir(compiler);
-    } else if (request.output == CompileRequest::Output::preprocessed || is_assembly) {
-        reply.output = preprocess(compiler);
     } else {
-        reply.output = make_assembly(compiler);
+        reply.output = preprocess(compiler);
     }
 
     const auto is_real = [&](const std::string& path) { return files->is_real(path); };

@@ -16,8 +16,6 @@
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Support/Path.h>
 
-#include <vnpu/kernel/abi.h>
-
 #include "compiler/helper/backend.h"
 #include "compiler/helper/passes.h"
 #include "support/posix/unique_fd.h"
@@ -179,19 +177,25 @@ std::vector<Named> members_of(const Named& file) {
     return members;
 }
 
-bool uses_shared_memory(const Named& file) {
-    if (is_bitcode(file.contents)) {
-        return false;
+bool has_machine_code(const Named& file) {
+    return identify_magic(file.contents) == file_magic::archive
+               ? any_of(members_of(file), has_machine_code)
+               : !is_bitcode(file.contents);
+}
+
+// Whether it was assembled from what -S wrote for a whole program with shared variables.
+bool has_shared_layout(const Named& file) {
+    if (identify_magic(file.contents) != file_magic::elf_relocatable) {
+        return any_of(members_of(file), has_shared_layout);
     }
     const auto elf = expectedToOptional(object::ELF64LEObjectFile::create({file.contents, ""}));
-    if (!elf || identify_magic(file.contents) == file_magic::archive) {
-        return any_of(members_of(file), uses_shared_memory);
-    }
-    return any_of(elf->symbols(),
-                  [](object::ELFSymbolRef it) { return it.getELFType() == ELF::STT_TLS; }) ||
-           any_of(elf->sections(), [](const object::SectionRef& section) {
-               return expectedToOptional(section.getName()) == VNPU_KERNEL_SECTION;
+    return elf && any_of(elf->symbols(), [](object::ELFSymbolRef symbol) {
+               return expectedToOptional(symbol.getName()) == shared_block;
            });
+}
+
+bool redirects_symbols(StringRef flag) {
+    return flag.contains("-wrap") || flag.contains("-defsym");
 }
 
 // All the IR that the program needs, as one module; empty if there is none. lld chooses it, so that
@@ -204,6 +208,9 @@ std::string merge(const toolchain::LinkRequest& request, Reply& reply) {
     lld.add_input("libtile.a", {vnpu_tile_library, vnpu_tile_library_end});
     // The host reads and writes global variables, so LLVM must not think that it sees all.
     lld.add_flags({"--lto-emit-llvm", "--lto-O0", "--mllvm=-enable-lto-internalization=false"});
+    if (request.as_assembly) {
+        lld.add_flags({"--mllvm=-compute-dead=false"});  // other sources may use any function
+    }
     return lld.run(request.flags);
 }
 
@@ -212,9 +219,18 @@ std::string merge(const toolchain::LinkRequest& request, Reply& reply) {
 void link(const toolchain::LinkRequest& request, Reply& reply) {
     const std::vector<Named>& inputs = request.inputs;
     reply.is_last |= any_of(request.flags, [](StringRef flag) { return flag.contains("mllvm"); });
+    if (const auto whole = find_if(inputs, has_shared_layout);
+        whole != inputs.end() && inputs.size() > 1) {
+        fail(whole->name +
+             " is a whole program, with its shared memory laid out: link it alone, "
+             "or link its source instead");
+    }
     const bool is_whole =
         inputs.size() == 1 && is_bitcode(inputs[0].contents) && request.flags.empty();
     const std::string bitcode = is_whole ? inputs[0].contents : merge(request, reply);
+    // What has been read so far are the objects and scripts that the flags name.
+    const bool has_unseen_code = any_of(inputs, has_machine_code) || !reply.read.empty() ||
+                                 any_of(request.flags, redirects_symbols);
 
     Lld lld(reply);
     if (!bitcode.empty()) {
@@ -222,12 +238,20 @@ void link(const toolchain::LinkRequest& request, Reply& reply) {
         LLVMContext context;
         const std::unique_ptr<Module> module = read_module(inputs[0].name, bitcode, context);
         adopt_target(*module, target);
+        const auto needs_another_source = [&](const Function& function) {
+            return request.as_assembly && !function.use_empty() && may_call_back(function);
+        };
         Program program = {*module, target, request.constants, inputs.size() > 1,
-                           any_of(inputs, uses_shared_memory)};
+                           has_unseen_code || any_of(*module, needs_another_source)};
         run_passes(program);
         reply.assembles_files = assembly_mentions(*module, {".incbin", ".include"});
-        lld.add_input(inputs.size() == 1 ? inputs[0].name : "the merged IR",
-                      generate_code(*module, target, request.include_folders));
+        std::string code =
+            generate_code(*module, target, request.include_folders, request.as_assembly);
+        if (request.as_assembly) {
+            reply.output = std::move(code);
+            return;
+        }
+        lld.add_input(inputs.size() == 1 ? inputs[0].name : "the merged IR", code);
     }
     for (const Named& input : inputs) {
         if (identify_magic(input.contents) == file_magic::elf_relocatable) {

@@ -64,7 +64,7 @@ void find_kernels(Program& program) {
             program.kernels.push_back(
                 {&record, cast<Function>(fields->getOperand(entry)), VNPU_SHARED_SIZE_OF_MODULE});
         } else {
-            program.objects_use_shared_memory = true;
+            program.has_unseen_code = true;
         }
     }
 }

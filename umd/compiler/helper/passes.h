@@ -30,12 +30,18 @@ struct Program {
     llvm::Module& module;
     const Target& target;
     const std::vector<Named>& constants;
-    bool is_merged;                  // from several objects, each optimised without the others
-    bool objects_use_shared_memory;  // or define kernels: assembled ones, which no pass can change
+    bool is_merged;        // from several objects, each optimised without the others
+    bool has_unseen_code;  // such as an assembled object, which may use anything in the module
     std::vector<Kernel> kernels;
 };
 
 void run_passes(Program& program);
+
+// The symbol of the block that holds all shared variables. It must be first in the scratchpad.
+inline constexpr const char* shared_block = "vnpu.shared";
+
+// Whether the function is defined elsewhere, and may use the module's own.
+bool may_call_back(const llvm::Function& function);
 
 // Gives each shared variable its place and each kernel its size.
 void lay_out_shared_memory(Program& program);

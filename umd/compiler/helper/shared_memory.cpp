@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // To clang a shared variable is thread-local, and the linker would lay all of them end to end.
 // Here they become parts of one block instead, in which those that no kernel uses together overlap.
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
@@ -37,8 +38,34 @@ StringRef assembly_in(const Instruction& instruction) {
                                        : StringRef();
 }
 
-// Assembly knows a variable by its symbol, which would be gone. An initial value is an error that
-// the linker reports.
+// Whether assembly may refer to a function or variable by its name, which no search would see.
+bool assembly_may_name_symbols(const Module& module) {
+    std::string text = '\n' + module.getModuleInlineAsm() + '\n';
+    DenseSet<StringRef> seen;
+    for (const Function& function : module) {
+        for (const Instruction& instruction : instructions(function)) {
+            if (const StringRef assembly = assembly_in(instruction); seen.insert(assembly).second) {
+                text.append(assembly).push_back('\n');
+            }
+        }
+    }
+    const auto is_letter = [](char letter) { return isAlnum(letter) || letter == '_'; };
+    const auto is_named = [&](const GlobalValue& value) {
+        const StringRef name = GlobalValue::dropLLVMManglingEscape(value.getName());
+        for (size_t at = 0; !name.empty() && (at = text.find(name, at + 1)) != text.npos;) {
+            if (!is_letter(text[at - 1]) && !is_letter(text[at + name.size()])) {
+                return true;
+            }
+        }
+        return false;
+    };
+    // A macro or another file can make any name.
+    return assembly_mentions(module, {".macro", ".irp", ".include"}) ||
+           any_of(module.global_values(), is_named);
+}
+
+// The linker's layout is safe whatever uses the variables. An initial value is an error that it
+// reports.
 bool must_leave_to_linker(const Program& program) {
     const auto is_odd = [](const GlobalValue& value) {
         const auto* variable = dyn_cast<GlobalVariable>(&value);
@@ -47,7 +74,8 @@ bool must_leave_to_linker(const Program& program) {
                                            isa<UndefValue>(variable->getInitializer())));
     };
     const Module& module = program.module;
-    return program.objects_use_shared_memory || any_of(module.global_values(), is_odd) ||
+    return program.has_unseen_code || program.kernels.empty() ||
+           any_of(module.global_values(), is_odd) || assembly_may_name_symbols(module) ||
            assembly_mentions(module, {"tprel", ".tbss", VNPU_KERNEL_SECTION});
 }
 
@@ -79,8 +107,7 @@ private:
         if (!function) {
             return;
         }
-        if (function->isDeclaration() && !function->isIntrinsic() &&
-            !function->hasFnAttribute(Attribute::NoCallback)) {
+        if (may_call_back(*function)) {
             add_possible_callees(true);
         }
         for (const Instruction& instruction : instructions(*function)) {
@@ -88,16 +115,15 @@ private:
                 add(operand);
             }
             const StringRef assembly = assembly_in(instruction);
-            if (assembly.contains("call") || assembly.contains("jal")) {
-                add_possible_callees(true);
-            } else if (const auto* call = dyn_cast<CallBase>(&instruction);
-                       call && call->isIndirectCall()) {
+            const auto* call = dyn_cast<CallBase>(&instruction);
+            if (assembly.contains_insensitive("jalr") || assembly.contains_insensitive("jr") ||
+                (call && call->isIndirectCall())) {
                 add_possible_callees(false);
             }
         }
     }
 
-    // Assembly can call by name, as well as through a pointer.
+    // Code outside the module can call by name, as well as through a pointer.
     void add_possible_callees(bool by_name) {
         if (std::exchange(added_callees_[by_name], true)) {
             return;
@@ -198,6 +224,11 @@ void place_dynamic_start(GlobalVariable& start, const std::vector<Kernel*>& user
 
 }  // namespace
 
+bool may_call_back(const Function& function) {
+    return function.isDeclaration() && !function.isIntrinsic() &&
+           !function.hasFnAttribute(Attribute::NoCallback);
+}
+
 void lay_out_shared_memory(Program& program) {
     Module& module = program.module;
     if (must_leave_to_linker(program)) {
@@ -229,7 +260,7 @@ void lay_out_shared_memory(Program& program) {
             [](const Variable& variable) { return !is_dynamic_start(*variable.global); });
     Type* bytes = ArrayType::get(Type::getInt8Ty(module.getContext()), place(statics, program));
     auto* block = new GlobalVariable(module, bytes, false, GlobalValue::InternalLinkage,
-                                     Constant::getNullValue(bytes), "vnpu.shared", nullptr,
+                                     Constant::getNullValue(bytes), shared_block, nullptr,
                                      GlobalValue::LocalExecTLSModel);
     Align alignment(VNPU_SHARED_ALIGNMENT);
 

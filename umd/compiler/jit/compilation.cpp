@@ -107,6 +107,10 @@ std::string Compilation::run(const Request& request) try {
     if (!reply.succeeded) {
         throw ProgramFailed(fmt::format("cannot compile {}:\n{}", what_, log()));
     }
+    if (!reply.llvm_flags.empty()) {
+        throw BadRequest(fmt::format("the flags give LLVM {}, which only vnpu-cc can do",
+                                     reply.llvm_flags.front()));
+    }
     // The cache's producer stands for clang's own headers.
     const auto is_callers = [](const std::string& file) {
         return !file.starts_with(config::clang_resources);

@@ -22,7 +22,7 @@ inline constexpr int helper_socket = 3;
 
 // Change the number whenever a message changes.
 inline std::string greeting() {
-    return std::string("vnpu-compiler ") + config::version + ", protocol 1";
+    return std::string("vnpu-compiler ") + config::version + ", protocol 2";
 }
 
 using Strings = std::vector<std::string>;
@@ -45,7 +45,7 @@ inline constexpr std::string_view fixed_headers = "/<vnpu>/include/";
 // One source into an object: LLVM bitcode, or ELF if the source is assembly.
 struct CompileRequest {
     static constexpr Step step = Step::compile;
-    enum class Output : uint8_t { object, assembly, preprocessed };
+    enum class Output : uint8_t { object, preprocessed };
 
     std::string path;
     Language language = Language::cpp;
@@ -71,10 +71,11 @@ struct LinkRequest {
     std::vector<Named> constants;  // specialisation constants, with their bytes
     Strings flags;                 // lld's
     Strings include_folders;       // for .incbin and .include in inline assembly
+    bool as_assembly = false;      // stop at the code of one object's IR, and give it as text
 
     static auto fields(auto& self) {
         return std::tie(self.inputs, self.generation, self.constants, self.flags,
-                        self.include_folders);
+                        self.include_folders, self.as_assembly);
     }
 };
 
@@ -94,12 +95,13 @@ struct Reply {
     std::string output;
     Strings dependencies;  // the real files that belong in a make rule
     Strings read;          // all the real files that were read
-    Strings absent;   // what was looked for in vain, and would change the output if it appeared
-    std::string log;  // added by the receiver
+    Strings absent;      // what was looked for in vain, and would change the output if it appeared
+    Strings llvm_flags;  // from -mllvm: an object cannot hold them, so the link must get them
+    std::string log;     // added by the receiver
 
     static auto fields(auto& self) {
         return std::tie(self.succeeded, self.is_last, self.assembles_files, self.output,
-                        self.dependencies, self.read, self.absent);
+                        self.dependencies, self.read, self.absent, self.llvm_flags);
     }
 };
 

@@ -121,17 +121,23 @@ private:
         case Product::object:
             return compile(0, fatbin::any_generation, CompileRequest::Output::object);
         case Product::assembly:
-            return compile(0, options_.generations[0], CompileRequest::Output::assembly);
+            return make_assembly(options_.generations[0]);
         case Product::preprocessed:
             break;
         }
         return compile(0, options_.generations[0], CompileRequest::Output::preprocessed);
     }
 
+    std::string make_assembly(uint32_t generation) {
+        return options_.inputs[0].language == toolchain::Language::assembly
+                   ? compile(0, generation, CompileRequest::Output::preprocessed)
+                   : link(generation, true);
+    }
+
     std::string make_fat_binary() {
         bool has_neutral_ir = false;
         for (const uint32_t generation : options_.generations) {
-            std::string elf = link(generation, options_.linker_flags);
+            std::string elf = link(generation, true);
             const fatbin::Image image = check(elf);
             add_section(SectionKind::elf, generation, std::move(elf));
             // Specialising must not lose what the sources do for this generation alone.
@@ -142,18 +148,18 @@ private:
             }
         }
         if (options_.ir && !has_neutral_ir) {
-            add_ir(fatbin::any_generation,
-                   check(link(fatbin::any_generation, options_.linker_flags)));
+            add_ir(fatbin::any_generation, check(link(fatbin::any_generation, true)));
         }
         return std::string(posix::text_of(fatbin::serialize(sections_)));
     }
 
     // `image` is what the objects gave when they were linked.
     void add_ir(uint32_t generation, const fatbin::Image& image) {
-        if (!options_.linker_flags.empty() && !jit_would_make(image, generation)) {
+        if (!link_flags().empty() && !jit_would_make(image, generation)) {
             throw std::runtime_error(
-                "the -Wl and -Xlinker flags change the code, but the JIT would link the IR without "
-                "them: drop them, or use neither --ir, --ir-only nor specialisation constants");
+                "the -Wl, -Xlinker and -mllvm flags change the code, but the JIT would link the IR "
+                "without them: drop them, or use neither --ir, --ir-only nor specialisation "
+                "constants");
         }
         for (const Named& object : objects(generation)) {
             add_section(SectionKind::ir, generation, object.contents);
@@ -162,7 +168,8 @@ private:
 
     // The JIT gives lld no flags from a file, since they could make it write or run anything.
     bool jit_would_make(const fatbin::Image& image, uint32_t generation) try {
-        const fatbin::Image plain = fatbin::Image::from_elf(posix::bytes_of(link(generation, {})));
+        const fatbin::Image plain =
+            fatbin::Image::from_elf(posix::bytes_of(link(generation, false)));
         return plain.relocated(0) == image.relocated(0);
     } catch (const ToolFailed&) {
         return false;
@@ -241,6 +248,15 @@ private:
         }
         announce("compile " + request.path, request.flags);
         toolchain::Reply reply = run(request);
+        if (!reply.llvm_flags.empty()) {
+            if (options_.product == Product::object || options_.product == Product::library) {
+                throw std::runtime_error(
+                    fmt::format("an object or a library cannot keep -mllvm {} for the link, which "
+                                "generates the code: give it there, with -Wl,-mllvm",
+                                reply.llvm_flags.front()));
+            }
+            llvm_flags_ = reply.llvm_flags;
+        }
         for (const std::string& file : reply.dependencies) {
             dependencies_.add(file);
         }
@@ -254,12 +270,23 @@ private:
         return std::move(reply.output);
     }
 
-    std::string link(uint32_t generation, const Strings& flags) {
-        const toolchain::LinkRequest request = {.inputs = objects(generation),
-                                                .generation = generation,
-                                                .flags = flags,
-                                                .include_folders = include_folders(options_)};
-        announce("link", flags);
+    Strings link_flags() const {
+        Strings flags = options_.product == Product::assembly ? Strings() : options_.linker_flags;
+        for (const std::string& flag : llvm_flags_) {
+            flags.push_back("--mllvm=" + flag);
+        }
+        return flags;
+    }
+
+    std::string link(uint32_t generation, bool with_flags) {
+        // Compiling comes first, as it may add flags.
+        const toolchain::LinkRequest request = {
+            .inputs = objects(generation),
+            .generation = generation,
+            .flags = with_flags ? link_flags() : Strings(),
+            .include_folders = include_folders(options_),
+            .as_assembly = options_.product == Product::assembly};
+        announce("link", request.flags);
         return run(request).output;
     }
 
@@ -288,6 +315,7 @@ private:
     toolchain::Helper helper_{toolchain::helper_program(), toolchain::Helper::Role::command};
     Files inputs_;
     std::map<uint32_t, Files> objects_;  // by generation
+    Strings llvm_flags_;
     Dependencies dependencies_;
     posix::Paths sources_;  // those and more, which no output may replace
     std::list<std::string> section_data_;

@@ -99,6 +99,8 @@ public:
                 return std::nullopt;
             } else if (word_ == "-v" || word_ == "--verbose") {
                 options_.verbose = true;
+            } else if (word_.starts_with("--clang") || word_.starts_with("--lld")) {
+                refuse("{} is gone: VNPU_COMPILER_HELPER names the program that runs LLVM", word_);
             } else if (!product_option() && !linker_option() && !dependency_option() &&
                        !compiler_option()) {
                 refuse("unknown option {} (see --help)", word_);
