@@ -132,7 +132,7 @@ void refuse_back_end_flags(ArrayRef<const char*> words, const CompilerInvocation
         {options.EmulatedTLS, "-femulated-tls"},
         {options.RelocationModel != llvm::Reloc::PIC_, "-fno-pic or -fno-pie"},
         {options.CodeModel != "medium", "-mcmodel"},
-        {options.DisableIntegratedAS, "-fno-integrated-as"},
+        {has("-fno-integrated-as"), "-fno-integrated-as"},
         {options.ForceDwarfFrameSection, "-fforce-dwarf-frame"},
         {options.DebugStrictDwarf, "-gstrict-dwarf"},
         {!options.SplitDwarfFile.empty(), "-gsplit-dwarf"},
