@@ -2,8 +2,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <random>
+#include <thread>
+#include <utility>
 
 #include "support.h"
 
@@ -31,6 +34,31 @@ Outcome wait(const Semaphore& semaphore, uint64_t value) {
 
 Outcome wait(const Stream& stream) {
     return outcome(vnpu_stream_synchronize_for(stream, long_enough));
+}
+
+// Queues a run whose check fails. Like a model's, the check says so only once.
+void run_badly(const Rig& rig, const Stream& stream) {
+    const vnpu_stream_check bad{.struct_size = sizeof bad,
+                                .verdict =
+                                    [](void* told) {
+                                        return std::exchange(*static_cast<bool*>(told), true)
+                                                   ? VNPU_SUCCESS
+                                                   : vnpu_set_last_error(VNPU_ERROR_IO, "bad data");
+                                    },
+                                .release = [](void* told) { delete static_cast<bool*>(told); },
+                                .user_data = new bool(false)};
+    rig.run(stream, "empty");
+    check(vnpu_stream_add_check(stream, &bad));
+}
+
+// A list that has pool memory, and counts its replays.
+CommandList counting_list(const Rig& rig, uint32_t* count) {
+    CommandList list(rig.context);
+    const Stream recorder = list.begin();
+    rig.run(recorder, "store", recorder.alloc(4), 1u);
+    rig.run(recorder, "increment", count);
+    list.end();
+    return list;
 }
 
 }  // namespace
@@ -273,14 +301,170 @@ TEST_CASE("a fault fails the values that were to be signalled after it") {
 TEST_CASE("a wait for a semaphore gets the verdict of a check, once") {
     const Rig rig;
     const Semaphore semaphore(rig.context);
-    const vnpu_stream_check bad{.struct_size = sizeof bad, .verdict = [](void*) {
-                                    return vnpu_set_last_error(VNPU_ERROR_IO, "bad data");
-                                }};
-    rig.run(rig.stream, "empty");
-    check(vnpu_stream_add_check(rig.stream, &bad));
+    run_badly(rig, rig.stream);
     rig.stream.signal(semaphore, 1);
     CHECK(wait(semaphore, 1) == fails(VNPU_ERROR_IO, "bad data"));
     CHECK(wait(semaphore, 1) == VNPU_SUCCESS);
+}
+
+TEST_CASE("a check's failure goes to the value that follows its work") {
+    const Rig rig;
+    const Semaphore waited(rig.context), called(rig.context), skipped(rig.context);
+    const auto good_then_bad = [&](const Semaphore& semaphore, uint64_t second) {
+        rig.run(rig.stream, "empty");
+        rig.stream.signal(semaphore, 1);
+        run_badly(rig, rig.stream);
+        rig.stream.signal(semaphore, second);
+        while (semaphore.value() < second) {
+            std::this_thread::yield();
+        }
+    };
+    const auto cause = fails(VNPU_ERROR_IO, "bad data");
+    good_then_bad(waited, 2);
+    CHECK(wait(waited, 1) == VNPU_SUCCESS);
+    CHECK(wait(waited, 2) == cause);
+
+    good_then_bad(called, 2);
+    Called first, second;
+    called.add_callback(1, first.callback());
+    called.add_callback(2, second.callback());
+    CHECK(first.get() == VNPU_SUCCESS);
+    CHECK(second.get() == cause);
+
+    good_then_bad(skipped, 5);
+    CHECK(wait(skipped, 1) == VNPU_SUCCESS);
+    CHECK(wait(skipped, 3) == cause);
+}
+
+TEST_CASE("a semaphore that is only polled lets go of old streams, but not of their failures") {
+    constexpr uint64_t stream_count = 64, bad_value = 3;
+    std::atomic<uint64_t> released = 0;
+    const Rig rig;
+    const Semaphore semaphore(rig.context);
+    const vnpu_stream_check good{
+        .struct_size = sizeof good,
+        .verdict = [](void*) { return VNPU_SUCCESS; },
+        .release = [](void* count) { ++*static_cast<std::atomic<uint64_t>*>(count); },
+        .user_data = &released};
+    for (uint64_t value = 1; value <= stream_count; ++value) {
+        const Stream stream(rig.context);
+        if (value == bad_value) {
+            run_badly(rig, stream);
+        }
+        check(vnpu_stream_add_check(stream, &good));
+        stream.signal(semaphore, value);
+    }
+    CHECK(semaphore.value() == stream_count);
+    CHECK(released >= stream_count / 2);
+    CHECK(wait(semaphore, bad_value - 1) == VNPU_SUCCESS);
+    CHECK(wait(semaphore, bad_value) == fails(VNPU_ERROR_IO, "bad data"));
+    CHECK(wait(semaphore, stream_count) == VNPU_SUCCESS);
+}
+
+TEST_CASE("a signal that fails does not wait for a lower one to fail the semaphore") {
+    // Each kind of waiter must notice by itself, so each has a round of its own.
+    enum class Waiter { host_for_higher, host_for_lower, stream, poll };
+    for (const Waiter waiter :
+         {Waiter::host_for_higher, Waiter::host_for_lower, Waiter::stream, Waiter::poll}) {
+        CAPTURE(waiter);
+        const Rig rig, faulty;
+        const Stream held(rig.context);
+        const Semaphore semaphore(rig.context), never(rig.context);
+        rig.stream.wait(never, 1);
+        rig.stream.signal(semaphore, 1);
+        Gate gate(faulty.stream);
+        faulty.run(faulty.stream, "spin", 10 * millisecond);
+        faulty.run(faulty.stream, "store", static_cast<uint32_t*>(nullptr), 1u);
+        faulty.stream.signal(semaphore, 2);
+        gate.open();
+        const auto cause = fails(VNPU_ERROR_FAULT, "null pointer");
+        if (waiter == Waiter::stream) {
+            held.wait(never, 1);
+            held.wait(semaphore, 2);
+            CHECK(wait(held) == cause);
+        } else if (waiter == Waiter::poll) {
+            CHECK(wait(faulty.stream) == cause);
+        } else {
+            CHECK(wait(semaphore, waiter == Waiter::host_for_lower ? 1 : 2) == cause);
+        }
+        CHECK(outcome([&] { semaphore.value(); }) == cause);
+    }
+}
+
+TEST_CASE("a stream's higher signal gives the values below its own later one") {
+    const Rig rig;
+    const Semaphore semaphore(rig.context), other(rig.context);
+    Gate gate(rig.stream);
+    rig.run(rig.stream, "spin", 5 * millisecond);
+    rig.stream.signal(semaphore, 10);
+    rig.stream.wait(other, 1);
+    rig.stream.signal(semaphore, 5);
+    gate.open();
+    CHECK(wait(semaphore, 3) == VNPU_SUCCESS);
+    CHECK(semaphore.value() == 4);
+    other.signal(1);
+    CHECK(wait(semaphore, 10) == VNPU_SUCCESS);
+}
+
+TEST_CASE("a cancelled replay does not cancel the list's later ones") {
+    enum class End { stream_destroyed, semaphore_failed, semaphore_destroyed };
+    for (const End end : {End::stream_destroyed, End::semaphore_failed, End::semaphore_destroyed}) {
+        CAPTURE(end);
+        const Rig rig;
+        const auto count = rig.words(1);
+        const CommandList list = counting_list(rig, count.data());
+        Semaphore semaphore(rig.context);
+        Stream cancelled(rig.context);
+        const Stream behind(rig.context);
+        cancelled.wait(semaphore, 1);
+        cancelled.submit(list);
+        behind.submit(list);
+        CHECK_FALSE(behind.synchronize_for(2 * millisecond));
+        if (end == End::stream_destroyed) {
+            cancelled.reset();
+        } else if (end == End::semaphore_failed) {
+            semaphore.fail(VNPU_ERROR_IO);
+        } else {
+            semaphore.reset();
+        }
+        CHECK(wait(behind) == VNPU_SUCCESS);
+        rig.stream.submit(list);
+        CHECK(wait(rig.stream) == VNPU_SUCCESS);
+        CHECK(count[0] == 2);
+    }
+}
+
+TEST_CASE("a replay waits for one that a cancelled replay had been waiting for") {
+    const Rig rig;
+    const auto count = rig.words(1);
+    const CommandList list = counting_list(rig, count.data());
+    const Semaphore semaphore(rig.context);
+    const Stream last(rig.context);
+    rig.stream.wait(semaphore, 1);
+    rig.stream.submit(list);
+    Stream(rig.context).submit(list);
+    last.submit(list);
+    CHECK_FALSE(last.synchronize_for(20 * millisecond));
+    semaphore.signal(1);
+    CHECK(wait(last) == VNPU_SUCCESS);
+    CHECK(count[0] == 2);
+}
+
+TEST_CASE("destroying a semaphore cancels a replay that waits for the signal of the next") {
+    const Rig rig;
+    const auto count = rig.words(1);
+    const CommandList list = counting_list(rig, count.data());
+    Semaphore semaphore(rig.context);
+    const Stream next(rig.context);
+    rig.stream.wait(semaphore, 1);
+    rig.stream.submit(list);
+    next.submit(list);
+    next.signal(semaphore, 1);
+    CHECK_FALSE(next.synchronize_for(2 * millisecond));
+    semaphore.reset();
+    CHECK(wait(rig.stream) == VNPU_ERROR_CANCELLED);
+    CHECK(wait(next) == VNPU_SUCCESS);
+    CHECK(count[0] == 1);
 }
 
 TEST_CASE("destroying a semaphore keeps its queued signals and cancels the waits beyond them") {
@@ -406,6 +590,50 @@ TEST_CASE("memory that a cancelled stream frees is not reused under the work it 
     other.free(second);
     check(vnpu_memory_trim_pool(rig.context));
     CHECK(rig.context.statistics().pool_size == 0);
+}
+
+TEST_CASE("memory that is freed behind a failed semaphore is not reused under its signal's work") {
+    enum class Freer { waiting, destroyed, cancelled_earlier };
+    for (const Freer freer : {Freer::waiting, Freer::destroyed, Freer::cancelled_earlier}) {
+        CAPTURE(freer);
+        const Rig rig;
+        const Stream other(rig.context);
+        Stream freeing(rig.context);
+        Semaphore semaphore(rig.context);
+        const Semaphore start(rig.context), broken(rig.context);
+        const auto result = rig.words(1);
+        auto* first = static_cast<uint32_t*>(rig.stream.alloc(4));
+        rig.stream.wait(start, 1);
+        rig.run(rig.stream, "store", first, 1u);
+        rig.stream.signal(semaphore, 1);
+        if (freer == Freer::cancelled_earlier) {
+            broken.fail(VNPU_ERROR_IO);
+            freeing.wait(broken, 1);
+            CHECK(wait(freeing) == VNPU_ERROR_IO);
+        }
+        freeing.wait(semaphore, 1);
+        freeing.free(first);
+        if (freer == Freer::destroyed) {
+            freeing.reset();
+        }
+        semaphore.fail(VNPU_ERROR_IO);
+        semaphore.reset();
+        if (freer != Freer::destroyed) {
+            CHECK(wait(freeing) == VNPU_ERROR_IO);
+        }
+
+        auto* second = static_cast<uint32_t*>(other.alloc(4));
+        other.fill(second, 2u, 1);
+        other.synchronize();
+        start.signal(1);
+        rig.stream.copy(result.data(), second, 4);
+        rig.stream.synchronize();
+        CHECK(result[0] == 2);
+
+        other.free(second);
+        check(vnpu_memory_trim_pool(rig.context));
+        CHECK(rig.context.statistics().pool_size == 0);
+    }
 }
 
 TEST_CASE("leave work stalled at exit", "[.][child]") {

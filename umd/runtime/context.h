@@ -60,6 +60,7 @@ public:
     std::shared_ptr<QueueStream> create_stream(vnpu_stream_priority priority);
     void destroy_stream(const std::shared_ptr<QueueStream>& stream);
     std::shared_ptr<QueueStream> default_stream();
+    std::vector<std::shared_ptr<QueueStream>> streams();
 
     // For fault reports.
     void note_module(const std::shared_ptr<Module>& module);
@@ -108,7 +109,6 @@ private:
         Error error;
     };
 
-    std::vector<std::shared_ptr<QueueStream>> streams();
     std::optional<Ending> ending();
     bool reclaim_after(const Error& error);
 

@@ -6,26 +6,37 @@
 namespace vnpu::runtime {
 namespace {
 
-// A stall that begins on another queue rings no alarm here.
+// A stall that begins on another queue rings no alarm here, nor does a fault.
 constexpr std::chrono::milliseconds stall_check_period{10};
 
 }  // namespace
 
-Prerequisites Hold::wait(const std::vector<Marker>& waits, bool doomed) {
-    const auto has_failed = [&](const Marker& marker) {
-        marker.timeline->watch(marker.point, alarm_);
-        const std::optional<Prerequisites> needed = marker.timeline->prerequisites(marker.point);
-        return needed && needed->cancellation;
-    };
-    const auto is_unwanted = [&] {
-        return doomed || cancelling_ ||
-               (waits.size() > 1 && std::ranges::any_of(waits, has_failed));
-    };
+Hold::Outlook Hold::outlook(const std::vector<Marker>& waits, bool doomed) {
+    if (doomed || cancelling_) {
+        return Outlook::unwanted;
+    }
+    Outlook result = Outlook::quiet;
+    if (waits.size() > 1) {
+        for (const Marker& marker : waits) {
+            if (marker.timeline->watch(marker.point, alarm_).running.timeline) {
+                result = Outlook::may_fail_unheard;
+            }
+            const std::optional<Prerequisites> needed =
+                marker.timeline->prerequisites(marker.point);
+            if (needed && needed->cancellation) {
+                return Outlook::unwanted;
+            }
+        }
+    }
+    return result;
+}
 
+Prerequisites Hold::wait(const std::vector<Marker>& waits, bool doomed) {
+    const auto look = [&] { return outlook(waits, doomed); };
     Prerequisites all;
     for (const Marker& marker : waits) {
         set_current(marker);
-        if (std::optional<Prerequisites> one = wait_for_one(marker, is_unwanted)) {
+        if (std::optional<Prerequisites> one = wait_for_one(marker, look)) {
             all.add(std::move(*one));
         } else {
             all.dropped.push_back({marker.timeline, marker.point});
@@ -43,16 +54,18 @@ Prerequisites Hold::wait(const std::vector<Marker>& waits, bool doomed) {
 }
 
 std::optional<Prerequisites> Hold::wait_for_one(const Marker& marker,
-                                                const std::function<bool()>& is_unwanted) {
+                                                const std::function<Outlook()>& look) {
     std::optional<Prerequisites> known;
     for (bool over = false; !over;) {
-        const bool unwanted = is_unwanted();
+        const Outlook seen = look();
+        const bool unwanted = seen == Outlook::unwanted;
         const auto has_news = [&] {
             known = marker.timeline->prerequisites(marker.point);
-            over = known || marker.stalled({.for_good = !unwanted});
-            return over || (!unwanted && is_unwanted());
+            over = known || marker.stalled({.for_good = !unwanted, .asker = &queue_});
+            return over || look() != seen;
         };
-        marker.await(has_news, alarm_, unwanted ? Clock::now() + stall_check_period : forever);
+        marker.await(has_news, alarm_,
+                     seen == Outlook::quiet ? forever : Clock::now() + stall_check_period);
     }
     return known;
 }

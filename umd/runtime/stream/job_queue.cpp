@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "runtime/context.h"
+#include "runtime/stream/stream.h"
 #include "runtime/threads.h"
 
 namespace vnpu::runtime {
@@ -29,6 +30,7 @@ constexpr auto poll_between_checks = 10ms;
 JobQueue::JobQueue(const std::shared_ptr<Context>& context, hal::Priority priority)
     : has_fences_(context->device().info().has_fences),
       wait_mode_(context->desc().wait_mode),
+      owner_(context),
       context_(context),
       queue_(context->hal()->create_queue(priority, context->desc().time_limit_ns)) {}
 
@@ -117,6 +119,16 @@ void JobQueue::add_check(const vnpu_stream_check& check) {
 std::optional<Error> JobQueue::conclude(uint64_t point) {
     collect();
     return checks_.take_failure(point);
+}
+
+std::optional<uint64_t> JobQueue::last_open_check(uint64_t point) {
+    std::unique_lock lock(mutex_);
+    const bool closed = !queue_;
+    lock.unlock();
+    if (closed) {  // until then add_check() does this
+        checks_.drop_passed(point);
+    }
+    return checks_.last(point);
 }
 
 // Waits only for issued jobs: a held one may depend on what this very thread does next.
@@ -324,6 +336,21 @@ bool JobQueue::reached(uint64_t point) {
     return refresh_locked() >= point;
 }
 
+std::vector<DroppedWait> JobQueue::work_of_other_streams() const {
+    std::vector<DroppedWait> work;
+    if (const std::shared_ptr<Context> context = owner_.lock()) {
+        for (const std::shared_ptr<QueueStream>& stream : context->streams()) {
+            if (const Marker last = stream->last_job(); last.timeline.get() != this) {
+                work.push_back({last.timeline, last.point});
+            }
+        }
+    }
+    return work;
+}
+
+// A wait that failed or was dropped no longer tells which work came before it. But only the
+// context's streams can use its memory, so all that they have queued once those waits are over will
+// do.
 bool JobQueue::idle(uint64_t point) {
     if (!reached(point)) {
         return false;
@@ -332,9 +359,22 @@ bool JobQueue::idle(uint64_t point) {
         return true;
     }
     std::unique_lock lock(mutex_);
-    const std::vector<DroppedWait> dropped = dropped_;
+    if (overtaken_.point < point) {
+        const uint64_t issued = issued_;
+        const std::vector<DroppedWait> dropped = dropped_;
+        lock.unlock();
+        if (!std::ranges::all_of(dropped, &DroppedWait::reached)) {
+            return false;
+        }
+        std::vector<DroppedWait> work = work_of_other_streams();
+        lock.lock();
+        if (overtaken_.point < issued) {
+            overtaken_ = {issued, std::move(work)};
+        }
+    }
+    const std::vector<DroppedWait> overtaken = overtaken_.value;
     lock.unlock();
-    return std::ranges::all_of(dropped, &DroppedWait::reached);
+    return std::ranges::all_of(overtaken, &DroppedWait::reached);
 }
 
 bool JobQueue::poll(hal::Queue& queue, uint64_t point, Clock::time_point deadline) const {
@@ -444,7 +484,7 @@ std::optional<Prerequisites> JobQueue::prerequisites(uint64_t point) {
     return result;
 }
 
-Marker JobQueue::watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) {
+Watch JobQueue::watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) {
     const std::lock_guard lock(mutex_);
     if (issued_ < point) {
         watchers_.add(alarm);

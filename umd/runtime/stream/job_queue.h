@@ -82,11 +82,12 @@ public:
     std::optional<Error> failure(uint64_t point) override;
     std::optional<Error> failure_for_callback(uint64_t point) override;
     std::optional<Error> conclude(uint64_t point) override;
+    std::optional<uint64_t> last_open_check(uint64_t point) override;
     void flush_output() override;
     bool issued(uint64_t point) override;
     std::optional<hal::Fence> fence(uint64_t point) override;
     std::optional<Prerequisites> prerequisites(uint64_t point) override;
-    Marker watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) override;
+    Watch watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) override;
     bool stalled(uint64_t point, StallSearch& search) override;
 
 private:
@@ -98,6 +99,7 @@ private:
 
     uint64_t refresh_locked();
     bool poll(hal::Queue& queue, uint64_t point, Clock::time_point deadline) const;
+    std::vector<DroppedWait> work_of_other_streams() const;
     void throttle();
     void inherit_failures(uint64_t point);
     void submit(const Job& job, const std::vector<Marker>& waits);
@@ -106,7 +108,8 @@ private:
     const bool has_fences_;
     const vnpu_wait_mode wait_mode_;
     StreamChecks checks_;
-    Hold hold_;
+    const std::weak_ptr<Context> owner_;  // even once closed
+    Hold hold_{*this};
 
     std::mutex mutex_;
     std::condition_variable changed_;
@@ -133,6 +136,9 @@ private:
     bool cancelled_ = false;            // the refusal came from a semaphore, not from the driver
     std::vector<DroppedWait> dropped_;  // by jobs from the refusal on
     std::optional<AtPoint<Error>> inherited_;
+
+    // What must end before the points up to this one, which never ran, are idle.
+    AtPoint<std::vector<DroppedWait>> overtaken_{};
 };
 
 }  // namespace vnpu::runtime

@@ -4,11 +4,19 @@
 #include <algorithm>
 
 namespace vnpu::runtime {
+namespace {
+
+constexpr size_t min_signals_to_prune = 16;
+
+}  // namespace
 
 Semaphore::Semaphore(Signaller signaller, uint64_t initial_value)
     : signaller_(signaller), value_(initial_value), highest_(initial_value) {}
 
 void Semaphore::signal(uint64_t value, Marker after) {
+    if (after.timeline) {
+        prune_unconcluded();
+    }
     Lock lock(mutex_);
     advance(lock);
     if (failure_) {
@@ -23,6 +31,7 @@ void Semaphore::signal(uint64_t value, Marker after) {
                       "cannot signal {}: a stream is already to signal it", value);
     }
     if (after.timeline) {
+        pending_by_stream_[after.timeline.get()].emplace(after.point, value);
         pending_.emplace(value, std::move(after));
     } else {
         highest_ = std::max(highest_, value);
@@ -37,7 +46,6 @@ void Semaphore::signal(uint64_t value, Marker after) {
 void Semaphore::fail(const Error& error) {
     Lock lock(mutex_);
     advance(lock);
-    look_past_lowest(lock);
     if (!failure_) {
         failure_ = error;
         settle_locked();
@@ -53,7 +61,7 @@ void Semaphore::abandon() {
 uint64_t Semaphore::value() {
     wait(UINT64_MAX, Clock::time_point{});  // only a wait notices a lost device
     Lock lock(mutex_);
-    look_past_lowest(lock);
+    advance(lock);
     if (failure_) {
         throw Error(*failure_);
     }
@@ -64,6 +72,7 @@ uint64_t Semaphore::value() {
 void Semaphore::settle_locked() {
     if (failure_) {
         pending_.clear();
+        pending_by_stream_.clear();
     } else if (!pending_.empty()) {
         value_ = std::min(highest_, pending_.begin()->first - 1);
     } else {
@@ -76,57 +85,98 @@ void Semaphore::settle_locked() {
     watchers_.ring();
 }
 
-// Takes in a pending signal if it has happened. Unlocks meanwhile.
-bool Semaphore::retire(Lock& lock, uint64_t value) {
-    const auto signal = pending_.find(value);
-    if (signal == pending_.end()) {
-        return true;
+// The pending signal that each stream comes to first, lowest value first.
+std::vector<Semaphore::Signal> Semaphore::next_signals_locked() const {
+    std::vector<Signal> signals;
+    signals.reserve(pending_by_stream_.size());
+    for (const auto& [timeline, queued] : pending_by_stream_) {
+        const uint64_t value = queued.begin()->second;
+        signals.push_back({value, pending_.at(value)});
     }
-    const Marker marker = signal->second;
-    lock.unlock();
-    const bool happened = marker.reached();
-    const std::optional<Error> error = happened ? marker.failure() : std::nullopt;
-    lock.lock();
-
-    if (happened && pending_.erase(value) != 0) {
-        keep_latest(unconcluded_, marker);
-        highest_ = std::max(highest_, value);
-        failure_ = error;
-        settle_locked();
-    }
-    return happened;
+    std::ranges::sort(signals, {}, &Signal::value);
+    return signals;
 }
 
-// Nothing tells a semaphore when a stream's work ends, so it looks whenever it is asked.
-void Semaphore::advance(Lock& lock) {
-    while (!pending_.empty() && retire(lock, pending_.begin()->first)) {
-    }
-}
-
-void Semaphore::advance_to(Lock& lock, uint64_t wanted) {
-    advance(lock);
-    if (!pending_.empty() && wanted < pending_.begin()->first) {
-        look_past_lowest(lock);
-    }
-}
-
-// Another stream's higher signal may have happened, which gives the values below the lowest
-// pending.
-void Semaphore::look_past_lowest(Lock& lock) {
-    if (pending_.empty() || highest_ >= pending_.begin()->first - 1) {
+// Takes in a signal that has happened, unless another thread was quicker.
+void Semaphore::retire_locked(const Signal& signal) {
+    const auto entry = pending_.find(signal.value);
+    if (entry == pending_.end() || entry->second.timeline != signal.after.timeline ||
+        entry->second.point != signal.after.point) {
         return;
     }
-    std::map<const Timeline*, uint64_t> earliest;
-    for (const auto& [value, marker] : pending_) {
-        const auto [known, is_new] = earliest.try_emplace(marker.timeline.get(), value);
-        if (!is_new && marker.point < pending_.at(known->second).point) {
-            known->second = value;
+    // The values that it skips stand for its work too.
+    const uint64_t below =
+        std::max(highest_, entry == pending_.begin() ? 0 : std::prev(entry)->first);
+    unconcluded_.emplace(std::min(below, signal.value - 1) + 1, signal.after);
+
+    const auto queued = pending_by_stream_.find(signal.after.timeline.get());
+    queued->second.erase({signal.after.point, signal.value});
+    if (queued->second.empty()) {
+        pending_by_stream_.erase(queued);
+    }
+    pending_.erase(entry);
+    highest_ = std::max(highest_, signal.value);
+    settle_locked();
+}
+
+// Nothing tells a semaphore when a stream's work ends, so it looks whenever it is asked. A failure
+// counts only after one more look, which finds the signals that happened before it.
+void Semaphore::advance(Lock& lock) {
+    std::optional<Error> failure;
+    Marker failed;
+    for (bool has_news = true; has_news && !pending_.empty();) {
+        has_news = false;
+        for (const Signal& signal : next_signals_locked()) {
+            lock.unlock();
+            const bool happened = signal.after.reached();
+            std::optional<Error> error = happened ? signal.after.failure() : std::nullopt;
+            lock.lock();
+            if (happened && !error) {
+                retire_locked(signal);
+                has_news = true;
+            } else if (happened && !failure) {
+                failure = std::move(error);
+                failed = signal.after;
+                has_news = true;
+            }
         }
     }
-    earliest.erase(pending_.begin()->second.timeline.get());
-    for (const auto& [timeline, value] : earliest) {
-        retire(lock, value);
+    if (failure && !failure_) {
+        unconcluded_.emplace(UINT64_MAX, std::move(failed));  // for what its kernels printed
+        failure_ = std::move(failure);
+        settle_locked();
     }
+}
+
+// Keeps only the first signal after each check that no wait has had the verdict of.
+void Semaphore::prune_unconcluded() {
+    Lock lock(mutex_);
+    if (unconcluded_.size() < std::max(min_signals_to_prune, 2 * kept_unconcluded_)) {
+        return;
+    }
+    kept_unconcluded_ = unconcluded_.size();
+    const std::multimap<uint64_t, Marker> signals = unconcluded_;
+    lock.unlock();
+
+    using Point = std::pair<const Timeline*, uint64_t>;
+    std::set<Point> checks;
+    std::set<std::pair<uint64_t, Point>> needless;
+    for (const auto& [value, marker] : signals) {
+        const Timeline* const timeline = marker.timeline.get();
+        const std::optional<uint64_t> check = marker.timeline->last_open_check(marker.point);
+        if (!check || !checks.emplace(timeline, *check).second) {
+            marker.timeline->flush_output();
+            needless.insert({value, {timeline, marker.point}});
+        }
+    }
+
+    lock.lock();
+    std::erase_if(unconcluded_, [&](const auto& signal) {
+        const auto& [value, marker] = signal;
+        return needless.erase({value, {marker.timeline.get(), marker.point}}) != 0;
+    });
+    kept_unconcluded_ = unconcluded_.size();
+    lock.unlock();  // the last marker of a stream releases its checks
 }
 
 bool Semaphore::reached(uint64_t point) {
@@ -134,7 +184,7 @@ bool Semaphore::reached(uint64_t point) {
         return true;
     }
     Lock lock(mutex_);
-    advance_to(lock, point);
+    advance(lock);
     return value_ >= point || failure_;
 }
 
@@ -149,26 +199,39 @@ std::optional<Error> Semaphore::failure(uint64_t point) {
     return point > value_ ? failure_ : std::nullopt;
 }
 
-std::optional<Error> Semaphore::conclude(uint64_t /*point*/) {
-    Lock lock(mutex_);
-    while (!unconcluded_.empty()) {
-        const Marker marker = std::move(unconcluded_.back());
-        unconcluded_.pop_back();
+std::optional<Error> Semaphore::conclude(uint64_t point) {
+    for (;;) {
+        Lock lock(mutex_);
+        if (unconcluded_.empty() || unconcluded_.begin()->first > point) {
+            return std::nullopt;
+        }
+        // One stream at a time and all of it at once, as a wait for that stream would.
+        Marker last = unconcluded_.begin()->second;
+        for (auto signal = unconcluded_.begin();
+             signal != unconcluded_.end() && signal->first <= point;) {
+            if (signal->second.timeline == last.timeline) {
+                last.point = std::max(last.point, signal->second.point);
+                signal = unconcluded_.erase(signal);
+            } else {
+                ++signal;
+            }
+        }
         lock.unlock();
-        if (std::optional<Error> error = marker.timeline->conclude(marker.point)) {
+        if (std::optional<Error> error = last.timeline->conclude(last.point)) {
             return error;
         }
-        lock.lock();
     }
-    return std::nullopt;
 }
 
 void Semaphore::flush_output() {
     Lock lock(mutex_);
-    const std::vector<Marker> markers = unconcluded_;
+    std::set<std::shared_ptr<Timeline>> timelines;
+    for (const auto& [value, marker] : unconcluded_) {
+        timelines.insert(marker.timeline);
+    }
     lock.unlock();
-    for (const Marker& marker : markers) {
-        marker.timeline->flush_output();
+    for (const std::shared_ptr<Timeline>& timeline : timelines) {
+        timeline->flush_output();
     }
 }
 
@@ -179,7 +242,7 @@ std::optional<hal::Fence> Semaphore::fence(uint64_t point) {
 
 std::optional<Prerequisites> Semaphore::prerequisites(uint64_t point) {
     Lock lock(mutex_);
-    advance_to(lock, point);
+    advance(lock);
     if (value_ >= point) {
         return Prerequisites{};
     }
@@ -197,31 +260,31 @@ std::optional<Prerequisites> Semaphore::prerequisites(uint64_t point) {
     return prerequisites_of(markers);
 }
 
-Marker Semaphore::watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) {
+Watch Semaphore::watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) {
     Lock lock(mutex_);
     watchers_.add(alarm);
-    std::vector<Marker> markers;
-    if (const auto beyond = pending_.upper_bound(point); beyond != pending_.begin()) {
-        // All of these are needed. Waiting for the highest saves waking for each.
-        markers = {std::prev(beyond)->second, pending_.begin()->second};
-    } else {
-        // The first signal of any stream is enough.
-        for (const auto& [value, marker] : pending_) {
-            if (std::ranges::find(markers, marker.timeline, &Marker::timeline) == markers.end()) {
-                markers.push_back(marker);
-            }
-        }
+    if (value_ >= point) {
+        return {};
+    }
+    // Any signal may fail. All up to the point are needed; if there is none, any is enough.
+    std::vector<Signal> signals = next_signals_locked();
+    const auto beyond = pending_.upper_bound(point);
+    const bool any_is_enough = beyond == pending_.begin();
+    if (!any_is_enough) {
+        // Waiting for the highest saves waking for each.
+        const auto& [value, marker] = *std::prev(beyond);
+        signals.insert(signals.begin(), {value, marker});
     }
     lock.unlock();
 
-    Marker running;
-    for (const Marker& marker : markers) {
+    Watch result;
+    for (const auto& [value, marker] : signals) {
         marker.timeline->watch(marker.point, alarm);
-        if (!running.timeline && marker.issued() && !marker.reached()) {
-            running = marker;
+        if (!result.running.timeline && marker.issued() && !marker.reached()) {
+            result = {marker, any_is_enough || value <= point};
         }
     }
-    return running;
+    return result;
 }
 
 bool Semaphore::stalled(uint64_t point, StallSearch& search) {
@@ -229,7 +292,7 @@ bool Semaphore::stalled(uint64_t point, StallSearch& search) {
     if (signaller_ == Signaller::runtime || (search.for_good && !abandoned_)) {
         return false;
     }
-    advance_to(lock, point);
+    advance(lock);
     for (auto next = pending_.begin(); next != pending_.end();) {
         const auto [value, marker] = *next;
         lock.unlock();

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "runtime/stream/timeline.h"
 
@@ -40,16 +41,21 @@ public:
     bool issued(uint64_t point) override { return reached(point); }
     std::optional<hal::Fence> fence(uint64_t point) override;
     std::optional<Prerequisites> prerequisites(uint64_t point) override;
-    Marker watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) override;
+    Watch watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) override;
     bool stalled(uint64_t point, StallSearch& search) override;
 
 private:
     using Lock = std::unique_lock<std::mutex>;
 
+    struct Signal {
+        uint64_t value;
+        Marker after;
+    };
+
+    std::vector<Signal> next_signals_locked() const;
     void advance(Lock& lock);
-    void advance_to(Lock& lock, uint64_t wanted);
-    void look_past_lowest(Lock& lock);
-    bool retire(Lock& lock, uint64_t value);
+    void retire_locked(const Signal& signal);
+    void prune_unconcluded();
     void settle_locked();
 
     const Signaller signaller_;
@@ -58,7 +64,11 @@ private:
     std::atomic<uint64_t> value_;         // final once there is a failure
     uint64_t highest_;                    // of the signals that have happened
     std::map<uint64_t, Marker> pending_;  // the other signals, all above value_
-    std::vector<Marker> unconcluded_;     // of signals that have happened; one for each timeline
+    // The same in each stream's order, as points and values.
+    std::map<const Timeline*, std::set<std::pair<uint64_t, uint64_t>>> pending_by_stream_;
+    // Signals that have happened, by the lowest value that stands for their work.
+    std::multimap<uint64_t, Marker> unconcluded_;
+    size_t kept_unconcluded_ = 0;  // by the last pruning
     std::optional<Error> failure_;
     bool abandoned_ = false;
     Watchers watchers_;

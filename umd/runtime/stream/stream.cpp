@@ -128,7 +128,12 @@ void QueueStream::replay(std::shared_ptr<const Program> program) {
     std::vector<std::unique_lock<std::mutex>> turns;
     for (const std::shared_ptr<ListMemory>& memory : program->memory) {
         turns.emplace_back(memory->mutex);
-        wait_for(memory->last_replay);
+        std::erase_if(memory->replays, [](const Marker& replay) { return replay.reached(); });
+        for (const Marker& replay : memory->replays) {
+            if (replay.timeline != job_order_) {
+                wait_for(replay);
+            }
+        }
     }
     const auto lock = lock_open();
     if (program->size == 0) {
@@ -142,7 +147,10 @@ void QueueStream::replay(std::shared_ptr<const Program> program) {
     }
     constants_.apply(program->constants);
     for (const std::shared_ptr<ListMemory>& memory : program->memory) {
-        memory->last_replay = last_job();
+        if (last_job().issued() && !jobs_->refuses_jobs()) {
+            memory->replays.clear();  // the driver runs this one after them
+        }
+        keep_latest(memory->replays, {job_order_, jobs_->last_point()});
     }
 }
 
@@ -192,7 +200,10 @@ Marker QueueStream::mark() {
                 enqueue_locked({}, {});
             }
         } catch (const Error&) {
-            if (!jobs_->faulted() && !jobs_->refuses_jobs()) {
+            if (jobs_->refuses_jobs()) {
+                enqueue_locked({.despite_failure = true},
+                               {});  // its end still comes after the waits
+            } else if (!jobs_->faulted()) {
                 throw;
             }
         }

@@ -20,7 +20,9 @@ struct ListMemory {
     virtual ~ListMemory() = default;
 
     std::mutex mutex;  // taken before a stream's
-    Marker last_replay;
+    // Those that may still run, one for each stream. The last alone will not do: if it is
+    // cancelled, it ends before the others.
+    std::vector<Marker> replays;
 };
 
 // A command list as the device reads it. Unchanging, so that the list itself can change while
@@ -108,6 +110,7 @@ private:
 
     const vnpu_stream_priority priority_;
     const std::shared_ptr<JobQueue> jobs_;
+    const std::shared_ptr<Timeline> job_order_ = without_failures(jobs_);
     Callbacks callbacks_{jobs_};
     Handle handle_ = nullptr;
     std::once_flag close_once_;

@@ -2,7 +2,7 @@
 // The checks of one stream that no wait has had the verdict of. See vnpu_stream_add_check.
 #pragma once
 
-#include <list>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -23,20 +23,24 @@ public:
     // Keeps a stream that nobody waits for from gathering checks.
     void drop_passed(uint64_t point);
 
+    // The point of the last check up to `point`.
+    std::optional<uint64_t> last(uint64_t point);
+
 private:
     struct Check {
-        Check(uint64_t at, const vnpu_stream_check& given) : point(at), functions(given) {}
+        explicit Check(const vnpu_stream_check& given) : functions(given) {}
         Check(const Check&) = delete;
         ~Check();
 
-        vnpu_status verdict() const { return functions.verdict(functions.user_data); }
+        // A failure is kept, because a check need not give it twice.
+        vnpu_status verdict();
 
-        uint64_t point;
         vnpu_stream_check functions;
+        std::optional<Error> failure;
     };
 
     std::mutex mutex_;
-    std::list<Check> checks_;
+    std::multimap<uint64_t, Check> checks_;  // by point
 };
 
 }  // namespace vnpu::runtime

@@ -52,6 +52,41 @@ private:
     std::optional<Error> error_;
 };
 
+class OrderingTimeline final : public Timeline {
+public:
+    explicit OrderingTimeline(std::shared_ptr<Timeline> queue) : queue_(std::move(queue)) {}
+
+    bool reached(uint64_t point) override { return queue_->reached(point); }
+    bool wait(uint64_t point, Clock::time_point deadline) override {
+        return queue_->wait(point, deadline);
+    }
+    bool issued(uint64_t point) override { return queue_->issued(point); }
+    std::optional<hal::Fence> fence(uint64_t point) override { return queue_->fence(point); }
+    std::optional<Error> failure(uint64_t) override { return std::nullopt; }
+
+    std::optional<Prerequisites> prerequisites(uint64_t point) override {
+        return issued(point) ? Timeline::prerequisites(point) : std::nullopt;
+    }
+
+    Watch watch(uint64_t point, const std::shared_ptr<Alarm>& alarm) override {
+        return queue_->watch(point, alarm);
+    }
+
+    // Work that is stalled for good is about to be cancelled, which ends this wait. In a circle of
+    // waits, though, one that is of another kind must give up.
+    bool stalled(uint64_t point, StallSearch& search) override {
+        if (!search.for_good) {
+            return queue_->stalled(point, search);
+        }
+        const bool is_askers_own = search.visited.empty();
+        return !is_askers_own && queue_->stalled(point, search) &&
+               std::ranges::find(search.visited, search.asker) != search.visited.end();
+    }
+
+private:
+    const std::shared_ptr<Timeline> queue_;
+};
+
 Clock::time_point deadline_after(uint64_t timeout_ns) {
     if (timeout_ns > INT64_MAX / 2) {
         return forever;
@@ -72,7 +107,7 @@ std::optional<Prerequisites> Timeline::prerequisites(uint64_t point) {
     return Prerequisites{{{shared_from_this(), point}}};
 }
 
-Marker Timeline::watch(uint64_t /*point*/, const std::shared_ptr<Alarm>& /*alarm*/) {
+Watch Timeline::watch(uint64_t /*point*/, const std::shared_ptr<Alarm>& /*alarm*/) {
     return {};
 }
 
@@ -82,14 +117,17 @@ bool Marker::await(const std::function<bool()>& done, const std::shared_ptr<Alar
         return true;
     }
     do {
-        const Marker running = timeline->watch(point, alarm);
+        const auto [running, is_needed] = timeline->watch(point, alarm);
         if (done()) {
             return true;
         }
-        if (running.timeline) {
-            running.wait(std::min(deadline, Clock::now() + longest_deaf_wait));
-        } else {
+        const Clock::time_point next_look = std::min(deadline, Clock::now() + longest_deaf_wait);
+        if (!running.timeline) {
             alarm->sleep(deadline);
+        } else if (is_needed) {
+            running.wait(next_look);
+        } else if (!running.wait(Clock::time_point{})) {
+            alarm->sleep(next_look);
         }
     } while (Clock::now() < deadline);
     return done();
@@ -184,6 +222,10 @@ void keep_latest(std::vector<DroppedWait>& waits, const DroppedWait& wait) {
     } else {
         same->point = std::max(same->point, wait.point);
     }
+}
+
+std::shared_ptr<Timeline> without_failures(std::shared_ptr<Timeline> queue) {
+    return std::make_shared<OrderingTimeline>(std::move(queue));
 }
 
 Marker failed_marker(const Error& error) {

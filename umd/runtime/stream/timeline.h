@@ -22,10 +22,12 @@ inline constexpr Clock::time_point forever = Clock::time_point::max();
 class Timeline;
 struct Marker;
 struct Prerequisites;
+struct Watch;
 
 // The state of one question to Timeline::stalled().
 struct StallSearch {
-    bool for_good = false;  // ask whether not even a signal can help
+    bool for_good = false;            // ask whether not even a signal can help
+    const Timeline* asker = nullptr;  // the queue that gives up its wait if that is so
     std::vector<const Timeline*> visited;
 };
 
@@ -54,6 +56,9 @@ public:
     // For a point that is reached: drops what its work retained, and gives a failure of its checks.
     virtual std::optional<Error> conclude(uint64_t /*point*/) { return std::nullopt; }
 
+    // For a point that is reached: where the last check up to it is that conclude() has yet to ask.
+    virtual std::optional<uint64_t> last_open_check(uint64_t /*point*/) { return std::nullopt; }
+
     // Prints what its kernels have printed so far.
     virtual void flush_output() {}
 
@@ -66,9 +71,8 @@ public:
     // What a job that waits for the point needs to go to the driver. Nothing until that is known.
     virtual std::optional<Prerequisites> prerequisites(uint64_t point);
 
-    // Rings the alarm at the next thing that the host does towards the point. The result, if any,
-    // is issued work whose end brings the point nearer and rings nothing.
-    virtual Marker watch(uint64_t point, const std::shared_ptr<Alarm>& alarm);
+    // Rings the alarm at the next thing that the host does towards the point.
+    virtual Watch watch(uint64_t point, const std::shared_ptr<Alarm>& alarm);
 
     // Whether the point waits, however indirectly, for a signal that is yet to be given or queued.
     // It may say no while a queue's thread has not come to that wait.
@@ -112,6 +116,12 @@ struct Marker {
     posix::UniqueFd poll_fd(bool has_fences) const;
 };
 
+// What a watcher must look after itself.
+struct Watch {
+    Marker running;         // issued work, if any, whose end rings nothing
+    bool is_needed = true;  // its end brings the point nearer; otherwise only its failure matters
+};
+
 // A wait that a cancelled job gave up. It is weak, because such waits may form a circle.
 struct DroppedWait {
     bool reached() const { return Marker{timeline.lock(), point}.reached(); }
@@ -133,6 +143,9 @@ std::optional<Prerequisites> prerequisites_of(const std::vector<Marker>& markers
 // These add to a list that has one for each timeline.
 void keep_latest(std::vector<Marker>& markers, const Marker& marker);
 void keep_latest(std::vector<DroppedWait>& waits, const DroppedWait& wait);
+
+// The same points, for waits that only put work in order: none of them fails or cancels.
+std::shared_ptr<Timeline> without_failures(std::shared_ptr<Timeline> queue);
 
 Marker failed_marker(const Error& error);
 
