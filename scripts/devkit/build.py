@@ -88,9 +88,9 @@ def targets(names: Sequence[str], preset: str = MAIN_PRESET) -> None:
         run([*command, *names], cwd=host.ROOT)
 
 
-def driver(*, debug: bool = False) -> None:
+def driver(*, debug: bool = False, for_gdb: bool = False) -> None:
     """Builds the module for the guest's kernel, and records both for vnpu-vm."""
-    guest = debug_kernel.build() if debug else kernel.chosen()
+    guest = debug_kernel.build(for_gdb=for_gdb) if debug else kernel.chosen()
     counters = ["GCOV_PROFILE=y"] if debug and host.MEASURES_COVERAGE else []
     parts.Parts(
         kernel=guest.image,

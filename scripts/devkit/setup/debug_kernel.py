@@ -8,6 +8,20 @@ from devkit import cache, host
 from devkit.process import Error, run_logged
 from devkit.setup import apt, kernel, packages
 
+# These passes take a quarter of the build, and gain little in a kernel that spends its time on
+# checks. -O1 would drop more, but Linux does not promise to link with it.
+_COSTLY_PASSES = (
+    "expensive-optimizations",
+    "gcse",
+    "inline-functions",
+    "partial-inlining",
+    "rerun-cse-after-loop",
+    "schedule-insns2",
+    "tree-pre",
+    "tree-vectorize",
+    "var-tracking-assignments",
+)
+
 
 def _options() -> list[str]:
     names = ("debug.config", f"debug-{host.architecture().debian}.config")
@@ -27,6 +41,9 @@ def _configure(tree: Path) -> None:
     kernel.unpack_source(tree)
     with (tree / "drivers/accel/Kconfig").open("a") as kconfig:
         kconfig.write(_helpers())
+    # Some releases of 6.12 build this part of TCP without TCP, and then do not link.
+    with (tree / "net/core/Makefile").open("a") as makefile:
+        makefile.write("obj-y := $(filter-out $(if $(CONFIG_INET),,request_sock.o),$(obj-y))\n")
     (tree / "vnpu.config").write_text("\n".join(_options()) + "\n")
     configure = ["make", "allnoconfig", "KCONFIG_ALLCONFIG=vnpu.config"]
     run_logged("configuring the debug kernel", configure, tree)
@@ -35,17 +52,17 @@ def _configure(tree: Path) -> None:
         raise Error(f"the debug kernel cannot have {', '.join(lost)}")
 
 
-def build() -> kernel.Kernel:
-    name = (
-        f"linux-{kernel.SERIES}-debug-{cache.digest(_options(), _helpers(), host.debian_release())}"
-    )
+def build(*, for_gdb: bool = False) -> kernel.Kernel:
+    """A report needs only the lines of the source. Types and variables are for gdb."""
+    flags = " ".join(["-g" if for_gdb else "-g1", *(f"-fno-{name}" for name in _COSTLY_PASSES)])
+    key = cache.digest(_options(), _helpers(), flags, host.debian_release())
+    name = f"linux-{kernel.SERIES}-debug-{key}"
 
     def compile_tree(_folder: Path) -> None:
         apt.install(packages.to_build_kernel())
         tree = cache.entry(f"{name}/src", _configure)
-        # Following every variable through KASAN's checks is slow, and gdb gains little by it.
-        make = ["make", f"-j{host.jobs()}", "KCFLAGS=-fno-var-tracking-assignments"]
-        run_logged("building the debug kernel, once (about 10 minutes on 2 cores)", make, tree)
+        make = ["make", f"-j{host.jobs()}", f"KCFLAGS={flags}"]
+        run_logged("building the debug kernel, once (about 6 minutes on 2 cores)", make, tree)
 
     tree = cache.entry(name, compile_tree, resume=True) / "src"
     return kernel.Kernel(tree / host.architecture().kernel_image, headers=tree, modules=tree)

@@ -90,7 +90,7 @@ def to_try_packages() -> list[str]:
 
 
 def to_build_kernel() -> list[str]:
-    return ["bc", "bison", "flex", "libssl-dev", "zstd"]
+    return ["bc", "bison", "flex", "libssl-dev", "lz4"]
 
 
 def for_continuous_integration() -> list[str]:

@@ -122,7 +122,7 @@ def _parts(options: Options) -> Parts:
         from devkit import build
 
         # No other command builds this kernel, or the module for it.
-        build.driver(debug=True)
+        build.driver(debug=True, for_gdb=options.gdb)
     return Parts.load(debug_kernel=options.debug_kernel)
 
 
