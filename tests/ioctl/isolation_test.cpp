@@ -163,7 +163,7 @@ DRIVER_TEST("while one user faults and hangs 100 times, all results of another a
         const Commands faults[] = {launch("move", {spare_address, spare_address}),
                                    launch("illegal"), Commands().fill(spare_address, page, 0),
                                    Commands().add(0, vnpu_command_write{})};
-        for (uint64_t round = 0; round < rounds; progress->rounds = ++round) {
+        for (uint64_t round = 0; round < rounds; ++round) {
             const uint64_t results = progress->results;
             Context().fault_of(faults[round % std::size(faults)]);
             Context context;
@@ -172,6 +172,7 @@ DRIVER_TEST("while one user faults and hangs 100 times, all results of another a
                        ETIME,
                    "the hang to time out");
             expect(eventually([&] { return progress->results > results; }), "the other's progress");
+            progress->rounds = round + 1;
         }
     });
     for (uint64_t round = 0; round < rounds; ++round) {
