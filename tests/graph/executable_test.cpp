@@ -261,6 +261,25 @@ TEST_CASE_METHOD(OnDevice, "runs on different streams follow one another", "[exe
     CHECK(executable.read_output<float>(0) == swapped);
 }
 
+TEST_CASE_METHOD(OnDevice, "a cancelled run leaves the executable usable", "[executable]") {
+    const Executable executable(swapping_model(), context);
+    for (const bool waits : {true, false}) {
+        const Semaphore never(context);
+        const Stream cancelled(context);
+        executable.set_input(0, Floats{1, 2}.data(), {1, 2});
+        cancelled.wait(never, 1);
+        executable.run(cancelled);
+        never.fail(VNPU_ERROR_IO);
+        if (waits) {
+            CHECK_THAT(failure_of([&] { executable.synchronize(); }), ContainsSubstring("_IO"));
+        } else {
+            CHECK(vnpu_stream_synchronize(cancelled) == VNPU_ERROR_IO);
+        }
+        executable.run(stream);
+        CHECK(executable.read_output<float>(0) == Floats{2, 1});
+    }
+}
+
 TEST_CASE_METHOD(OnDevice, "threads compile and run one model at once", "[executable]") {
     const Model model = swapping_model();
     std::vector<Floats> results(4);

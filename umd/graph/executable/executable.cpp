@@ -123,7 +123,7 @@ void Executable::run(vnpu_stream raw_stream, std::string* report) {
         wait(watch_.has_found() ? VNPU_WAIT_FOREVER : 0);
     }
     if (in_flight_ && raw_stream != latest_stream_) {
-        stream.wait(finished_);
+        follow_runs_in_flight(stream);
     }
     try {
         queue_run(stream, report);
@@ -137,6 +137,17 @@ void Executable::run(vnpu_stream raw_stream, std::string* report) {
         }
         queue_run(stream, report);
     }
+}
+
+// A cancelled run can end before those that it was to follow, so their events are kept too.
+void Executable::follow_runs_in_flight(const Stream& stream) {
+    earlier_runs_.push_back(std::exchange(finished_, Event(context_)));
+    std::erase_if(earlier_runs_,
+                  [](const Event& run) { return vnpu_event_query(run) != VNPU_NOT_READY; });
+    for (const Event& run : earlier_runs_) {
+        stream.wait(run);
+    }
+    latest_stream_ = nullptr;
 }
 
 void Executable::queue_run(const Stream& stream, std::string* report) {
@@ -167,6 +178,7 @@ void Executable::queue_run(const Stream& stream, std::string* report) {
 void Executable::mark_end_of_run(const Stream& stream) {
     latest_stream_ = stream;
     in_flight_ = true;
+    cancellation_.reset();
     finished_.record(stream);
     if (tracer_.may_meet_bad_data()) {
         const auto is_taken = [&](const Arena& bank) { return holds_an_input(bank); };
@@ -179,8 +191,20 @@ bool Executable::wait(uint64_t timeout_ns) {
     if (!in_flight_) {
         return true;
     }
-    if (!finished_.synchronize_for(timeout_ns)) {
+    const vnpu_status status = vnpu_event_synchronize_for(finished_, timeout_ns);
+    if (status == VNPU_NOT_READY) {
         return false;
+    }
+    if (ends_context(status)) {
+        check(status);
+    }
+    if (status != VNPU_SUCCESS) {
+        cancellation_.emplace(status, vnpu_get_last_error());
+    }
+    for (; !earlier_runs_.empty(); earlier_runs_.pop_back()) {
+        if (vnpu_event_synchronize_for(earlier_runs_.back(), timeout_ns) == VNPU_NOT_READY) {
+            return false;
+        }
     }
     in_flight_ = false;
     if (tracer_.may_meet_bad_data()) {
@@ -192,6 +216,9 @@ bool Executable::wait(uint64_t timeout_ns) {
 bool Executable::synchronize(uint64_t timeout_ns) {
     if (!wait(timeout_ns)) {
         return false;
+    }
+    if (cancellation_) {
+        throw Error(*cancellation_);
     }
     watch_.report();
     return true;

@@ -77,6 +77,7 @@ private:
     // Null if there can be none, or only by growing a bank that holds the latest outputs.
     const Plan* find_plan(const std::vector<Tensor>& arguments, Arena& bank, std::string* report);
     const Plan* record_plan(const std::vector<Tensor>& arguments, Arena& bank, std::string* report);
+    void follow_runs_in_flight(const Stream& stream);
     void queue_run(const Stream& stream, std::string* report);
     void run_immediately(const Stream& stream, std::vector<Tensor> arguments, Arena& bank,
                          std::string* report);
@@ -107,6 +108,8 @@ private:
     bool latest_is_recorded_ = false;
     vnpu_stream latest_stream_ = nullptr;
     Event finished_;
+    std::vector<Event> earlier_runs_;    // on other streams
+    std::optional<Error> cancellation_;  // of the latest run
     bool in_flight_ = false;
 };
 

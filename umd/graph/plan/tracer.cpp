@@ -102,7 +102,7 @@ private:
                 throw;
             } catch (const Error& error) {
                 // A fault comes from work queued earlier, which may be any node's.
-                if (error.status() >= VNPU_ERROR_FAULT && error.status() != VNPU_ERROR_INTERNAL) {
+                if (ends_context(error.status())) {
                     throw;
                 }
                 rethrow_in(step.node->origin, error);
