@@ -23,7 +23,7 @@ foreach(source IN LISTS sources)
         OUTPUT ${source}.o
         COMMAND ${VNPU_RISCV_COMPILER} ${VNPU_RISCV_FLAGS} ${VNPU_RISCV_PATH_FLAGS}
                 ${lto} -O2 -g -mno-relax
-                -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror
+                -Wall -Wextra -Wshadow -Wno-missing-field-initializers ${VNPU_WERROR}
                 -D${version} -I${PROJECT_SOURCE_DIR}/include -MD -MF ${source}.d
                 -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${source}.o
         DEPENDS ${source}

@@ -52,5 +52,5 @@ function(vnpu_lint_riscv_sources name)
     target_link_libraries(${name}_lint PRIVATE vnpu_headers)
 endfunction()
 
-set(VNPU_KERNEL_OPTIONS -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+set(VNPU_KERNEL_OPTIONS -Wall -Wextra -Wshadow -Wno-missing-field-initializers ${VNPU_WERROR})
 include(${CMAKE_CURRENT_LIST_DIR}/add-kernels.cmake)
