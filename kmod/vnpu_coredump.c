@@ -109,7 +109,8 @@ void vnpu_coredump_capture(struct vnpu_device *vdev, const char *reason)
 		.tiles = vdev->properties.tiles,
 		.unix_time = ktime_get_real_seconds(),
 		.device_time_ns = vnpu_read(vdev, VNPU_REG_TIME),
-		.reset_count = atomic64_read(&vdev->recovery.reset_count),
+		/* The reset that follows is counted once it is done. */
+		.reset_count = atomic64_read(&vdev->recovery.reset_count) + 1,
 		.core_state = vnpu_read(vdev, VNPU_REG_CORE_STATE),
 		.halt_cause = vnpu_read(vdev, VNPU_REG_HALT_CAUSE),
 		.halt_pc = vnpu_read(vdev, VNPU_REG_HALT_PC),

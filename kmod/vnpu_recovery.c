@@ -150,9 +150,10 @@ void vnpu_stop_after_failure(struct vnpu_device *vdev, const char *reason)
 
 	drm_err(&vdev->drm, "resetting the device: %s\n", reason);
 	trace_vnpu_reset(vdev, reason);
-	atomic64_inc(&vdev->recovery.reset_count);
 	vnpu_coredump_capture(vdev, reason);
 	vnpu_stop(vdev, true);
+	/* Last, so that a job from a client that has seen the count is not lost to this reset. */
+	atomic64_inc(&vdev->recovery.reset_count);
 }
 
 void vnpu_recover_locked(struct vnpu_device *vdev, const char *reason)
