@@ -8,7 +8,8 @@
 #include "options.h"
 #include "sample_kernels.vnpubin.h"
 
-enum { COUNT = 10000, THREADS = 64 };
+#define COUNT   10000
+#define THREADS 64
 
 static void check(vnpu_status status) {
     if (status != VNPU_SUCCESS) {

@@ -43,7 +43,7 @@ function(vnpu_lint_riscv_sources name)
     add_library(${name}_lint OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
     # With the first, clang-tidy takes the constants of templates for run-time initialisers. The
     # second clashes with the host's -fPIC.
-    set(flags ${VNPU_TILE_FLAGS} -Wall -Wextra)
+    set(flags ${VNPU_TILE_FLAGS} -Wall -Wextra -Wno-missing-field-initializers)
     list(REMOVE_ITEM flags -fno-threadsafe-statics -msmall-data-limit=0)
     set_target_properties(${name}_lint PROPERTIES COMPILE_OPTIONS "${flags}"
                                                   DISABLE_PRECOMPILE_HEADERS ON)

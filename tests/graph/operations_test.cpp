@@ -18,6 +18,7 @@ void compare_with_a_run(const OnDevice& device, const Operation& operation,
         INFO(Operation::signature.name << " of " << vnpu_data_type_name(type));
         std::vector<HostTensor> zeros;
         std::vector<vnpu_tensor> operands;
+        operands.reserve(data.size() + lists.size());
         for (const Shape& shape : data) {
             operands.push_back(zeros.emplace_back(type, shape));
         }

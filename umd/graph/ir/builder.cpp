@@ -95,7 +95,7 @@ Value* Builder::new_value(Facts facts) {
     return &value;
 }
 
-Value* Builder::new_literal(std::shared_ptr<const Literal> literal) {
+Value* Builder::new_literal(const std::shared_ptr<const Literal>& literal) {
     Value* value = new_value({literal->type, literal->shape, literal});
     value->is_constant = true;
     return value;
@@ -115,7 +115,7 @@ Value* Builder::constant(DataType type, const Dims& shape, Blob data) {
     }
     if (count <= max_literal_elements) {
         if (auto literal = as_literal(type, shape, data.bytes().data())) {
-            return new_literal(std::move(literal));
+            return new_literal(literal);
         }
     }
     Value* value = new_value({type, shape});
@@ -128,7 +128,7 @@ Value* Builder::constant(DataType type, const Dims& shape, const void* elements)
     const int64_t count = element_count(shape);
     if (count <= max_literal_elements) {
         if (auto literal = as_literal(type, shape, elements)) {
-            return new_literal(std::move(literal));
+            return new_literal(literal);
         }
     }
     const size_t size = count * vnpu_data_type_size(type);

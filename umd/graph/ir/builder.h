@@ -44,7 +44,7 @@ public:
 
 private:
     Value* new_value(Facts facts);
-    Value* new_literal(std::shared_ptr<const Literal> literal);
+    Value* new_literal(const std::shared_ptr<const Literal>& literal);
 
     Graph& graph_;
     Block* block_;

@@ -27,8 +27,8 @@ public:
     void absorb(const Node& node);
 
     // Adds a node like `node`, with other operands or attributes.
-    Value* add_like(const Node& node, Values operands, OperationRef operation = nullptr) {
-        return add_node(operation ? std::move(operation) : node.operation, std::move(operands))[0];
+    Value* add_like(const Node& node, Values operands, const OperationRef& operation = nullptr) {
+        return add_node(operation ? operation : node.operation, std::move(operands))[0];
     }
 
 private:
