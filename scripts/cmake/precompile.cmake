@@ -12,16 +12,6 @@ set(VNPU_CATCH2_HEADERS
 # A precompiled header serves only the targets that agree with it in all of these.
 set(VNPU_PRECOMPILED_PROPERTIES COMPILE_OPTIONS CXX_VISIBILITY_PRESET VISIBILITY_INLINES_HIDDEN)
 
-function(_vnpu_targets_below directory result)
-    get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
-    get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
-    foreach(child IN LISTS children)
-        _vnpu_targets_below(${child} below)
-        list(APPEND targets ${below})
-    endforeach()
-    set(${result} ${targets} PARENT_SCOPE)
-endfunction()
-
 # Excludes the sources that have options of their own, and counts the others.
 function(_vnpu_count_plain_sources target result)
     get_target_property(folder ${target} SOURCE_DIR)
@@ -74,7 +64,7 @@ endfunction()
 
 # Covers the targets that exist in a directory and below it.
 function(vnpu_precompile_headers directory)
-    _vnpu_targets_below(${directory} targets)
+    vnpu_targets_below(${directory} targets)
     set(groups)
     foreach(target IN LISTS targets)
         get_target_property(type ${target} TYPE)

@@ -55,6 +55,16 @@ set(VNPU_DEV ${CMAKE_COMMAND} -E env VNPU_BUILD_DIR=${PROJECT_BINARY_DIR}
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
+function(vnpu_targets_below directory result)
+    get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
+    get_directory_property(children DIRECTORY ${directory} SUBDIRECTORIES)
+    foreach(child IN LISTS children)
+        vnpu_targets_below(${child} below)
+        list(APPEND targets ${below})
+    endforeach()
+    set(${result} ${targets} PARENT_SCOPE)
+endfunction()
+
 # The headers that layers share.
 add_library(vnpu_headers INTERFACE)
 target_include_directories(vnpu_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
