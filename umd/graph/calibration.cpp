@@ -109,9 +109,7 @@ Value* quantize_product(Rewriter& rewriter, const Node& node, Range range,
 
     Values operands = node.operands;
     operands.resize(product::operand_count);
-    if (Value*& bias = operands[product::bias]; bias && !is_float(bias->type)) {
-        bias = rewriter.cast(bias, VNPU_TYPE_F32);
-    }
+    operands[product::bias] = rewriter.as_float(operands[product::bias]);
     operands[product::input] = rewriter.add(op::Elementwise{VNPU_FN_QUANTIZE, VNPU_TYPE_U8},
                                             {operands[product::input], scale, zero_point});
     operands[product::weights] =

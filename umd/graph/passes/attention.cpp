@@ -75,8 +75,7 @@ std::optional<Scores> match_scores(Rewriter& rewriter, Value* value, int links =
         return in_either_order(*sum, [&](Value* inner, Value* mask) {
             std::optional<Scores> scores = match_scores(rewriter, inner, links - 1);
             if (scores) {
-                // To attention, a BOOL is no addend.
-                mask = is_float(mask->type) ? mask : rewriter.cast(mask, VNPU_TYPE_F32);
+                mask = rewriter.as_float(mask);
                 scores->mask = scores->mask
                                    ? rewriter.apply(VNPU_FN_ADD, rewriter.widen(scores->mask), mask)
                                    : mask;

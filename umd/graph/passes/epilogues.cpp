@@ -41,8 +41,7 @@ public:
     }
 
     bool add(Value* addend) {
-        // An integer bias would be added before the scales.
-        addend = is_float(addend->type) ? addend : rewriter_.cast(addend, VNPU_TYPE_F32);
+        addend = rewriter_.as_float(addend);
         Value*& bias = operands_[product::bias];
         const bool has_integer_bias = bias && !is_float(bias->type);
         if (is_per_column(addend) && !has_integer_bias &&

@@ -90,10 +90,7 @@ Value* make_integer_product(Rewriter& rewriter, const Node& node) {
     };
     Values operands = node.operands;
     operands.resize(product::operand_count);
-    // An integer bias would now be added before the scales.
-    if (Value*& bias = operands[product::bias]; bias && !is_float(bias->type)) {
-        bias = rewriter.cast(bias, VNPU_TYPE_F32);
-    }
+    operands[product::bias] = rewriter.as_float(operands[product::bias]);
     operands[product::input] = input->operands[0];
     operands[product::weights] = transpose ? rewriter.transpose(bytes, order) : bytes;
     operands[product::input_zero_point] = zero_point(input);

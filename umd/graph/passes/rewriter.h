@@ -26,6 +26,12 @@ public:
     // Names `node` too in the origin of the nodes that are added from now on.
     void absorb(const Node& node);
 
+    // An addend that keeps its meaning when it is fused: a product would add an I32 bias before its
+    // scales, and attention would take a BOOL for a mask. `value` may be null.
+    Value* as_float(Value* value) {
+        return !value || is_float(value->type) ? value : cast(value, VNPU_TYPE_F32);
+    }
+
     // Adds a node like `node`, with other operands or attributes.
     Value* add_like(const Node& node, Values operands, const OperationRef& operation = nullptr) {
         return add_node(operation ? operation : node.operation, std::move(operands))[0];
