@@ -39,6 +39,12 @@ endfunction()
 vnpu_add_simd_path(portable)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     vnpu_add_simd_path(avx2 -mavx2 -mfma -mf16c)
+    # A sanitizer's tree runs only where it is built, and this path takes it a minute to compile.
+    file(STRINGS /proc/cpuinfo host_has_avx512 REGEX avx512f LIMIT_COUNT 1)
+    if(VNPU_SANITIZE AND NOT host_has_avx512)
+        target_compile_definitions(vnpu_datapath PRIVATE VNPU_WITHOUT_AVX512)
+        return()
+    endif()
     vnpu_add_simd_path(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
     # GCC 12 warns of the vectors that its own intrinsics leave undefined on purpose.
     target_compile_options(vnpu_simd_avx512 PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)

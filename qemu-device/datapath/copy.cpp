@@ -5,7 +5,7 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t tile_elements = 16384;
+constexpr int64_t copy_tile_elements = 16384;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ void copy(Instruction& instruction, const vnpu_tensor_copy& descriptor) {
     }
 
     Loop loop(shape, {&descriptor.out, &descriptor.in}, Loop::Order::any);
-    loop.limit_tiles(tile_elements);
+    loop.limit_tiles(copy_tile_elements);
     const uint32_t format = out.format();
     std::byte* staging = instruction.scratch.allocate(loop.tile_size() * size_of(format));
     loop.for_each_tile([&](const Loop::Tile& tile) {
@@ -43,7 +43,7 @@ void fill(Instruction& instruction, const vnpu_tensor_fill& descriptor) {
     uint64_t value = descriptor.value;
     const HostPlane everywhere(Strided{reinterpret_cast<std::byte*>(&value), 0, 0}, out.format());
     Loop loop(descriptor.shape, {&descriptor.out}, Loop::Order::any);
-    loop.limit_tiles(tile_elements);
+    loop.limit_tiles(copy_tile_elements);
     loop.for_each_tile([&](const Loop::Tile& tile) { out.store(tile.planes[0], everywhere); });
 }
 

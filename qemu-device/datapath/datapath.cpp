@@ -14,6 +14,8 @@ const Kernels* kernels_for(SimdPath path) {
     if (path == SimdPath::avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
         return &avx2::kernel_table;
     }
+#endif
+#if defined(__x86_64__) && !defined(VNPU_WITHOUT_AVX512)
     if (path == SimdPath::avx512 && __builtin_cpu_supports("avx512f") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl")) {

@@ -9,7 +9,8 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t tile_elements = 2048;  // so that staging stays in the first-level cache
+// So that staging stays in the first-level cache.
+constexpr int64_t elementwise_tile_elements = 2048;
 
 uint32_t check_arithmetic(Instruction& instruction, const vnpu_tensor_elementwise& descriptor) {
     const Forms forms = function_forms(descriptor.function);
@@ -61,7 +62,7 @@ bool has_zero(Instruction& instruction, const Operand& operand, const vnpu_tenso
         shape.extent[axis] = view.stride[axis] == 0 ? 1 : shape.extent[axis];
     }
     Loop loop(shape, {&view}, Loop::Order::any);
-    loop.limit_tiles(tile_elements);
+    loop.limit_tiles(elementwise_tile_elements);
     std::byte* truths = instruction.scratch.allocate(loop.tile_size());
     bool found = false;
     loop.for_each_tile([&](const Loop::Tile& tile) {
@@ -164,7 +165,7 @@ void elementwise(Instruction& instruction, const vnpu_tensor_elementwise& descri
     }
     Loop loop(shape, {&descriptor.out, &descriptor.a, &descriptor.b, &descriptor.c},
               Loop::Order::any);
-    loop.limit_tiles(tile_elements);
+    loop.limit_tiles(elementwise_tile_elements);
     std::byte* staging = instruction.scratch.allocate(loop.tile_size() * size_of(format));
     const uint32_t input_count = VNPU_FN_INPUTS(function);
     for (uint32_t i = 0; i < input_count; ++i) {

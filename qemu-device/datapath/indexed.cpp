@@ -9,7 +9,7 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t tile_elements = 4096;
+constexpr int64_t indexed_tile_elements = 4096;
 constexpr int64_t nowhere = INT64_MIN;  // the distance into the table of a bad index
 
 enum Slot : uint8_t { dense_slot, table_slot, index_slot };
@@ -53,7 +53,7 @@ public:
         instruction.result.bytes += elements_ * size_of(table_.format());
         loop_ = Loop(descriptor.shape, {&descriptor.dense, &descriptor.table, &descriptor.index},
                      Loop::Order::row_major);
-        loop_->limit_tiles(tile_elements);
+        loop_->limit_tiles(indexed_tile_elements);
         by_rows_ = loop_->column_stride(index_slot) == 0;
         read_indices(instruction, descriptor, index);
     }
@@ -123,7 +123,7 @@ void gather(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
         return;
     }
     const uint32_t format = selection.dense().format();
-    std::byte* staging = instruction.scratch.allocate(tile_elements * size_of(format));
+    std::byte* staging = instruction.scratch.allocate(indexed_tile_elements * size_of(format));
     selection.loop().for_each_tile([&](const Loop::Tile& tile) {
         const Rows rows = selection.dense().target(tile.planes[dense_slot], format, staging);
         const HostPlane out(rows, format);
@@ -149,8 +149,8 @@ void scatter(Instruction& instruction, const vnpu_tensor_indexed& descriptor) {
     const Operand& table = selection.table();
     const uint32_t format =
         combine == 0 ? table.format() : arithmetic_format(Forms::both, {table.format()});
-    std::byte* staging = instruction.scratch.allocate(tile_elements * size_of(format));
-    std::byte* combined = instruction.scratch.allocate(tile_elements * size_of(format));
+    std::byte* staging = instruction.scratch.allocate(indexed_tile_elements * size_of(format));
+    std::byte* combined = instruction.scratch.allocate(indexed_tile_elements * size_of(format));
 
     const auto update = [&](const Plane& run, const HostPlane& values) {
         const Rows rows = table.read(run, format, combined);

@@ -8,7 +8,7 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t tile_elements = 4096;
+constexpr int64_t random_tile_elements = 4096;
 
 using Words = std::array<uint32_t, 4>;
 
@@ -87,7 +87,7 @@ void random(Instruction& instruction, const vnpu_tensor_random& descriptor) {
 
     const vnpu_tensor_view positions = positions_in(descriptor.shape);
     Loop loop(descriptor.shape, {&descriptor.out, &positions}, Loop::Order::row_major);
-    loop.limit_tiles(tile_elements);
+    loop.limit_tiles(random_tile_elements);
     const uint32_t format = gives_bits ? VNPU_FORMAT_U32 : VNPU_FORMAT_F32;
     std::byte* staging = instruction.scratch.allocate(loop.tile_size() * size_of(format));
     uint64_t block = descriptor.first / 4;

@@ -6,7 +6,7 @@
 namespace vnpu::datapath {
 namespace {
 
-constexpr int64_t tile_elements = 4096;
+constexpr int64_t row_tile_elements = 4096;
 
 struct Options {
     uint32_t flags = 0;
@@ -74,7 +74,7 @@ void row(Instruction& instruction, const vnpu_tensor_row& descriptor) {
     Loop loop(
         shape, {&out_view, &descriptor.in, &descriptor.scale, &descriptor.bias},
         descriptor.flags & VNPU_ROW_CAUSAL ? Loop::Order::keep_planes : Loop::Order::keep_rows);
-    loop.limit_tiles(tile_elements);
+    loop.limit_tiles(row_tile_elements);
     const bool finds_index = function == VNPU_ROW_ARGMAX || function == VNPU_ROW_ARGMIN;
     const uint32_t out_format = finds_index ? VNPU_FORMAT_I64 : format;
     std::byte* out_staging = instruction.scratch.allocate(

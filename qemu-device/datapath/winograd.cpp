@@ -10,7 +10,8 @@ namespace vnpu::datapath {
 namespace {
 
 constexpr int64_t most_planes = 36;
-constexpr int64_t block_elements = 8192;  // of pixels that the epilogue takes from the L1 cache
+// Of pixels that the epilogue takes from the L1 cache.
+constexpr int64_t winograd_block_elements = 8192;
 
 constexpr uint32_t planes_of(uint32_t tile) {
     return (tile + 2) * (tile + 2);
@@ -88,7 +89,7 @@ void winograd_in(Instruction& instruction, const vnpu_tensor_winograd_in& descri
         return;
     }
 
-    const int64_t most_patches = std::max<int64_t>(block_elements / channels, 1);
+    const int64_t most_patches = std::max<int64_t>(winograd_block_elements / channels, 1);
     const int64_t staging_size = std::min<int64_t>(most_patches, patches) * channels * 4;
     std::byte* in_staging = instruction.scratch.allocate(planes * staging_size);
     std::byte* out_staging = instruction.scratch.allocate(planes * staging_size);
@@ -151,7 +152,7 @@ void winograd_out(Instruction& instruction, const vnpu_tensor_winograd_out& desc
 
     const int64_t pixel_size = round_up(channels, 16) * 4;
     const int64_t most_patches =
-        std::max<int64_t>(block_elements * 4 / pixel_size / tile / tile, 1);
+        std::max<int64_t>(winograd_block_elements * 4 / pixel_size / tile / tile, 1);
     const int64_t line_size = most_patches * tile * pixel_size;
     const int64_t staging_size = most_patches * channels * 4;
     std::byte* staging = instruction.scratch.allocate(planes * staging_size);

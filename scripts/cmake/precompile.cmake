@@ -22,8 +22,8 @@ function(_vnpu_count_plain_sources target result)
         cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${folder})
         get_source_file_property(own_options ${source} DIRECTORY ${folder} COMPILE_OPTIONS)
         if(own_options OR source MATCHES "\\.c$")
-            set_source_files_properties(${source} DIRECTORY ${folder}
-                                        PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+            set_source_files_properties(${source} DIRECTORY ${folder} PROPERTIES
+                                        SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
         else()
             math(EXPR count "${count} + 1")
         endif()

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from devkit import cache, host
 from devkit.process import attempt, output
+from devkit.setup import packages
 
 _BATCH_SIZE = 64
 _PRECOMPILED_HEADER = re.compile(r' -Xclang -include(-pch)? -Xclang ("[^"]*"|\S+)')
@@ -87,7 +88,7 @@ class Tidy:
         self._sources = sources
         self._entries = {source: entries[source] for source in sources if source in entries}
         self._options = {path: _options(entry["command"]) for path, entry in self._entries.items()}
-        self._program = host.llvm("clang-tidy")
+        self._program = packages.clang_tidy()
         self._scratch = host.BUILD / "lint"
         self._scratch.mkdir(exist_ok=True)
         self._marks = self._clean_marks()
@@ -156,7 +157,8 @@ class Tidy:
             if tool == "clang-tidy":
                 settings = f"--config-file={host.ROOT}/.clang-tidy"
                 command = [self._program, "--quiet", settings, str(unit), "--", *options]
-                command.append("-ferror-limit=0")
+                # The build's compiler gives the warnings, and sees each source on its own.
+                command += ["-w", "-ferror-limit=0"]
             elif any(word.startswith("--target=") for word in options):
                 command = [host.llvm("clang++"), *options, "-fsyntax-only", str(unit)]
                 command.append("-ferror-limit=0")

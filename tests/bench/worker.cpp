@@ -215,6 +215,7 @@ int main() {
         } catch (const std::exception& error) {
             reply = {{"error", error.what()}};
         }
-        std::cout << reply.dump(-1, ' ', false, json::error_handler_t::replace) << std::endl;
+        std::cout << reply.dump(-1, ' ', false, json::error_handler_t::replace) << '\n'
+                  << std::flush;
     }
 }

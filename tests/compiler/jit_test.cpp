@@ -40,7 +40,7 @@ jit::Code load(std::vector<jit::Constant> constants = {}) {
     return jit::code_from_fatbin(ir_only(), 2, std::move(constants));
 }
 
-std::string sample_elf() {
+std::string compiled_elf() {
     const auto file = std::as_bytes(std::span(gen2_kernels, gen2_kernels_size));
     return jit::code_from_fatbin(file, 2, {}).bytes;
 }
@@ -173,7 +173,7 @@ TEST_CASE_METHOD(Workspace, "a damaged entry of the cache is rebuilt") {
     std::string flipped = sound;
     flipped[flipped.size() / 2] ^= 1;
     fs::create_directory("other");
-    jit::Cache("other", 1 << 20).store(key(0), code_kind, 2, {sample_elf()});
+    jit::Cache("other", 1 << 20).store(key(0), code_kind, 2, {compiled_elf()});
     const std::string misplaced = posix::read_file(entries("other").at(0));
 
     for (const std::string& damaged : {std::string(), sound.substr(0, 999), flipped, misplaced}) {
@@ -186,7 +186,7 @@ TEST_CASE_METHOD(Workspace, "a damaged entry of the cache is rebuilt") {
 }
 
 TEST_CASE_METHOD(Workspace, "the cache keeps to its size by dropping what was used longest ago") {
-    const jit::CacheEntry entry = {sample_elf()};
+    const jit::CacheEntry entry = {compiled_elf()};
     const uint64_t capacity = (entry.bytes.size() + 400) * 7 / 2;
     const std::string abandoned = "cache/" + key(9).text() + ".vnpubin.partial-1";
     const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(24);
@@ -291,7 +291,7 @@ TEST_CASE_METHOD(Workspace, "a cache on a full disk costs only time") {
 
 TEST_CASE_METHOD(Workspace, "the environment places, sizes and switches off the cache") {
     const auto stored_in = [&](const std::string& folder) {
-        jit::Cache::from_environment().store(key(0), code_kind, 2, {sample_elf()});
+        jit::Cache::from_environment().store(key(0), code_kind, 2, {compiled_elf()});
         const bool stored = entries(folder).size() == 1;
         fs::remove_all(folder);
         return stored;

@@ -7,6 +7,8 @@ add_library(vnpu_fuzz_targets OBJECT
     registers.cpp stepped_device.cpp tensor.cpp ../qemu-device/cpu/instruction_set.cpp)
 target_link_libraries(vnpu_fuzz_targets PUBLIC
     vnpu_datapath_cases vnpu_device vnpu_graph vnpu_toolchain ZLIB::ZLIB ${XXHASH_LIBRARY})
+# The core and the runtime each have a vnpu_device.
+set_target_properties(vnpu_fuzz_targets PROPERTIES UNITY_BUILD OFF)
 add_dependencies(vnpu_fuzz_targets vnpu_firmware vnpu_sim)
 vnpu_add_kernels(vnpu_fuzz_targets machine_kernels SOURCES ../qemu-device/core/rig_kernels.cpp)
 vnpu_add_kernels(vnpu_fuzz_targets plain SOURCES seed_kernels.cpp)

@@ -61,6 +61,7 @@ template <typename T>
 std::vector<T> spread(std::vector<T> items, size_t wanted) {
     std::vector<T> kept;
     const size_t count = std::min(wanted, items.size());
+    kept.reserve(count);
     for (size_t index = 0; index < count; ++index) {
         kept.push_back(std::move(items[index * items.size() / count]));
     }

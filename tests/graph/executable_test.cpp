@@ -361,7 +361,7 @@ TEST_CASE("plans for many shapes need no more memory than the largest", "[execut
         first = first != 0 ? first : context.statistics().memory_used;
     }
     CHECK(executable.statistics().plans_cached == 16);
-    CHECK(executable.statistics().activation_bytes >= sizeof(float[64][256]));
+    CHECK(executable.statistics().activation_bytes >= sizeof(float) * 64 * 256);
     CHECK(context.statistics().memory_used == first);
 }
 

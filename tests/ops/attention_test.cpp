@@ -7,13 +7,13 @@
 namespace vnpu::ops_test {
 namespace {
 
-struct Sizes {
+struct HeadSizes {
     int64_t batch, key_heads, group, queries, keys, size, value_size;
 };
 
 class Attention {
 public:
-    Attention(Fixture& f, const Sizes& sizes, vnpu_data_type type) : f_(f), sizes_(sizes) {
+    Attention(Fixture& f, const HeadSizes& sizes, vnpu_data_type type) : f_(f), sizes_(sizes) {
         const int64_t heads = sizes.key_heads * sizes.group;
         query_ = f.input(type, {sizes.batch, heads, sizes.queries, sizes.size});
         key_ = f.input(type, {sizes.batch, sizes.key_heads, sizes.keys, sizes.size});
@@ -118,13 +118,14 @@ private:
     }
 
     Fixture& f_;
-    Sizes sizes_;
+    HeadSizes sizes_;
     const Tensor *out_, *query_, *key_, *value_, *mask_ = nullptr, *kept_ = nullptr,
                                                  *counts_ = nullptr;
     float scale_ = 0.2;
 };
 
-void check_attention(Fixture& f, const Sizes& sizes, vnpu_data_type type, int64_t samples = 60) {
+void check_attention(Fixture& f, const HeadSizes& sizes, vnpu_data_type type,
+                     int64_t samples = 60) {
     Attention attention(f, sizes, type);
     attention.randomize();
     attention.check_result(samples);
@@ -161,7 +162,7 @@ void check_rope(Fixture& f, const Shape& shape, bool in_place) {
 
 TEST_CASE("attention agrees with the reference for masks, caches and grouped heads") {
     for_seeds(100, [](Fixture& f) {
-        const Sizes sizes{
+        const HeadSizes sizes{
             f.between(1, 2),  f.between(1, 3), f.between(1, 3), f.chance(3) ? 1 : f.between(1, 9),
             f.between(0, 20), f.between(1, 9), f.between(1, 9)};
         check_attention(f, sizes, f.narrow_float());

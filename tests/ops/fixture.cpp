@@ -16,15 +16,15 @@ constexpr size_t arena_size = 256 << 20;
 constexpr size_t margin = 64;
 constexpr int unwritten = 0xe5;
 
-struct Device {
+struct SharedDevice {
     Context context{vnpu::Device::at(0)};
     Stream stream{context};
     Buffer<> arena{context, arena_size, VNPU_MEMORY_UNIFIED};
     uint64_t digest = 0;
 };
 
-Device& device() {
-    static Device instance;
+SharedDevice& device() {
+    static SharedDevice instance;
     return instance;
 }
 

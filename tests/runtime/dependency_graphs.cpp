@@ -13,7 +13,7 @@ namespace vnpu::test {
 namespace {
 
 constexpr uint32_t slot_count = 10, slot_words = 16, slot_bytes = slot_words * 4;
-constexpr uint32_t stream_count = 6, thread_count = 3, step_count = 150;
+constexpr uint32_t graph_streams = 6, graph_threads = 3, graph_steps = 150;
 
 enum class Action { mix, copy, fill, upload, through_pool, list, callback, count };
 
@@ -29,9 +29,9 @@ std::vector<Step> make_program(uint32_t seed) {
     const auto below = [&](uint32_t limit) { return static_cast<uint32_t>(random() % limit); };
     std::vector<std::set<uint32_t>> last_write(slot_count), reads_since(slot_count);
     std::vector<Step> steps;
-    for (uint32_t i = 0; i < step_count; ++i) {
+    for (uint32_t i = 0; i < graph_steps; ++i) {
         Step step{static_cast<Action>(below(static_cast<uint32_t>(Action::count))),
-                  below(stream_count),
+                  below(graph_streams),
                   below(slot_count),
                   0,
                   below(~0u),
@@ -47,7 +47,7 @@ std::vector<Step> make_program(uint32_t seed) {
 }
 
 // Slots, followed by a record of each step's result so that no later step can hide an error.
-constexpr uint32_t memory_words = slot_count * slot_words + step_count;
+constexpr uint32_t memory_words = slot_count * slot_words + graph_steps;
 
 void run_on_cpu(const Step& step, uint32_t* memory) {
     uint32_t* destination = memory + size_t{step.destination} * slot_words;
@@ -95,11 +95,12 @@ void queue(const Step& step, const Rig& rig, const Stream& stream, uint32_t* mem
     }
 }
 
-// Stream n is of rig n % rigs.size(), and step n is queued by thread n % thread_count.
+// Stream n is of rig n % rigs.size(), and step n is queued by thread n % graph_threads.
 void run_on_devices(const std::vector<Step>& steps, const std::vector<Rig>& rigs,
                     uint32_t* memory) {
     std::vector<Stream> streams;
-    for (uint32_t i = 0; i < stream_count; ++i) {
+    streams.reserve(graph_streams);
+    for (uint32_t i = 0; i < graph_streams; ++i) {
         streams.emplace_back(rigs[i % rigs.size()].context,
                              i < 2 ? VNPU_STREAM_PRIORITY_LOW : VNPU_STREAM_PRIORITY_NORMAL);
     }
@@ -111,7 +112,7 @@ void run_on_devices(const std::vector<Step>& steps, const std::vector<Rig>& rigs
     }
 
     const auto queue_share = [&](uint32_t first) {
-        for (uint32_t i = first; i < steps.size(); i += thread_count) {
+        for (uint32_t i = first; i < steps.size(); i += graph_threads) {
             const Step& step = steps[i];
             const Rig& rig = rigs[step.stream % rigs.size()];
             const Stream& stream = streams[step.stream];
@@ -131,7 +132,8 @@ void run_on_devices(const std::vector<Step>& steps, const std::vector<Rig>& rigs
         }
     };
     std::vector<std::thread> threads;
-    for (uint32_t i = 0; i < thread_count; ++i) {
+    threads.reserve(graph_threads);
+    for (uint32_t i = 0; i < graph_threads; ++i) {
         threads.emplace_back(queue_share, i);
     }
     for (std::thread& thread : threads) {
@@ -165,7 +167,7 @@ TEST_CASE("seeded dependency graphs over streams, threads and devices match seri
 
             Words expected = random_words(memory_words, seed);
             std::copy(expected.begin(), expected.end(), memory);
-            for (uint32_t i = 0; i < step_count; ++i) {
+            for (uint32_t i = 0; i < graph_steps; ++i) {
                 run_on_cpu(steps[i], expected.data());
                 expected[slot_count * slot_words + i] =
                     expected[size_t{steps[i].destination} * slot_words];

@@ -96,21 +96,21 @@ bool is_default(const T& member, const T& fallback) {
 }
 
 template <typename T>
-void append_attribute(Attributes& list, std::string name, const T& member) {
+void append_attribute(Attributes& list, const std::string& name, const T& member) {
     if constexpr (std::is_same_v<T, Attributes>) {
         for (const Attribute& inner : member) {
             list.push_back({name + "." + inner.name, inner.kind, inner.bytes});
         }
     } else if constexpr (std::is_same_v<T, std::string>) {
-        list.push_back({std::move(name), VNPU_ATTRIBUTE_STRING, member});
+        list.push_back({name, VNPU_ATTRIBUTE_STRING, member});
     } else if constexpr (std::is_same_v<T, float>) {
-        list.push_back(Attribute::of(std::move(name), VNPU_ATTRIBUTE_FLOAT, std::array{member}));
+        list.push_back(Attribute::of(name, VNPU_ATTRIBUTE_FLOAT, std::array{member}));
     } else if constexpr (std::is_scalar_v<T>) {
         const std::array number{static_cast<int64_t>(member)};
-        list.push_back(Attribute::of(std::move(name), VNPU_ATTRIBUTE_INT, number));
+        list.push_back(Attribute::of(name, VNPU_ATTRIBUTE_INT, number));
     } else {
         const std::vector<int64_t> numbers(member.begin(), member.end());
-        list.push_back(Attribute::of(std::move(name), VNPU_ATTRIBUTE_INTS, numbers));
+        list.push_back(Attribute::of(name, VNPU_ATTRIBUTE_INTS, numbers));
     }
 }
 

@@ -16,6 +16,7 @@ public:
 
     // Returns the first result.
     template <typename Operation>
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): some builders take them over
     Value* add(const Operation& operation, Values operands) {
         return self().add_node(operation, std::move(operands)).front();
     }

@@ -67,12 +67,12 @@ void add_step(const GemmBlock& block, Product product, int64_t segment, int64_t 
 
 void multiply_widened(const GemmBlock& block, Product product) {
     constexpr int64_t most_rows = 16;
-    constexpr int64_t sums_stride = int64_t{VNPU_PANEL_COLUMNS} * 4;
+    constexpr int64_t row_bytes = int64_t{VNPU_PANEL_COLUMNS} * 4;
     for (int64_t row = 0; row < block.rows; row += most_rows) {
         const int64_t rows = block.rows - row < most_rows ? block.rows - row : most_rows;
-        std::byte* sums = block.sums + row * sums_stride;
+        std::byte* sums = block.sums + row * row_bytes;
         if (!block.resume) {
-            __builtin_memset(sums, 0, rows * sums_stride);
+            __builtin_memset(sums, 0, rows * row_bytes);
         }
         for (int64_t segment = 0; segment < block.segments; ++segment) {
             for (int64_t step = 0; step < block.steps; ++step) {
@@ -80,7 +80,7 @@ void multiply_widened(const GemmBlock& block, Product product) {
             }
         }
         if (block.epilogue) {
-            epilogue(*block.epilogue, {sums, sums_stride}, row, rows, block.columns);
+            epilogue(*block.epilogue, {sums, row_bytes}, row, rows, block.columns);
         }
     }
 }

@@ -54,7 +54,8 @@ def _configure(tree: Path) -> None:
 
 def build(*, for_gdb: bool = False) -> kernel.Kernel:
     """A report needs only the lines of the source. Types and variables are for gdb."""
-    flags = " ".join(["-g" if for_gdb else "-g1", *(f"-fno-{name}" for name in _COSTLY_PASSES)])
+    skipped = [f"-fno-{name}" for name in _COSTLY_PASSES]
+    flags = " ".join(["-g" if for_gdb else "-g1", "-ftrack-macro-expansion=0", *skipped])
     key = cache.digest(_options(), _helpers(), flags, host.debian_release())
     name = f"linux-{kernel.SERIES}-debug-{key}"
 

@@ -76,8 +76,13 @@ def to_test() -> list[str]:
     ]
 
 
+def clang_tidy() -> str:
+    """Older versions spend half of their time on system headers."""
+    return "clang-tidy-22" if host.debian_release() else "clang-tidy"
+
+
 def to_lint() -> list[str]:
-    llvm = [host.llvm("clang-format"), host.llvm("clang-tidy")]
+    llvm = [host.llvm("clang-format"), host.llvm("clang-tools"), clang_tidy()]
     return [*llvm, "perl", "shellcheck", "sparse"]
 
 

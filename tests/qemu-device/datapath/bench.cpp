@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstring>
 #include <functional>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -211,7 +212,7 @@ private:
         const uint64_t weights_size = packed ? packed->column_stride * ((columns + 63) / 64) : 0;
         std::vector<double> seconds;
         Result result;
-        for (double total = 0; seconds.size() < 101 && total < 1; total += seconds.back()) {
+        while (seconds.size() < 101 && std::reduce(seconds.begin(), seconds.end()) < 1) {
             if (packed) {
                 next_weights_ *= next_weights_ + weights_size <= region_size;
                 packed->address = weights_ + next_weights_;

@@ -26,7 +26,7 @@
 #include "compiler/helper/backend.h"
 #include "compiler/helper/passes.h"
 
-namespace vnpu::helper {
+namespace vnpu::helper::frontend {
 namespace {
 
 using namespace clang;
@@ -159,7 +159,8 @@ Invocation invocation_for(const CompileRequest& request, const IntrusiveRefCntPt
         arguments.push_back(word.c_str());
     }
     llvm::BumpPtrAllocator expanded;
-    if (llvm::Error error = driver::expandResponseFiles(arguments, false, expanded, files.get())) {
+    if (llvm::Error error =
+            clang::driver::expandResponseFiles(arguments, false, expanded, files.get())) {
         errs() << "error: " << toString(std::move(error)) << '\n';
         throw Failed{};
     }
@@ -168,10 +169,10 @@ Invocation invocation_for(const CompileRequest& request, const IntrusiveRefCntPt
     DiagnosticsEngine diagnostics(new DiagnosticIDs, options,
                                   new TextDiagnosticPrinter(errs(), options.get()));
     ProcessWarningOptions(diagnostics, *options, false);
-    driver::Driver driver(std::string(toolchain::config::llvm_programs) + "/clang", "riscv64",
-                          diagnostics, "vnpu", files);
+    clang::driver::Driver driver(std::string(toolchain::config::llvm_programs) + "/clang",
+                                 "riscv64", diagnostics, "vnpu", files);
     driver.setCheckInputsExist(false);
-    const std::unique_ptr<driver::Compilation> jobs(driver.BuildCompilation(arguments));
+    const std::unique_ptr<clang::driver::Compilation> jobs(driver.BuildCompilation(arguments));
     if (diagnostics.hasErrorOccurred()) {
         throw Failed{};
     }
@@ -564,8 +565,6 @@ std::string from_ir(const CompileRequest& request) {
     return bitcode_of(*module);
 }
 
-}  // namespace
-
 void compile(const CompileRequest& request, Reply& reply) {
     if (request.language == toolchain::Language::llvm_ir) {
         reply.output = from_ir(request);
@@ -601,4 +600,9 @@ void compile(const CompileRequest& request, Reply& reply) {
     llvm::copy_if(files->absent, std::back_inserter(reply.absent), is_real);
 }
 
-}  // namespace vnpu::helper
+}  // namespace
+}  // namespace vnpu::helper::frontend
+
+void vnpu::helper::compile(const toolchain::CompileRequest& request, Reply& reply) {
+    frontend::compile(request, reply);
+}

@@ -41,7 +41,7 @@ constexpr const char* common_flags[] = {
     // These hold offsets from such addresses, in fields too short for that value.
     "-zdead-reloc-in-nonalloc=.debug_*lists=0"};
 
-[[noreturn]] void fail(const Twine& message) {
+[[noreturn]] void fail_link(const Twine& message) {
     errs() << "error: " << message << '\n';
     throw Failed{};
 }
@@ -221,9 +221,9 @@ void link(const toolchain::LinkRequest& request, Reply& reply) {
     reply.is_last |= any_of(request.flags, [](StringRef flag) { return flag.contains("mllvm"); });
     if (const auto whole = find_if(inputs, has_shared_layout);
         whole != inputs.end() && inputs.size() > 1) {
-        fail(whole->name +
-             " is a whole program, with its shared memory laid out: link it alone, "
-             "or link its source instead");
+        fail_link(whole->name +
+                  " is a whole program, with its shared memory laid out: link it alone, "
+                  "or link its source instead");
     }
     const bool is_whole =
         inputs.size() == 1 && is_bitcode(inputs[0].contents) && request.flags.empty();
@@ -288,7 +288,7 @@ void archive(const toolchain::ArchiveRequest& request, Reply& reply) {
     auto library = writeArchiveToBuffer(members, SymtabWritingMode::NoSymtab,
                                         object::Archive::K_GNU, true, false);
     if (!library) {
-        fail(toString(library.takeError()));
+        fail_link(toString(library.takeError()));
     }
     reply.output = (*library)->getBuffer();
 }

@@ -101,6 +101,7 @@ Constant* details_of(Function& kernel, uint64_t count) {
         return ConstantPointerNull::get(PointerType::get(context, 0));
     }
     std::vector<Constant*> details;
+    details.reserve(count);
     for (unsigned index = 0; index < count; ++index) {
         details.push_back(ConstantStruct::getAnon(
             {text(argument_names, index), text(argument_types, index),

@@ -14,7 +14,7 @@ namespace io = google::protobuf::io;
 using Wire = google::protobuf::internal::WireFormatLite;
 
 // Small, because what it reads past the start of a weight is read in vain.
-constexpr int block_size = 8192;
+constexpr int read_block_size = 8192;
 constexpr uint32_t max_inline_data = 1024;
 
 // A model saved with a file for each weight must not use up the process's descriptors.
@@ -177,7 +177,7 @@ Source::Source(ModelFile file, std::string path) : file_(std::move(file)), path_
              "an ONNX file is limited to 2 GiB; save the weights as external data");
     }
     FileStream stream(file_);
-    io::CopyingInputStreamAdaptor adaptor(&stream, block_size);
+    io::CopyingInputStreamAdaptor adaptor(&stream, read_block_size);
     io::CodedInputStream input(&adaptor);
 
     const auto read_initializer = [&](uint32_t size) {

@@ -5,7 +5,7 @@ namespace vnpu::onnx {
 namespace {
 
 // By ONNX's number, named as vnpu names them. So a type is imported as soon as the device has it.
-constexpr const char* names[] = {
+constexpr const char* type_names[] = {
     "undefined",
     "float32",
     "uint8",
@@ -36,13 +36,13 @@ constexpr const char* names[] = {
 };
 
 bool is_listed(int64_t number) {
-    return number >= 0 && number < std::ssize(names);
+    return number >= 0 && number < std::ssize(type_names);
 }
 
 }  // namespace
 
 DataType find_onnx_type(int64_t number) {
-    return is_listed(number) ? vnpu_data_type_from_name(names[number]) : VNPU_TYPE_NONE;
+    return is_listed(number) ? vnpu_data_type_from_name(type_names[number]) : VNPU_TYPE_NONE;
 }
 
 DataType from_onnx_type(int64_t number) {
@@ -51,17 +51,17 @@ DataType from_onnx_type(int64_t number) {
     }
     const DataType type = find_onnx_type(number);
     if (type == VNPU_TYPE_NONE) {
-        unsupported("the type {} is not supported", names[number]);
+        unsupported("the type {} is not supported", type_names[number]);
     }
     return type;
 }
 
 int to_onnx_type(DataType type) {
-    const auto* found = std::ranges::find(names, std::string_view(vnpu_data_type_name(type)));
-    if (found == std::end(names)) {
+    const auto* found = std::ranges::find(type_names, std::string_view(vnpu_data_type_name(type)));
+    if (found == std::end(type_names)) {
         invalid("the type {} is unknown", static_cast<int>(type));
     }
-    return static_cast<int>(found - names);
+    return static_cast<int>(found - type_names);
 }
 
 }  // namespace vnpu::onnx

@@ -99,6 +99,7 @@ void Provider::claim(const OrtGraph* original, OrtEpGraphSupportInfo* support) {
 void Provider::compile(std::span<const OrtGraph* const> graphs, const OrtNode* const* fused_nodes,
                        OrtNodeComputeInfo** results) {
     std::vector<std::unique_ptr<Partition>> partitions;
+    partitions.reserve(graphs.size());
     for (size_t index = 0; index < graphs.size(); ++index) {
         partitions.push_back(std::make_unique<Partition>(std::make_unique<Graph>(graphs[index]),
                                                          Ort::ConstNode(fused_nodes[index]),

@@ -65,6 +65,7 @@ struct Port {
 // Owns its nodes and values, which keep their addresses, those that passes have dropped too.
 struct Graph {
     Graph() = default;
+    // NOLINTNEXTLINE(performance-noexcept-move-constructor): moving a deque allocates
     Graph(Graph&&) = default;
     Graph(const Graph&) = delete;
 

@@ -103,7 +103,7 @@ std::optional<op::Activation> identify(const Value* x, const Value* gate, double
     });
 }
 
-Value* fuse_node(Rewriter& rewriter, const Node& node) {
+Value* fuse_activation(Rewriter& rewriter, const Node& node) {
     Value* result = node.result();
     const Scaled whole = strip_factors(result);
     const Node* product = produced_by_function(whole.source, VNPU_FN_MUL);
@@ -129,7 +129,7 @@ Value* fuse_node(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 size_t fuse_activations(Graph& graph) {
-    return Rewriter::apply_rule(graph, fuse_node);
+    return Rewriter::apply_rule(graph, fuse_activation);
 }
 
 }  // namespace vnpu::graph

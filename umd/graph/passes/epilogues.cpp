@@ -12,16 +12,16 @@ namespace {
 constexpr double max_scaled_bias = 0x1p100;
 
 // A copy of a matmul or convolution, to be changed and added to the graph.
-class Product {
+class OpenProduct {
 public:
-    static std::optional<Product> open(Rewriter& rewriter, const Value* value) {
+    static std::optional<OpenProduct> open(Rewriter& rewriter, const Value* value) {
         const Node* node = value->producer;
         const op::Epilogue* epilogue = epilogue_of(node);
         if (!epilogue || !rewriter.used_once(value) || !is_narrow_float(value->type) ||
             epilogue->activation.function != VNPU_FN_IDENTITY || value->is_constant) {
             return std::nullopt;
         }
-        return Product(rewriter, *node);
+        return OpenProduct(rewriter, *node);
     }
 
     // Whether `value` holds one number, or one for each column of the result.
@@ -90,7 +90,7 @@ public:
     }
 
 private:
-    Product(Rewriter& rewriter, const Node& node)
+    OpenProduct(Rewriter& rewriter, const Node& node)
         : rewriter_(rewriter),
           node_(node),
           operands_(node.operands),
@@ -117,7 +117,7 @@ Value* fuse_narrowing(Rewriter& rewriter, const Node& node) {
     if (x->type != VNPU_TYPE_F32 || !is_half(node.result()->type)) {
         return nullptr;
     }
-    std::optional<Product> product = Product::open(rewriter, x);
+    std::optional<OpenProduct> product = OpenProduct::open(rewriter, x);
     if (!product) {
         return nullptr;
     }
@@ -140,7 +140,7 @@ Value* fuse_activation(Rewriter& rewriter, const Node& node, Value* x) {
         rewriter.absorb(*inner);
         return rewriter.add(fused, inner->operands);
     }
-    std::optional<Product> product = Product::open(rewriter, x);
+    std::optional<OpenProduct> product = OpenProduct::open(rewriter, x);
     if (!product) {
         return nullptr;
     }
@@ -174,7 +174,7 @@ Value* lift_reshape(Rewriter& rewriter, const Node& node) {
     return rewriter.add_like(*matmul, operands);
 }
 
-Value* fuse_node(Rewriter& rewriter, const Node& node) {
+Value* fuse_epilogue(Rewriter& rewriter, const Node& node) {
     if (node.as<op::Reshape>()) {
         return lift_reshape(rewriter, node);
     }
@@ -197,7 +197,7 @@ Value* fuse_node(Rewriter& rewriter, const Node& node) {
         if (x->rank() != node.result()->rank() || x->type != node.result()->type) {
             return nullptr;
         }
-        std::optional<Product> product = Product::open(rewriter, x);
+        std::optional<OpenProduct> product = OpenProduct::open(rewriter, x);
         if (!product ||
             !(function == VNPU_FN_ADD ? product->add(other) : product->multiply(other))) {
             return nullptr;
@@ -212,7 +212,7 @@ Value* fuse_node(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 size_t fuse_epilogues(Graph& graph) {
-    return Rewriter::apply_rule(graph, fuse_node);
+    return Rewriter::apply_rule(graph, fuse_epilogue);
 }
 
 }  // namespace vnpu::graph

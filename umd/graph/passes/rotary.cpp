@@ -7,7 +7,7 @@
 namespace vnpu::graph {
 namespace {
 
-constexpr int max_links = 6;
+constexpr int max_rotary_links = 6;
 
 bool joins_two_on_last_axis(const Node* concat) {
     return concat && concat->operands.size() == 2 &&
@@ -33,7 +33,7 @@ bool is_half_of(const Value* value, const Value* x, int64_t half) {
 
 // Whether the two halves of the last axis are equal, as in tables made from Concat(angles, angles).
 bool repeats_its_half(Value* value) {
-    for (int link = 0; link < max_links; ++link) {
+    for (int link = 0; link < max_rotary_links; ++link) {
         const Node* node = strip_factors(value).source->producer;
         if (!node) {
             return false;

@@ -14,7 +14,7 @@
 namespace vnpu::graph {
 namespace {
 
-constexpr size_t buffer_size = size_t{1} << 20;
+constexpr size_t blob_buffer_size = size_t{1} << 20;
 
 }  // namespace
 
@@ -94,7 +94,7 @@ void Blob::stream(const Lender& lend, const Consumer& consume) const {
 }
 
 void Blob::read_in_pieces(const std::function<void(std::span<const std::byte>)>& consume) const {
-    std::vector<std::byte> buffer(std::min<uint64_t>(size_, buffer_size));
+    std::vector<std::byte> buffer(std::min<uint64_t>(size_, blob_buffer_size));
     stream([&](uint64_t size) { return std::span(buffer.data(), std::min(size, buffer.size())); },
            [&](uint64_t, std::span<const std::byte> piece) { consume(piece); });
 }

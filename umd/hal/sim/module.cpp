@@ -114,6 +114,7 @@ class SimBackend final : public hal::Backend {
 public:
     std::vector<std::string> enumerate() override {
         std::vector<std::string> addresses;
+        addresses.reserve(options_.devices);
         for (uint64_t i = 0; i < options_.devices; ++i) {
             addresses.push_back(fmt::format("0000:{:02x}:00.0", i + 1));
         }

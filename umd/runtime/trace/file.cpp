@@ -67,7 +67,7 @@ private:
 
     void write_out() {
         for (std::string_view rest = bytes_; file_ && !rest.empty();) {
-            if (const ssize_t count = write(file_.get(), rest.data(), rest.size()); count >= 0) {
+            if (const ssize_t count = ::write(file_.get(), rest.data(), rest.size()); count >= 0) {
                 rest.remove_prefix(count);
             } else if (errno != EINTR) {
                 std::fprintf(stderr, "vnpu: the trace ends here: cannot write %s: %s\n",

@@ -10,7 +10,7 @@ namespace {
 
 // Each wake-up of an emulated CPU takes a host core from the device.
 constexpr std::chrono::milliseconds delivery_period{200};
-constexpr uint64_t max_clock_age_ns = 10'000'000;
+constexpr uint64_t max_clock_age_at_delivery_ns = 10'000'000;
 
 // Past this, a caller waits for the subscribers to catch up.
 constexpr size_t max_pending_records = 65536;
@@ -166,7 +166,7 @@ void Tracer::deliver(Pending& batch) {
     DeviceClock* refreshed = nullptr;
     for (const TracedJob& job : complete) {
         if (std::exchange(refreshed, &job.clock()) != &job.clock()) {
-            refreshed->refresh(max_clock_age_ns);
+            refreshed->refresh(max_clock_age_at_delivery_ns);
         }
         job.decode(batch.records);
     }

@@ -213,7 +213,7 @@ Values rotary_embedding(Call& call) {
     return {call.input(0)->rank() == 3 ? join_heads(call, y) : y};
 }
 
-constexpr Operator table[] = {
+constexpr Operator attention_table[] = {
     {"Attention", attention},
     {"RotaryEmbedding", rotary_embedding},
 };
@@ -221,7 +221,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators attention_operators() {
-    return table;
+    return attention_table;
 }
 
 }  // namespace vnpu::onnx

@@ -178,7 +178,7 @@ Values scan(Call& call) {
                       [&](const Values& row) { return scan_sequences(call, row); });
 }
 
-constexpr Operator table[] = {
+constexpr Operator control_table[] = {
     {"If", branch, "See [ranks](#ranks-that-depend-on-the-inputs)"},
     {"Loop", loop, "Carried values keep their rank"},
     {"Scan", scan, "No `sequence_lens`"},
@@ -210,7 +210,7 @@ Values build_scan(Call& call, const Values& state, const Values& sequences,
 }
 
 Operators control_operators() {
-    return table;
+    return control_table;
 }
 
 }  // namespace vnpu::onnx

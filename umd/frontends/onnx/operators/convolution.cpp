@@ -223,7 +223,7 @@ Values resize(Call& call) {
 
 constexpr const char* image_limits = "1 to 3 spatial axes; not double";
 
-constexpr Operator table[] = {
+constexpr Operator convolution_table[] = {
     {"AveragePool", average_pool, image_limits},
     {"CausalConvWithState", causal_conv_with_state},
     {"Conv", convolution<false>, image_limits},
@@ -261,7 +261,7 @@ Value* import_convolution(Call& call, Values operands, DataType type, bool trans
 }
 
 Operators convolution_operators() {
-    return table;
+    return convolution_table;
 }
 
 }  // namespace vnpu::onnx

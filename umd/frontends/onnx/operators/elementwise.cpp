@@ -235,7 +235,7 @@ Values thresholded_relu(Call& call) {
     return with_parameters(call, VNPU_FN_THRESHOLDED_RELU, call.get_float("alpha", 1));
 }
 
-constexpr Operator table[] = {
+constexpr Operator elementwise_table[] = {
     {"Abs", unary<VNPU_FN_ABS>},
     {"Acos", unary<VNPU_FN_ACOS>},
     {"Acosh", unary<VNPU_FN_ACOSH>},
@@ -312,7 +312,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators elementwise_operators() {
-    return table;
+    return elementwise_table;
 }
 
 }  // namespace vnpu::onnx

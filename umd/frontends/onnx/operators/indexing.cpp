@@ -171,7 +171,7 @@ Values compress(Call& call) {
     return {call.gather(x, nonzero_positions(call, call.input(1)), call.get_int("axis", 0))};
 }
 
-constexpr Operator table[] = {
+constexpr Operator indexing_table[] = {
     {"Compress", compress, "Waits for the device"},
     {"EyeLike", eye_like},
     {"Gather", gather},
@@ -191,7 +191,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators indexing_operators() {
-    return table;
+    return indexing_table;
 }
 
 }  // namespace vnpu::onnx

@@ -208,7 +208,7 @@ Values einsum(Call& call) {
     return {call.cast(arranged(call, result, output), call.input(0)->type)};
 }
 
-constexpr Operator table[] = {
+constexpr Operator matrix_table[] = {
     {"Einsum", einsum},
     {"Gemm", gemm},
     {"MatMul", matmul},
@@ -234,7 +234,7 @@ Value* import_matmul(Call& call, Values operands, DataType type) {
 }
 
 Operators matrix_operators() {
-    return table;
+    return matrix_table;
 }
 
 }  // namespace vnpu::onnx

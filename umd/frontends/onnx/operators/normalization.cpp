@@ -162,7 +162,7 @@ Value* local_response_normalization(Call& call, Value* x) {
         call.apply(VNPU_FN_POW, base, call.scalar(VNPU_TYPE_F32, call.get_float("beta", 0.75F))));
 }
 
-constexpr Operator table[] = {
+constexpr Operator normalization_table[] = {
     {"BatchNormalization", batch_normalization, "Not with `spatial` = 0"},
     {"GroupNormalization", group_normalization},
     {"InstanceNormalization", instance_normalization},
@@ -176,7 +176,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators normalization_operators() {
-    return table;
+    return normalization_table;
 }
 
 }  // namespace vnpu::onnx

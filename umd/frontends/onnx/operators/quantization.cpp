@@ -151,7 +151,7 @@ Values matmul_nbits(Call& call) {
     return {import_matmul(call, {call.input(0), weights, call.optional_input(5)}, VNPU_TYPE_NONE)};
 }
 
-constexpr Operator table[] = {
+constexpr Operator quantization_table[] = {
     {"ConvInteger", conv_integer},
     {"DequantizeLinear", dequantize_linear},
     {"DynamicQuantizeLinear", dynamic_quantize_linear},
@@ -166,7 +166,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators quantization_operators() {
-    return table;
+    return quantization_table;
 }
 
 }  // namespace vnpu::onnx

@@ -218,7 +218,7 @@ Values lstm(Call& call) {
 
 constexpr const char* limits = "Sigmoid, Tanh and Relu activations";
 
-constexpr Operator table[] = {
+constexpr Operator recurrent_table[] = {
     {"GRU", gru, limits},
     {"LSTM", lstm, limits},
     {"RNN", rnn, limits},
@@ -227,7 +227,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators recurrent_operators() {
-    return table;
+    return recurrent_table;
 }
 
 }  // namespace vnpu::onnx

@@ -100,7 +100,7 @@ Values softmax_cross_entropy_loss(Call& call) {
             call.cast(log_probabilities, type)};
 }
 
-constexpr Operator table[] = {
+constexpr Operator reduction_table[] = {
     {"ArgMax", arg_reduce<VNPU_ROW_ARGMAX>},
     {"ArgMin", arg_reduce<VNPU_ROW_ARGMIN>},
     {"CumProd", scan<VNPU_ROW_CUMPROD>},
@@ -125,7 +125,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators reduction_operators() {
-    return table;
+    return reduction_table;
 }
 
 }  // namespace vnpu::onnx

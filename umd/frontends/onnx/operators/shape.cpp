@@ -311,7 +311,7 @@ Values space_to_depth(Call& call) {
         result_shape)};
 }
 
-constexpr Operator table[] = {
+constexpr Operator shape_table[] = {
     {"BlackmanWindow", blackman_window},
     {"CenterCropPad", center_crop_pad},
     {"Concat", concat},
@@ -340,7 +340,7 @@ constexpr Operator table[] = {
 }  // namespace
 
 Operators shape_operators() {
-    return table;
+    return shape_table;
 }
 
 }  // namespace vnpu::onnx
