@@ -132,6 +132,10 @@ static bool vnpu_bind_has_room(struct vnpu_vm *vm, const struct drm_vnpu_bind_op
 static int vnpu_bind_map_bo(struct vnpu_bind *bind, const struct drm_vnpu_bind_op *op,
 			    struct vnpu_bo *bo)
 {
+	const struct drm_gpuvm_map_req request = {
+		.map.va = { .addr = op->address, .range = op->size },
+		.map.gem = { .obj = &bo->base, .offset = op->offset },
+	};
 	struct vnpu_vm *vm = bind->vm;
 	u64 permissions = VNPU_PTE_READ;
 
@@ -151,7 +155,7 @@ static int vnpu_bind_map_bo(struct vnpu_bind *bind, const struct drm_vnpu_bind_o
 	bind->flags = op->flags;
 	return vnpu_bind_fill_spares(bind) ?:
 	       vnpu_space_map(&vm->space, op->address, bo, op->offset, op->size, permissions) ?:
-	       drm_gpuvm_sm_map(&vm->base, bind, op->address, op->size, &bo->base, op->offset);
+	       drm_gpuvm_sm_map(&vm->base, bind, &request);
 }
 
 static int vnpu_bind_map(struct vnpu_bind *bind, const struct drm_vnpu_bind_op *op,

@@ -87,9 +87,6 @@ int vnpu_bo_attach(struct vnpu_bo *bo, bool clear);
 struct vnpu_bo *vnpu_bo_create_kernel(struct vnpu_device *vdev, size_t size, const char *label);
 struct vnpu_bo *vnpu_bo_create_save_area(struct vnpu_client *client);
 struct vnpu_bo *vnpu_bo_lookup(struct drm_file *file, u32 handle);
-int vnpu_bo_alloc_extents(struct vnpu_bo *bo, size_t capacity);
-void vnpu_bo_append_extent(struct vnpu_bo *bo, u64 address, u64 size);
-const struct vnpu_extent *vnpu_bo_find_extent(const struct vnpu_bo *bo, u64 offset);
 void vnpu_bos_unmap_dma(struct vnpu_device *vdev);
 struct drm_gem_object *vnpu_bo_import(struct drm_device *drm, struct dma_buf *dma_buf);
 
@@ -99,6 +96,11 @@ int vnpu_bo_userptr_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 int vnpu_bo_info_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int vnpu_bo_label_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 int vnpu_bo_mmap_offset_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+
+/* vnpu_extent.c */
+int vnpu_bo_alloc_extents(struct vnpu_bo *bo, size_t capacity);
+void vnpu_bo_append_extent(struct vnpu_bo *bo, u64 address, u64 size);
+const struct vnpu_extent *vnpu_bo_find_extent(const struct vnpu_bo *bo, u64 offset);
 
 /* vnpu_vram.c */
 int vnpu_vram_init(struct vnpu_device *vdev);

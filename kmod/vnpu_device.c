@@ -103,7 +103,7 @@ static int vnpu_device_init_software(struct vnpu_device *vdev)
 	vnpu_monitor_init(vdev);
 
 	/* Bound to the submitter's CPU: waking another costs more than running a job. */
-	vdev->wq = alloc_workqueue("vnpu", WQ_MEM_RECLAIM | WQ_HIGHPRI, 0);
+	vdev->wq = alloc_workqueue("vnpu", WQ_PERCPU | WQ_MEM_RECLAIM | WQ_HIGHPRI, 0);
 	if (!vdev->wq)
 		return -ENOMEM;
 

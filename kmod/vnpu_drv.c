@@ -64,23 +64,26 @@ MODULE_PARM_DESC(client_memory_limit_mb, "Memory limit of each new client (defau
 module_param_named_unsafe(debug_mode, vnpu_params.debug_mode, bool, 0444);
 MODULE_PARM_DESC(debug_mode, "Take neither jobs nor the firmware for hung, so that gdb can stop them");
 
+module_param_named_unsafe(dri_nodes, vnpu_params.dri_nodes, bool, 0444);
+MODULE_PARM_DESC(dri_nodes, "Appear in /dev/dri and not in /dev/accel, for tools that look only there");
+
 static const struct drm_ioctl_desc vnpu_ioctls[] = {
-	DRM_IOCTL_DEF_DRV(VNPU_QUERY, vnpu_query_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_SET_PARAM, vnpu_set_param_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_BO_CREATE, vnpu_bo_create_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_BO_USERPTR, vnpu_bo_userptr_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_BO_INFO, vnpu_bo_info_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_BO_LABEL, vnpu_bo_label_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_BO_MMAP_OFFSET, vnpu_bo_mmap_offset_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_VM_CREATE, vnpu_vm_create_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_VM_DESTROY, vnpu_vm_destroy_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_VM_STATE, vnpu_vm_state_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_VM_BIND, vnpu_vm_bind_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_CREATE, vnpu_queue_create_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_DESTROY, vnpu_queue_destroy_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_STATE, vnpu_queue_state_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_WAIT, vnpu_queue_wait_ioctl, 0),
-	DRM_IOCTL_DEF_DRV(VNPU_SUBMIT, vnpu_submit_ioctl, 0),
+	DRM_IOCTL_DEF_DRV(VNPU_QUERY, vnpu_query_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_SET_PARAM, vnpu_set_param_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_BO_CREATE, vnpu_bo_create_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_BO_USERPTR, vnpu_bo_userptr_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_BO_INFO, vnpu_bo_info_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_BO_LABEL, vnpu_bo_label_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_BO_MMAP_OFFSET, vnpu_bo_mmap_offset_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_VM_CREATE, vnpu_vm_create_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_VM_DESTROY, vnpu_vm_destroy_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_VM_STATE, vnpu_vm_state_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_VM_BIND, vnpu_vm_bind_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_CREATE, vnpu_queue_create_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_DESTROY, vnpu_queue_destroy_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_STATE, vnpu_queue_state_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_QUEUE_WAIT, vnpu_queue_wait_ioctl, DRM_RENDER_ALLOW),
+	DRM_IOCTL_DEF_DRV(VNPU_SUBMIT, vnpu_submit_ioctl, DRM_RENDER_ALLOW),
 };
 
 /* What all of the driver's own ioctls have in common. */
@@ -123,10 +126,15 @@ static long vnpu_compat_ioctl(struct file *filp, unsigned int cmd, unsigned long
 #define vnpu_compat_ioctl NULL
 #endif
 
+static int vnpu_open(struct inode *inode, struct file *filp)
+{
+	return vnpu_params.dri_nodes ? drm_open(inode, filp) : accel_open(inode, filp);
+}
+
 /* Not DEFINE_DRM_ACCEL_FOPS, which has no fdinfo and aligns no mapping for huge pages. */
 static const struct file_operations vnpu_fops = {
 	.owner = THIS_MODULE,
-	.open = accel_open,
+	.open = vnpu_open,
 	.release = drm_release,
 	.unlocked_ioctl = vnpu_ioctl,
 	.compat_ioctl = vnpu_compat_ioctl,
@@ -139,9 +147,8 @@ static const struct file_operations vnpu_fops = {
 	.fop_flags = FOP_UNSIGNED_OFFSET,
 };
 
-static const struct drm_driver vnpu_drm_driver = {
-	.driver_features = DRIVER_COMPUTE_ACCEL | DRIVER_GEM | DRIVER_SYNCOBJ |
-			   DRIVER_SYNCOBJ_TIMELINE,
+static struct drm_driver vnpu_drm_driver __ro_after_init = {
+	.driver_features = DRIVER_GEM | DRIVER_SYNCOBJ | DRIVER_SYNCOBJ_TIMELINE,
 	.open = vnpu_client_open,
 	.postclose = vnpu_client_close,
 	.show_fdinfo = vnpu_show_fdinfo,
@@ -186,9 +193,23 @@ static struct pci_driver vnpu_pci_driver = {
 	.err_handler = &vnpu_pci_error_handlers,
 	.driver.pm = pm_ptr(&vnpu_pm_ops),
 };
-module_pci_driver(vnpu_pci_driver);
+
+static int __init vnpu_init(void)
+{
+	/* DRM gives a device the nodes of one kind or of the other. */
+	vnpu_drm_driver.driver_features |= vnpu_params.dri_nodes ? DRIVER_RENDER :
+								   DRIVER_COMPUTE_ACCEL;
+	return pci_register_driver(&vnpu_pci_driver);
+}
+module_init(vnpu_init);
+
+static void __exit vnpu_exit(void)
+{
+	pci_unregister_driver(&vnpu_pci_driver);
+}
+module_exit(vnpu_exit);
 
 MODULE_DESCRIPTION(VNPU_DRIVER_DESCRIPTION);
 MODULE_FIRMWARE(VNPU_FW_FILE_NAME);
-MODULE_IMPORT_NS(DMA_BUF);
+MODULE_IMPORT_NS("DMA_BUF");
 MODULE_LICENSE("GPL");

@@ -117,7 +117,7 @@ static void vnpu_show_region(struct drm_printer *p, struct drm_memory_stats *sta
 	stats->shared = min(stats->shared, stats->resident);
 	stats->active = min(stats->active, stats->resident);
 	stats->private = stats->resident - stats->shared;
-	drm_print_memory_stats(p, stats, DRM_GEM_OBJECT_RESIDENT, region);
+	drm_print_memory_stats(p, stats, DRM_GEM_OBJECT_RESIDENT | DRM_GEM_OBJECT_ACTIVE, region);
 }
 
 static void vnpu_show_memory(struct drm_printer *p, struct drm_file *file)

@@ -47,10 +47,10 @@ static void vnpu_fence_release(struct dma_fence *fence)
 }
 
 static const struct dma_fence_ops vnpu_fence_ops = {
-	.use_64bit_seqno = true,
 	.get_driver_name = vnpu_fence_driver_name,
 	.get_timeline_name = vnpu_fence_timeline_name,
 	.release = vnpu_fence_release,
+	VNPU_COMPAT_FENCE_OPS
 };
 
 /* The error with which a completed job's fence signalled. */
@@ -336,8 +336,8 @@ int vnpu_job_commit(struct vnpu_job *job)
 	kref_get(&queue->refcount);
 	spin_lock_init(&job->fence_lock);
 	WRITE_ONCE(queue->submitted, queue->submitted + 1);
-	dma_fence_init(&job->fence, &vnpu_fence_ops, &job->fence_lock, queue->fence_context,
-		       queue->submitted);
+	dma_fence_init64(&job->fence, &vnpu_fence_ops, &job->fence_lock, queue->fence_context,
+			 queue->submitted);
 	dma_fence_get(&job->fence);
 	list_add_tail(&job->link, &queue->jobs);
 	trace_vnpu_job_submit(queue, job);

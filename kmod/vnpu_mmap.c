@@ -11,8 +11,8 @@
  * drm_gem_shmem, so that direct I/O can read a file straight into one.
  */
 
+#include <linux/io.h>
 #include <linux/mm.h>
-#include <linux/pfn_t.h>
 
 #include <drm/drm_drv.h>
 
@@ -50,8 +50,7 @@ static vm_fault_t vnpu_mmap_insert_huge(struct vm_fault *vmf, struct vnpu_bo *bo
 
 	pfn = vnpu_mmap_vram_pfn(bo, vnpu_mmap_offset(bo, vma, address), &contiguous);
 	if (contiguous >= PMD_SIZE && IS_ALIGNED(pfn, PTRS_PER_PTE))
-		return vmf_insert_pfn_pmd(vmf, __pfn_to_pfn_t(pfn, PFN_DEV),
-					  vmf->flags & FAULT_FLAG_WRITE);
+		return vmf_insert_pfn_pmd(vmf, pfn, vmf->flags & FAULT_FLAG_WRITE);
 #endif
 	return VM_FAULT_FALLBACK;
 }
@@ -132,11 +131,61 @@ static vm_fault_t vnpu_mmap_huge_fault(struct vm_fault *vmf, unsigned int order)
 	return vnpu_mmap_fault_vram(vmf, bo, true);
 }
 
+static int vnpu_mmap_copy_vram(struct vnpu_device *vdev, phys_addr_t address, void *data, int size,
+			       bool write)
+{
+	void __iomem *vram = ioremap_wc(address, size);
+	int ret;
+
+	if (!vram)
+		return -ENOMEM;
+
+	ret = vnpu_hw_acquire(vdev);
+	if (!ret) {
+		if (write)
+			memcpy_toio(vram, data, size);
+		else
+			memcpy_fromio(data, vram, size);
+		vnpu_hw_release(vdev);
+	}
+
+	iounmap(vram);
+	return ret ?: size;
+}
+
+/*
+ * For debuggers, which cannot pin VRAM. Not generic_access_phys(): it needs a page
+ * table entry, and a device that is awake.
+ */
+static int vnpu_mmap_access(struct vm_area_struct *vma, unsigned long address, void *data, int size,
+			    int write)
+{
+	struct vnpu_bo *bo = to_vnpu_bo(vma->vm_private_data);
+	struct vnpu_device *vdev = vnpu_bo_device(bo);
+	unsigned int in_page = offset_in_page(address);
+	unsigned long pfn;
+	u64 contiguous;
+	int ret, idx;
+
+	if (bo->placement != DRM_VNPU_PLACEMENT_VRAM || (write && !(vma->vm_flags & VM_WRITE)))
+		return -EACCES;
+
+	if (!drm_dev_enter(&vdev->drm, &idx))
+		return -ENODEV;
+
+	pfn = vnpu_mmap_vram_pfn(bo, vnpu_mmap_offset(bo, vma, address), &contiguous);
+	ret = vnpu_mmap_copy_vram(vdev, PFN_PHYS(pfn) + in_page, data,
+				  min_t(int, size, PAGE_SIZE - in_page), write);
+	drm_dev_exit(idx);
+	return ret;
+}
+
 const struct vm_operations_struct vnpu_bo_vm_ops = {
 	.open = drm_gem_vm_open,
 	.close = drm_gem_vm_close,
 	.fault = vnpu_mmap_fault,
 	.huge_fault = vnpu_mmap_huge_fault,
+	.access = vnpu_mmap_access,
 };
 
 /* DRM or dma-buf has checked that the mapping lies inside the buffer. */

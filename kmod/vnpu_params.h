@@ -15,6 +15,7 @@ struct vnpu_params {
 	unsigned int firmware_timeout_ms;
 	unsigned int client_memory_limit_mb;
 	bool debug_mode;
+	bool dri_nodes;
 };
 
 extern struct vnpu_params vnpu_params;

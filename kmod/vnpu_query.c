@@ -36,7 +36,7 @@ static void vnpu_query_limits(struct drm_vnpu_limits *limits)
 	limits->max_mappings = VNPU_VM_MAX_MAPPINGS;
 	limits->max_queued_jobs = VNPU_QUEUE_MAX_JOBS;
 	limits->priority_mask = BIT(DRM_VNPU_PRIORITY_NORMAL) | BIT(DRM_VNPU_PRIORITY_LOW);
-	if (has_capability_noaudit(current, CAP_SYS_NICE))
+	if (ns_capable_noaudit(&init_user_ns, CAP_SYS_NICE))
 		limits->priority_mask |= BIT(DRM_VNPU_PRIORITY_HIGH);
 }
 

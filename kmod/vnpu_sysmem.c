@@ -84,9 +84,9 @@ int vnpu_sysmem_alloc(struct vnpu_bo *bo)
 		return ret;
 
 	if (mount)
-		file = shmem_file_setup_with_mnt(mount, "vnpu buffer", size, VM_NORESERVE);
+		file = shmem_file_setup_with_mnt(mount, "vnpu buffer", size, VNPU_SHMEM_NORESERVE);
 	else
-		file = shmem_file_setup("vnpu buffer", size, VM_NORESERVE);
+		file = shmem_file_setup("vnpu buffer", size, VNPU_SHMEM_NORESERVE);
 	if (IS_ERR(file))
 		goto err_unreserve;
 

@@ -13,6 +13,7 @@
 
 #include <linux/bitmap.h>
 #include <linux/io.h>
+#include <linux/log2.h>
 #include <linux/sizes.h>
 
 #include <drm/drm_managed.h>
@@ -156,10 +157,10 @@ u64 vnpu_vram_used(struct vnpu_device *vdev)
 	return vdev->memory.vram_used;
 }
 
-/* Finds room for @size bytes, or else for as large a part of them as halving comes to. */
+/* Finds room for @size bytes, or else for the largest power of two below that. */
 static int vnpu_vram_place(struct drm_mm *vram, struct drm_mm_node *node, u64 size)
 {
-	for (; size; size = PAGE_ALIGN_DOWN(size / 2)) {
+	for (; size >= PAGE_SIZE; size = rounddown_pow_of_two(size - 1)) {
 		if (size >= VNPU_LARGE_PAGE_SIZE &&
 		    !drm_mm_insert_node_generic(vram, node, size, VNPU_LARGE_PAGE_SIZE, 0,
 						DRM_MM_INSERT_BEST))

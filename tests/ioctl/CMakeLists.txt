@@ -10,7 +10,8 @@ vnpu_add_test(vnpu-ioctl-tests GUEST LABEL full VM_OPTIONS --devices 2
             queue_test.cpp submit_test.cpp compatibility_test.cpp fault_test.cpp scheduling_test.cpp
             isolation_test.cpp observability_test.cpp power_test.cpp recovery_test.cpp
             firmware_file_test.cpp lifetime_test.cpp allocation_failure_test.cpp leak_test.cpp
-            exerciser/exerciser_test.cpp exerciser/player.cpp exerciser/target.cpp
+            tooling_test.cpp exerciser/exerciser_test.cpp exerciser/player.cpp
+            exerciser/target.cpp
     LIBRARIES vnpu_fatbin PkgConfig::LIBDRM Threads::Threads)
 vnpu_add_kernels(vnpu-ioctl-tests ioctl_test_kernels SOURCES support/kernels.cpp)
 vnpu_add_test_run(vnpu-ioctl-tests GUEST LABEL iommu ARGUMENTS "~[slow]"

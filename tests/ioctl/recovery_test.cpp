@@ -22,12 +22,13 @@ uint64_t status_address(const Device& device, uint32_t hw_queue) {
     return std::stoull(queues.substr(queues.find(label, line) + label.size()), nullptr, 16);
 }
 
-}  // namespace
+void skip_without_aer(const Device& device) {
+    if (!device.has_aer()) {
+        SKIP("vfio-user cannot carry an AER error");
+    }
+}
 
-DRIVER_TEST("recovery fails the interrupted job, keeps VRAM, and lets waiting queues go on",
-            "[recovery]") {
-    const std::string kind =
-        GENERATE("crash-firmware", "stall-firmware", "aer-nonfatal", "aer-fatal");
+void check_recovery_from(const Device& device, const std::string& kind) {
     CAPTURE(kind);
     const Impatience impatience;
     Context victim;
@@ -54,6 +55,38 @@ DRIVER_TEST("recovery fails the interrupted job, keeps VRAM, and lets waiting qu
     CHECK(waiter.status().reset_count == resets + 1);
 }
 
+void check_nothing_is_disturbed_by(const std::function<void()>& trouble) {
+    Context context;
+    const uint64_t resets = context.status().reset_count;
+    const Gate gate = context.gate();
+    const Job job = context.start(gate);
+    trouble();
+    gate.open();
+    CHECK(context.wait(job) == 0);
+    CHECK(context.status().reset_count == resets);
+}
+
+void lose_link(const Device& device) {
+    const Impatience impatience;
+    Context context;
+    const Gate gate = context.gate();
+    const Fd fence = context.submit_for_fence(gate.commands());
+    device.inject("link-loss");
+    REQUIRE(fence_result(fence) == ENODEV);
+}
+
+}  // namespace
+
+DRIVER_TEST("recovery fails the interrupted job, keeps VRAM, and lets waiting queues go on",
+            "[recovery]") {
+    check_recovery_from(device, GENERATE("crash-firmware", "stall-firmware"));
+}
+
+DRIVER_TEST("an uncorrectable PCIe error ends in the same recovery", "[recovery][aer]") {
+    skip_without_aer(device);
+    check_recovery_from(device, GENERATE("aer-nonfatal", "aer-fatal"));
+}
+
 DRIVER_TEST("jobs that a dead firmware never started run after the reset", "[recovery]") {
     const Impatience impatience;
     Context context;
@@ -63,23 +96,18 @@ DRIVER_TEST("jobs that a dead firmware never started run after the reset", "[rec
     CHECK(context.status().reset_count == resets + 1);
 }
 
-DRIVER_TEST("a short stall or a correctable error disturbs nothing", "[recovery]") {
-    Context context;
-    const uint64_t resets = context.status().reset_count;
-    const Gate gate = context.gate();
-    const Job job = context.start(gate);
-    SECTION("stall") {
-        device.inject("stall-firmware", 100);
-    }
-    SECTION("correctable error") {
+DRIVER_TEST("a short stall disturbs nothing", "[recovery]") {
+    check_nothing_is_disturbed_by([&] { device.inject("stall-firmware", 100); });
+}
+
+DRIVER_TEST("a correctable PCIe error disturbs nothing", "[recovery][aer]") {
+    skip_without_aer(device);
+    check_nothing_is_disturbed_by([&] {
         const std::string counts = device.sysfs("aer_dev_correctable");
         const std::string before = read_file(counts);
         device.inject("aer-correctable");
         CHECK(eventually([&] { return read_file(counts) != before; }));
-    }
-    gate.open();
-    CHECK(context.wait(job) == 0);
-    CHECK(context.status().reset_count == resets);
+    });
 }
 
 DRIVER_TEST("lost and repeated interrupts neither lose nor invent a completion", "[recovery]") {
@@ -166,14 +194,7 @@ DRIVER_TEST("after a lost link, a rebind or a reload brings the device back", "[
     const bool reload = GENERATE(false, true);
     const bool falls_asleep = GENERATE(false, true);
     CAPTURE(reload, falls_asleep);
-    {
-        const Impatience impatience;
-        Context context;
-        const Gate gate = context.gate();
-        const Fd fence = context.submit_for_fence(gate.commands());
-        device.inject("link-loss");
-        REQUIRE(fence_result(fence) == ENODEV);
-    }
+    lose_link(device);
     if (falls_asleep) {
         // The PCI core then saves a configuration space of all ones.
         const Autosuspend autosuspend;
@@ -191,7 +212,8 @@ DRIVER_TEST("after a lost link, a rebind or a reload brings the device back", "[
     const Buffer vram = context.allocate(page, in_vram);
     vram.at() = 7;
     CHECK(context.peek(vram.address) == 7);
-    device.inject("aer-nonfatal");
+    // Probe has had to turn the reporting of errors on again.
+    device.inject(device.has_aer() ? "aer-nonfatal" : "crash-firmware");
     CHECK(eventually([&] { return context.status().reset_count == 1; }));
     CHECK(context.computes_correctly());
 }

@@ -21,6 +21,7 @@ _COSTLY_PASSES = (
     "tree-vectorize",
     "var-tracking-assignments",
 )
+_COVERED = ("drivers/accel", "drivers/dma-buf", "drivers/gpu/drm", "drivers/gpu/drm/scheduler")
 
 
 def _options() -> list[str]:
@@ -44,6 +45,9 @@ def _configure(tree: Path) -> None:
     # Some releases of 6.12 build this part of TCP without TCP, and then do not link.
     with (tree / "net/core/Makefile").open("a") as makefile:
         makefile.write("obj-y := $(filter-out $(if $(CONFIG_INET),,request_sock.o),$(obj-y))\n")
+    for folder in _COVERED:
+        with (tree / folder / "Makefile").open("a") as makefile:
+            makefile.write("KCOV_INSTRUMENT := y\n")
     (tree / "vnpu.config").write_text("\n".join(_options()) + "\n")
     configure = ["make", "allnoconfig", "KCONFIG_ALLCONFIG=vnpu.config"]
     run_logged("configuring the debug kernel", configure, tree)
@@ -56,7 +60,7 @@ def build(*, for_gdb: bool = False) -> kernel.Kernel:
     """A report needs only the lines of the source. Types and variables are for gdb."""
     skipped = [f"-fno-{name}" for name in _COSTLY_PASSES]
     flags = " ".join(["-g" if for_gdb else "-g1", "-ftrack-macro-expansion=0", *skipped])
-    key = cache.digest(_options(), _helpers(), flags, host.debian_release())
+    key = cache.digest(_options(), _helpers(), _COVERED, flags, host.debian_release())
     name = f"linux-{kernel.SERIES}-debug-{key}"
 
     def compile_tree(_folder: Path) -> None:

@@ -127,6 +127,15 @@ bool Device::is_asleep() const {
     return read_file(sysfs("power/runtime_status")) == "suspended\n";
 }
 
+bool Device::has_aer() const {
+    const Fd config(sysfs("config"), O_RDONLY);
+    uint32_t first_extended = 0;
+    expect_success(
+        Errno::of(pread(config.get(), &first_extended, sizeof(first_extended), PCI_CFG_SPACE_SIZE)),
+        "reading the configuration space");
+    return PCI_EXT_CAP_ID(first_extended) == PCI_EXT_CAP_ID_ERR;
+}
+
 Autosuspend::Autosuspend() : delay_(Device::first().sysfs("power/autosuspend_delay_ms"), "0") {}
 
 std::string module_parameter(const std::string& name) {
@@ -141,16 +150,17 @@ void unload_module() {
     expect(eventually([] { return attempt_unload_module() != EWOULDBLOCK; }), "an unused module");
 }
 
-void load_module() {
+void load_module(const std::string& parameters) {
     // vnpu-vm leaves the module's path here. Starting modprobe would double the time.
     const std::string pointer = "/run/vnpu/driver";
     if (!exists(pointer)) {
-        expect(std::system("modprobe vnpu") == 0, "modprobe vnpu to succeed");
+        expect(std::system(("modprobe vnpu " + parameters).c_str()) == 0,
+               "modprobe vnpu to succeed");
         return;
     }
     const std::string path = read_file(pointer);
     const Fd module(path.substr(0, path.find('\n')), O_RDONLY);
-    const Errno error = Errno::of(syscall(SYS_finit_module, module.get(), "", 0));
+    const Errno error = Errno::of(syscall(SYS_finit_module, module.get(), parameters.c_str(), 0));
     expect_success(error, "loading the module");
 }
 

@@ -39,6 +39,8 @@ public:
     void restore() const;
 
     bool is_asleep() const;
+    // Whether it has the capability for Advanced Error Reporting.
+    bool has_aer() const;
 
 private:
     explicit Device(const std::string& directory);
@@ -60,6 +62,6 @@ std::string module_parameter(const std::string& name);
 Errno attempt_unload_module();
 // Waits for the references that closed files still hold.
 void unload_module();
-void load_module();
+void load_module(const std::string& parameters = "");
 
 }  // namespace vnpu::ioctl_test
