@@ -18,6 +18,11 @@ target_compile_definitions(vnpu_fuzz_targets PRIVATE
     VNPU_FAT_BINARIES="${here}/machine_kernels.vnpubin","${here}/plain.vnpubin","${here}/with_ir.vnpubin"
     VNPU_FIRMWARE_IMAGE="${PROJECT_BINARY_DIR}/firmware/vnpu/vnpu.bin"
     VNPU_ONNX_TEST_DATA="/usr/share/libonnx-testdata/data/node")
+if(TARGET vnpu_vfio_user)
+    target_sources(vnpu_fuzz_targets PRIVATE vfio_user.cpp)
+    target_link_libraries(vnpu_fuzz_targets PUBLIC vnpu_vfio_user vnpu_posix)
+    target_compile_definitions(vnpu_fuzz_targets PUBLIC VNPU_HAS_VFIO_USER)
+endif()
 if(VNPU_SANITIZE MATCHES "fuzzer")
     # The fuzzer has nothing to learn from the paths of its own harness.
     target_compile_options(vnpu_fuzz_targets PRIVATE -fno-sanitize=fuzzer-no-link)

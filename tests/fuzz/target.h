@@ -25,11 +25,15 @@ struct Target {
 };
 
 extern const Target registers, page_tables, commands, tile_code, firmware, tensor;
-extern const Target fat_binary, onnx, compiled_model, tensor_file;
+extern const Target fat_binary, onnx, compiled_model, tensor_file, vfio_user_client;
 
 inline std::vector<const Target*> all_targets() {
-    return {&registers, &page_tables, &commands, &tile_code,      &firmware,
-            &tensor,    &fat_binary,  &onnx,     &compiled_model, &tensor_file};
+    std::vector targets{&registers, &page_tables, &commands, &tile_code,      &firmware,
+                        &tensor,    &fat_binary,  &onnx,     &compiled_model, &tensor_file};
+#ifdef VNPU_HAS_VFIO_USER
+    targets.push_back(&vfio_user_client);
+#endif
+    return targets;
 }
 
 inline void require(bool holds, const std::string& promise) {

@@ -1,33 +1,13 @@
 # SPDX-License-Identifier: MIT
 """A machine with no CPU, driven over QEMU's qtest protocol, with a vnpu behind a root port."""
 
-import re
 import socket
 import struct
 import subprocess
-from types import SimpleNamespace
 
-from devkit.host import ROOT
 from devkit.vm.parts import QEMU
+from hardware import HW
 from qmp import PATIENCE, Qmp
-
-
-def _constants():
-    """Reads the plain numbers of the hardware headers."""
-    text = "".join(path.read_text() for path in (ROOT / "include/vnpu/hw").glob("*.h"))
-    number = r"(0x[0-9a-f]+|\d+)"
-    pairs = re.findall(rf"VNPU_(\w+)(?:\(\w+\))? +(?:= |\()?{number}\b", text)
-    values = {name: int(value, 0) for name, value in pairs}
-    values |= {
-        name: 1 << int(bit) for name, bit in re.findall(r"VNPU_(\w+) +\(1ull << (\d+)", text)
-    }
-    for prefix, header in (("FAULT", "fault.h"), ("INJECT", "injection.h")):
-        rows = re.findall(r"X\((\w+), (\d+),", (ROOT / "include/vnpu/hw" / header).read_text())
-        values |= {f"{prefix}_{name}": int(value) for name, value in rows}
-    return SimpleNamespace(**values)
-
-
-HW = _constants()
 
 ECAM = 0xB0000000
 PORT = ECAM + (2 << 15)

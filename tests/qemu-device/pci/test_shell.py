@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from hardware import ALL_ONES, EBREAK, HW, KEEP_READING, NOP
 from qmp import PATIENCE, QmpError, eventually
 from qtest import (
     AER,
@@ -14,7 +15,6 @@ from qtest import (
     CAPABILITY_PM,
     COMMAND,
     DEVICE,
-    HW,
     MEMORY_ENABLE,
     MESSAGE,
     MSIX,
@@ -25,10 +25,6 @@ from qtest import (
     command_line,
 )
 
-NOP, EBREAK = 0x00000013, 0x00100073
-# t0 = VNPU_SPACE0_WINDOW; then read from it for ever.
-KEEP_READING = [0x00100293, 0x03029293, 0x0002B303, 0xFFDFF06F]
-ALL_ONES = 2**64 - 1
 VTD = 0xFED90000
 # The power controller and its indicator, in a port's Slot Control register.
 SLOT_POWER_ON, SLOT_POWER_OFF = 0x0100, 0x0700
