@@ -11,7 +11,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "hw/qdev-properties.h"
 #include "hw/virtio/virtio-pci.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
@@ -21,6 +20,8 @@
 #include "qemu/timer.h"
 #include "standard-headers/linux/virtio_fs.h"
 #include "standard-headers/linux/virtio_ids.h"
+
+#include "vnpu-compat.h"
 
 #define TYPE_FS_MAILBOX "virtio-fs-mailbox-device"
 OBJECT_DECLARE_SIMPLE_TYPE(FSMailbox, FS_MAILBOX)
@@ -214,7 +215,7 @@ static const Property fs_mailbox_properties[] = {
     DEFINE_PROP_INT32("doorbell", FSMailbox, doorbell_fd, -1),
 };
 
-static void fs_mailbox_class_init(ObjectClass *klass, void *data)
+static void fs_mailbox_class_init(ObjectClass *klass, VnpuClassData *data)
 {
     DeviceClass *dc = DEVICE_CLASS(klass);
     VirtioDeviceClass *vdc = VIRTIO_DEVICE_CLASS(klass);
@@ -238,7 +239,7 @@ static void fs_mailbox_pci_realize(VirtIOPCIProxy *proxy, Error **errp)
     qdev_realize(DEVICE(s), BUS(&proxy->bus), errp);
 }
 
-static void fs_mailbox_pci_class_init(ObjectClass *klass, void *data)
+static void fs_mailbox_pci_class_init(ObjectClass *klass, VnpuClassData *data)
 {
     set_bit(DEVICE_CATEGORY_STORAGE, DEVICE_CLASS(klass)->categories);
     PCI_DEVICE_CLASS(klass)->class_id = PCI_CLASS_STORAGE_OTHER;

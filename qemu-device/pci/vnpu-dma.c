@@ -12,7 +12,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "exec/address-spaces.h"
 #include "qapi/error.h"
 #include "qemu/lockable.h"
 #include "qemu/rcu.h"

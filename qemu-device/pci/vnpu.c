@@ -7,8 +7,6 @@
 #include "hw/pci/msix.h"
 #include "hw/pci/pci_bridge.h"
 #include "hw/pci/pcie.h"
-#include "hw/qdev-properties.h"
-#include "hw/qdev-properties-system.h"
 #include "migration/blocker.h"
 #include "qapi/error.h"
 #include "qemu/module.h"
@@ -218,7 +216,7 @@ static bool vnpu_init_capabilities(PCIDevice *pdev, Error **errp)
 
     pcie_endpoint_cap_init(pdev, VNPU_PCIE_OFFSET);
     pcie_cap_fill_link_ep_usp(pdev, QEMU_PCI_EXP_LNK_X16,
-                              QEMU_PCI_EXP_LNK_16GT);
+                              QEMU_PCI_EXP_LNK_16GT, false);
     pcie_cap_flr_init(pdev);
     pcie_cap_deverr_init(pdev);
 
@@ -299,7 +297,7 @@ static const Property vnpu_properties[] = {
     DEFINE_PROP_CHR("gdb", VnpuState, gdb.chardev),
 };
 
-static void vnpu_class_init(ObjectClass *klass, void *data)
+static void vnpu_class_init(ObjectClass *klass, VnpuClassData *data)
 {
     DeviceClass *dc = DEVICE_CLASS(klass);
     PCIDeviceClass *pc = PCI_DEVICE_CLASS(klass);

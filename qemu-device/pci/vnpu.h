@@ -10,12 +10,10 @@
 #ifndef HW_VNPU_H
 #define HW_VNPU_H
 
-#include "chardev/char-fe.h"
-#include "exec/memory.h"
-#include "hw/pci/pci_device.h"
 #include "qemu/queue.h"
 #include "qemu/thread.h"
 
+#include "vnpu-compat.h"
 #include "vnpu/hw/registers.h"
 #include "vnpu_device.h"
 
@@ -36,7 +34,7 @@ typedef struct VnpuDma {
 } VnpuDma;
 
 typedef struct VnpuGdb {
-    CharBackend chardev;
+    CharFrontend chardev;
     QEMUBH *detach_bh;
     bool attached;
 } VnpuGdb;

@@ -17,7 +17,9 @@ from devkit import cache, host
 from devkit.process import Error, attempt, output, run_logged
 from devkit.setup import archive
 
+# The one that is fetched. QEMU_SRC may have any for which there are patches.
 SERIES = "10.0"
+_PATCHES = host.ROOT / "qemu-device/pci/patches"
 
 _OTHERWISE = f"pass QEMU_SRC=<an unpacked release of QEMU {SERIES}>"
 # Debian's tarball has no Python wheels and no firmware blobs; these make it build without them.
@@ -25,6 +27,8 @@ _DEBIAN_PATCHES = ("disable-pycotap.patch", "skip-unpack-edk2-blobs.patch")
 _DEVICES: tuple[str, ...] = ("PCIE_PORT", "VIRTIO_PCI", "VIRTIO_9P", "VIRTIO_SERIAL", "VNPU")
 # vnpu-vm uses neither 9p nor any of these, but disk images expect them.
 _DEVICES += ("VGA_PCI", "VIRTIO_BLK", "VIRTIO_NET", "VIRTIO_RNG", "VIRTIO_SCSI")
+# Other places for the device: behind a switch, and behind a paravirtual IOMMU.
+_DEVICES += ("XIO3130", "VIRTIO_IOMMU")
 _OPTIONS = (
     "--without-default-features",
     "--without-default-devices",
@@ -41,21 +45,35 @@ _OPTIONS = (
 )
 # The program must not name the cache, and GCC may pass over a precompiled header in silence.
 _C_FLAGS = "-ffile-prefix-map={tree}/src/= -Wno-invalid-pch"
-_PATCHES = sorted((host.ROOT / "qemu-device/pci/patches").glob("*.patch"))
 # A source that is compiled with -pthread, and one that is not.
 _TYPICAL_SOURCES = ("util/qemu-option.c", "hw/pci/pci.c")
+
+
+def _series_of(source: Path) -> str:
+    return ".".join((source / "VERSION").read_text().strip().split(".")[:2])
 
 
 def _own_source() -> Path | None:
     source = host.path_setting("QEMU_SRC")
     if source:
-        version = source / "VERSION"
-        if not (version.is_file() and (source / "hw/Kconfig").is_file()):
+        if not ((source / "VERSION").is_file() and (source / "hw/Kconfig").is_file()):
             raise Error(f"QEMU_SRC={source} is not a QEMU source tree")
-        found = version.read_text().strip()
-        if not found.startswith(f"{SERIES}."):
-            raise Error(f"QEMU_SRC={source} is QEMU {found}, but vnpu needs {SERIES}")
+        known = sorted(folder.name for folder in _PATCHES.iterdir() if folder.is_dir())
+        if (found := _series_of(source)) not in known:
+            raise Error(
+                f"QEMU_SRC={source} is QEMU {found}, but the device builds in"
+                f" {' and '.join(known)}; for another one, see vnpu-vm --qemu"
+            )
     return source
+
+
+def _series() -> str:
+    return _series_of(own) if (own := _own_source()) else SERIES
+
+
+def _patches() -> list[Path]:
+    found = [*_PATCHES.glob("*.patch"), *(_PATCHES / _series()).glob("*.patch")]
+    return sorted(found, key=lambda patch: patch.name)
 
 
 def apply_patch(patch: Path, tree: Path, fuzz: int = 0) -> None:
@@ -81,7 +99,7 @@ def _fetch(folder: Path) -> None:
             debian.unpack_source("qemu", folder)
         for name in _DEBIAN_PATCHES:
             apply_patch(folder / "debian/patches" / name, folder, fuzz=2)
-    for patch in _PATCHES:
+    for patch in _patches():
         apply_patch(patch, folder)
     architecture = host.architecture()
     devices = "".join(f"CONFIG_{name}=y\n" for name in architecture.qemu_devices + _DEVICES)
@@ -93,9 +111,9 @@ def _tree_name() -> str:
     origin = (own, (own / "VERSION").read_text()) if own else "debian"
     architecture = host.architecture()
     choices = (architecture.qemu, architecture.qemu_devices, architecture.qemu_options)
-    changes = (_DEVICES, _OPTIONS, _C_FLAGS, [patch.read_bytes() for patch in _PATCHES])
+    changes = (_DEVICES, _OPTIONS, _C_FLAGS, [patch.read_bytes() for patch in _patches()])
     key = cache.digest(origin, host.debian_release(), choices, changes)
-    return f"qemu-{SERIES}-{key}"
+    return f"qemu-{_series()}-{key}"
 
 
 def source() -> Path:
