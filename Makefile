@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: MIT
 # The front door. Each target installs and builds what it needs; see Documentation/building.md.
 
-export JOBS KDIR KERNEL ONNXRUNTIME_DIR QEMU_SRC VNPU_CACHE
-export FILTER VM_OPTIONS
+export JOBS KDIR KERNEL LIBVFIO_USER_SRC ONNXRUNTIME_DIR QEMU_SRC VNPU_CACHE
+export FILTER M VM_OPTIONS
 export DESTDIR LIBDIR PREFIX
 
 DEV := scripts/dev
 
 .PHONY: all run test test-list test-ioctl test-debug test-headers lint abi-baseline vm kmod clean help
 .PHONY: install uninstall deb test-packages fuzz exercise soak coverage debug-kernel
+.PHONY: test-kernels test-ecosystem
 .NOTPARALLEL:
 
 all: ## build everything but the tests; programs land in build/bin
@@ -37,6 +38,12 @@ test-ioctl: ## run the driver's ioctl suite in the guest [FILTER=tests] [VM_OPTI
 
 test-debug: ## run that suite on a kernel with KASAN, lockdep and kmemleak [RUNS=names]
 	@VM_OPTIONS="--debug-kernel $$VM_OPTIONS" $(DEV) test $(or $(RUNS),guest:vnpu-ioctl-tests:full)
+
+test-kernels: ## run that suite on the oldest and the newest Linux [RUNS=names] [FILTER=tests]
+	@$(DEV) test-kernels $(or $(RUNS),guest:vnpu-ioctl-tests:full)
+
+test-ecosystem: ## try vnpu with other projects' programs and tests [RUNS='igt stock-qemu']
+	@$(DEV) test-ecosystem $(RUNS)
 
 test-headers: ## build the driver for the oldest and the newest Linux 6.12 that Debian offers
 	@$(DEV) other-kernels
@@ -69,7 +76,7 @@ abi-baseline: ## record the public libraries' ABI, which `make lint` then holds 
 vm: ## build only what scripts/vnpu-vm needs
 	@$(DEV) vm
 
-kmod: ## build only the driver, build/kmod/vnpu.ko
+kmod: ## build only the driver, or modules of your own [M=dir] [VM_OPTIONS='--kernel DIR']
 	@$(DEV) kmod
 
 debug-kernel: ## build only the debug kernel, into the cache

@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 from devkit import abi, build, coverage, deb, fuzz, host, install, lint
+from devkit.ecosystem import runs as ecosystem
 from devkit.process import Error, run, say
-from devkit.setup import apt, debug_kernel, packages
+from devkit.setup import apt, backports, debug_kernel, packages
 from devkit.testing import suite
 
 _VM = str(host.ROOT / "scripts/vnpu-vm")
@@ -47,6 +48,7 @@ def parser() -> argparse.ArgumentParser:
         verbs.add_parser(verb)
     for verb in ("install", "uninstall", "deb", "test-packages", "setup", "catch2", "vm-parts"):
         verbs.add_parser(verb)
+    verbs.add_parser("stock-qemu")
     stage = verbs.add_parser("stage")
     stage.add_argument("folder", type=Path)
     stage.add_argument("libdir")
@@ -57,7 +59,8 @@ def parser() -> argparse.ArgumentParser:
     test.add_argument("runs", nargs="*", help="parts of the names of the runs to make")
     test.add_argument("--list", action="store_true", help="name the runs and stop")
     test.add_argument("--build", action="store_true", help="build what they need and stop")
-    verbs.add_parser("coverage").add_argument("runs", nargs="*")
+    for verb in ("coverage", "test-kernels", "test-ecosystem"):
+        verbs.add_parser(verb).add_argument("runs", nargs="*")
     fuzzing = verbs.add_parser("fuzz")
     fuzzing.add_argument("targets", nargs="*")
     fuzzing.add_argument("--seconds", type=positive, required=True)
@@ -79,7 +82,10 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             print(packages.catch2_prefix() or "")
         case "kmod":
             apt.install(packages.to_build())
-            build.driver()
+            if source := host.path_setting("M"):
+                build.modules_for(suite.vm_options(), source)
+            else:
+                build.driver_for(suite.vm_options())
         case "debug-kernel":
             apt.install(packages.to_build())
             debug_kernel.build()
@@ -107,6 +113,12 @@ def dispatch(chosen: argparse.Namespace) -> bool:
             print(packages.python_environment(chosen.environment) / "python")
         case "coverage":
             return coverage.measure(chosen.runs)
+        case "test-kernels":
+            return suite.test_kernels(chosen.runs)
+        case "test-ecosystem":
+            return ecosystem.test(chosen.runs)
+        case "stock-qemu":
+            print(backports.stock_qemu())
         case "fuzz":
             return fuzz.fuzz(chosen.targets, chosen.seconds)
         case "lint":

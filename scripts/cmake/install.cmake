@@ -54,6 +54,11 @@ endforeach()
 
 # The virtual machine. The private folder stands in for both the checkout and its build folder.
 install(TARGETS vnpu_device DESTINATION ${private}/lib)
+if(TARGET vnpu-vfio-user)
+    install(TARGETS vnpu-vfio-user DESTINATION ${private}/libexec)
+    vnpu_install_link(${bin} vnpu-vfio-user ${private}/libexec/vnpu-vfio-user)
+    install(FILES ${LIBVFIO_USER_SOURCE}/LICENSE TYPE DOC RENAME LICENSE.libvfio-user)
+endif()
 # QEMU, the guest's kernel and the driver, if the target vnpu_vm has been built.
 install(DIRECTORY ${PROJECT_BINARY_DIR}/machine/ DESTINATION ${private} OPTIONAL
         PATTERN qemu-system-vnpu PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ

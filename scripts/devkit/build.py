@@ -7,8 +7,18 @@ from pathlib import Path
 
 from devkit import cache, host, kmod
 from devkit.process import Error, output, run, say
-from devkit.setup import apt, debug_kernel, kernel, onnxruntime_headers, packages, qemu
-from devkit.vm import parts
+from devkit.setup import (
+    apt,
+    backports,
+    build_tree,
+    debug_kernel,
+    kernel,
+    onnxruntime_headers,
+    packages,
+    qemu,
+)
+from devkit.vm import parts, stock
+from devkit.vm.options import LATEST, Options
 
 MAIN_PRESET = "coverage" if host.MEASURES_COVERAGE else "dev"
 _PRESETS = host.ROOT / "CMakePresets.json"
@@ -26,6 +36,7 @@ def configure(
     *,
     with_tests: bool = False,
     with_frontends: bool = False,
+    with_server: bool = False,
     libdir: str | None = None,
 ) -> None:
     """Configures a tree from its preset, unless that has been done."""
@@ -42,6 +53,8 @@ def configure(
         settings["VNPU_FRONTENDS"] = "all"
         settings["ONNXRUNTIME_HEADERS"] = str(onnxruntime_headers.find() or "")
     apt.install(wanted)
+    if with_server or with_tests or with_frontends:
+        settings["LIBVFIO_USER_SOURCE"] = str(backports.libvfio_user() or "")
     with cache.locked(folder_of(preset) / "ninja"):
         _configure(preset, settings)
 
@@ -88,24 +101,77 @@ def targets(names: Sequence[str], preset: str = MAIN_PRESET) -> None:
         run([*command, *names], cwd=host.ROOT)
 
 
-def driver(*, debug: bool = False, for_gdb: bool = False) -> None:
-    """Builds the module for the guest's kernel, and records both for vnpu-vm."""
-    guest = debug_kernel.build(for_gdb=for_gdb) if debug else kernel.chosen()
-    counters = ["GCOV_PROFILE=y"] if debug and host.MEASURES_COVERAGE else []
-    parts.Parts(
+def _parts(guest: kernel.Kernel, folder: Path) -> parts.Parts:
+    return parts.Parts(
         kernel=guest.image,
         kernel_release=kernel.release_of(guest.headers),
         kernel_symbols=guest.headers / "vmlinux",
         kernel_modules=guest.modules,
-        driver=kmod.build(
-            guest.headers, host.BUILD / ("kmod-debug" if debug else "kmod"), *counters
-        ),
+        driver=folder / "vnpu.ko",
         busybox=packages.busybox(),
-    ).save(debug_kernel=debug)
+    )
+
+
+def driver() -> None:
+    """Builds the module for the usual kernel, and records both for vnpu-vm."""
+    guest = kernel.chosen()
+    kmod.build(guest.headers, host.BUILD / "kmod")
+    _parts(guest, host.BUILD / "kmod").save()
+
+
+def _kernel_for(options: Options, *, for_our_driver: bool) -> tuple[kernel.Kernel, str]:
+    """Returns the kernel that options of vnpu-vm choose, and a suffix for its modules' folders."""
+    if options.debug_kernel:
+        return debug_kernel.build(for_gdb=options.gdb), "-debug"
+    if options.kernel == LATEST:
+        return backports.latest_kernel(), "-latest"
+    if options.kernel:
+        guest = build_tree.inspect(Path(options.kernel), for_our_driver=for_our_driver)
+        return guest, f"-{cache.digest(options.kernel)}"
+    return kernel.chosen(), ""
+
+
+def driver_for(options: Options) -> parts.Parts:
+    if not (options.debug_kernel or options.kernel):
+        driver()
+        return parts.Parts.load()
+    guest, suffix = _kernel_for(options, for_our_driver=not options.module)
+    folder = host.BUILD / f"kmod{suffix}"
+    if not options.module:
+        counts = options.debug_kernel and host.MEASURES_COVERAGE
+        kmod.build(guest.headers, folder, *(["GCOV_PROFILE=y"] if counts else []))
+    return _parts(guest, folder)
+
+
+def modules_for(options: Options, source: Path) -> None:
+    """Builds somebody else's modules."""
+    source = source.expanduser().resolve()
+    if not any((source / name).is_file() for name in ("Kbuild", "Makefile")):
+        raise Error(f"M={source} is not a folder with a Kbuild or a Makefile")
+    if host.BUILD.is_relative_to(source):
+        raise Error(f"M={source} holds vnpu's own build; name the folder of your module")
+    guest, suffix = _kernel_for(options, for_our_driver=False)
+    folder = host.BUILD / "modules" / f"{source.name}{suffix}"
+    kmod.build(guest.headers, folder, source=source)
+    say(f"the modules are in {os.path.relpath(folder)}")
+
+
+def vfio_user_server() -> None:
+    if not backports.libvfio_user():
+        raise Error("the vfio-user server needs libvfio-user; pass LIBVFIO_USER_SRC=<its source>")
+    configure(with_server=True)
+    targets([parts.VFIO_USER_SERVER.name])
+
+
+def machine_for(options: Options) -> parts.Parts:
+    """Builds what these options of vnpu-vm need beyond the usual machine."""
+    if options.qemu and not parts.VFIO_USER_SERVER.exists():
+        vfio_user_server()
+    return driver_for(options) if options.debug_kernel or options.kernel else parts.Parts.load()
 
 
 def driver_for_other_kernels() -> None:
-    """Shows that the module builds with the oldest and the newest headers that Debian offers."""
+    """Shows that the module builds with the oldest and the newest 6.12 that Debian offers."""
     apt.install(packages.to_build())
     for headers in kernel.oldest_and_newest_headers():
         say(f"building the driver for Linux {kernel.release_of(headers)}")
@@ -126,8 +192,14 @@ def machine() -> None:
 
 
 def programs() -> None:
-    """Builds the machine and all of bin/, but no front end that those do not use."""
-    machine()
+    """Builds a machine and all of bin/, but no front end that those do not use."""
+    if host.debian_release() and not host.path_setting("QEMU_SRC") and stock.of_host():
+        say(f"using {stock.of_host()}, so QEMU need not be built")
+        vfio_user_server()
+        targets(_MACHINE_TARGETS)
+        driver()
+    else:
+        machine()
     targets(["vnpu_programs"])
 
 

@@ -34,6 +34,7 @@ class Architecture:
     qemu_devices: tuple[str, ...]
     qemu_options: tuple[str, ...]
     qemu_packages: tuple[str, ...]
+    stock_qemu_package: str
     roms: tuple[str, ...]
     machine: str
     emulated_cpu: str
@@ -50,6 +51,7 @@ _ARCHITECTURES = {
         qemu_devices=("Q35", "VTD"),
         qemu_options=(),
         qemu_packages=(),
+        stock_qemu_package="qemu-system-x86",
         roms=(
             "bios-256k.bin",
             "efi-virtio.rom",
@@ -72,6 +74,7 @@ _ARCHITECTURES = {
         qemu_devices=("ARM_VIRT", "ARM_V7M"),
         qemu_options=("--enable-fdt=system",),
         qemu_packages=("libfdt-dev",),
+        stock_qemu_package="qemu-system-arm",
         roms=(),
         machine="virt,gic-version=max",
         emulated_cpu="max,pauth-impdef=on",

@@ -24,7 +24,7 @@ def gather_machine() -> None:
         name = Path("share/qemu", rom)
         cache.update_file(folder / name, (host.BUILD / name).read_bytes())
 
-    built = parts.Parts.load(debug_kernel=False)
+    built = parts.Parts.load()
     copy = parts.Parts(
         kernel=Path("guest/vmlinuz"),
         kernel_release=built.kernel_release,
@@ -34,14 +34,14 @@ def gather_machine() -> None:
         busybox=Path("guest/busybox"),
     )
     driver = built.driver.read_bytes()
-    needed = [*initramfs.BOOT_MODULES, *modules.dependencies(driver)]
+    needed = [*initramfs.BOOT_MODULES, initramfs.IOMMU_MODULE, *modules.dependencies(driver)]
     modules.write_tree(
         folder / copy.kernel_modules, modules.in_load_order(built.kernel_modules, needed)
     )
     cache.update_file(folder / copy.driver, driver)
     cache.update_file(folder / copy.kernel, built.kernel.read_bytes())
     cache.update_file(folder / copy.busybox, built.busybox.read_bytes())
-    copy.save(debug_kernel=False, folder=folder)
+    copy.save(folder)
 
 
 def stage(folder: Path, libdir: str) -> None:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Builds the driver without writing to kmod/."""
+"""Builds kernel modules without writing beside their source."""
 
 import re
 import shutil
@@ -10,20 +10,42 @@ from pathlib import Path
 
 from devkit import cache, host
 from devkit.process import Error, attempt, run
+from devkit.setup import kernel
+
+_DRIVER = host.ROOT / "kmod"
+# What a build beside the source may have left there.
+_PRODUCT = re.compile(r"\..*|.*\.(k?o|mod|mod\.c)|Module\.symvers|modules\.order|vnpu_probes\.h")
 
 
 def _link_all(wanted: dict[Path, Path], mirror: Path) -> None:
-    for link in [*mirror.parent.iterdir(), *mirror.iterdir()]:
+    """Files are linked one by one, or Kbuild would write through the link to a folder."""
+    for link in [*mirror.parent.iterdir(), *mirror.rglob("*")]:
         if link.is_symlink() and link.readlink() != wanted.get(link):
             link.unlink()
     for link, target in wanted.items():
         if not link.is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(target)
 
 
+def _settings_for(headers: Path) -> list[str]:
+    options = kernel.options_of(headers)
+    settings = []
+    if "CC_IS_CLANG" in options:
+        settings.append("LLVM=1" if "LD_IS_LLD" in options else "CC=clang")
+    if "KUNIT" in options:
+        settings.append("CONFIG_DRM_ACCEL_VNPU_KUNIT_TEST=m")
+    if "KCOV" in options:
+        settings.append("KCOV_INSTRUMENT=y")
+    # BTF takes pahole and the kernel's vmlinux, and nothing here reads it.
+    return [*settings, "CONFIG_DEBUG_INFO_BTF_MODULES="]
+
+
 @contextmanager
-def _kbuild(headers: Path, folder: Path) -> Iterator[tuple[list[str], Path]]:
-    """Yields a make command, and the folder of links to kmod/ in which it builds.
+def _kbuild(
+    headers: Path, folder: Path, source: Path = _DRIVER
+) -> Iterator[tuple[list[str], Path]]:
+    """Yields a make command, and the folder of links to the source in which it builds.
 
     Kbuild 6.12 can only write beside the sources.
     """
@@ -37,23 +59,22 @@ def _kbuild(headers: Path, folder: Path) -> Iterator[tuple[list[str], Path]]:
         if mirror.exists() and not (built_with.exists() and built_with.read_text() == str(headers)):
             shutil.rmtree(mirror)
         cache.update_file(built_with, bytes(headers))
-        links = {mirror / path.name: path for path in (host.ROOT / "kmod").iterdir()}
+        names = (path.relative_to(source) for path in source.rglob("*") if path.is_file())
+        links = {mirror / n: source / n for n in names if not any(map(_PRODUCT.fullmatch, n.parts))}
         _link_all({**links, folder / "include": host.ROOT / "include"}, mirror)
         make = ["make", "-s", f"-j{host.jobs()}", "-C", str(headers), f"M={mirror}"]
-        make.append(f"KCPPFLAGS=-fmacro-prefix-map={folder}/=")
-        # BTF takes pahole and the kernel's vmlinux, and nothing here reads it.
-        yield [*make, "CONFIG_DEBUG_INFO_BTF_MODULES="], mirror
+        make += [f"KCPPFLAGS=-fmacro-prefix-map={folder}/=", f"VNPU_INCLUDE={folder}/include"]
+        yield [*make, *_settings_for(headers)], mirror
 
 
-def build(headers: Path, folder: Path, *settings: str) -> Path:
-    """Builds folder/vnpu.ko, which loads sooner for leaving its debug information in src/."""
-    module = folder / "vnpu.ko"
-    with _kbuild(headers, folder) as (make, mirror):
+def build(headers: Path, folder: Path, *settings: str, source: Path = _DRIVER) -> None:
+    """Builds modules into `folder`. They load sooner for leaving debug information in src/."""
+    with _kbuild(headers, folder, source) as (make, mirror):
         run([*make, *settings, "modules"])
         stripped = mirror / "stripped.tmp"
-        run(["objcopy", "--strip-debug", mirror / module.name, stripped])
-        cache.update_file(module, stripped.read_bytes())
-    return module
+        for module in mirror.rglob("*.ko"):
+            run(["objcopy", "--strip-debug", module, stripped])
+            cache.update_file(folder / module.name, stripped.read_bytes())
 
 
 def _strictly(headers: Path, *settings: str) -> subprocess.CompletedProcess[str]:

@@ -18,7 +18,7 @@ Check = tuple[str, Callable[[], str]]
 _TOP = (".ci", "firmware", "include", "kmod", "qemu-device", "samples", "scripts", "tests", "umd")
 _C_FAMILY = (".c", ".cpp", ".h", ".hpp")
 _PYTHON = (".py", ".pyi")
-_KERNEL_STYLE = ("kmod", "include/uapi")
+_KERNEL_STYLE = ("kmod", "include/uapi", "samples/driver")
 _QEMU_STYLE = ("qemu-device/pci",)
 
 

@@ -42,7 +42,7 @@ def dies_with_us(how: signal.Signals = signal.SIGTERM) -> Callable[[], None]:
 
 def _environment(extra: Mapping[str, str] | None) -> dict[str, str]:
     # Our own make's variables and job server mean nothing to the builds that we start.
-    of_make = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS")
+    of_make = ("M", "MAKEFLAGS", "MAKELEVEL", "MFLAGS")
     inherited = {name: value for name, value in os.environ.items() if name not in of_make}
     return {**inherited, **(extra or {})}
 

@@ -32,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=min(len(os.sched_getaffinity(0)), 16))
     parser.add_argument("--turns", type=int, default=8, help="turns of each side (default 8)")
     parser.add_argument("--device-opts", default="", help="more properties, such as simd=avx2")
+    parser.add_argument("--qemu", type=Path, help="a stock QEMU, as for vnpu-vm")
     parser.add_argument("--build", type=Path, default=host.ROOT / "build")
     arguments = parser.parse_args()
     for name in set(arguments.names) - set(NAMES):
@@ -100,7 +101,9 @@ def run_comparisons(
 
 
 def measure(arguments: argparse.Namespace, scratch: Path) -> dict[str, Any]:
-    setting = Setting(arguments.build, scratch, arguments.threads, arguments.device_opts)
+    setting = Setting(
+        arguments.build, scratch, arguments.threads, arguments.device_opts, arguments.qemu
+    )
     report: dict[str, Any] = {"host": describe_host(arguments), "rows": {}, "figures": []}
     with setting.guest() as guest:
         report["device"] = guest.ask("describe") | {"options": arguments.device_opts}

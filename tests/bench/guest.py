@@ -77,11 +77,14 @@ class Setting:
     scratch: Path
     threads: int
     device_options: str
+    qemu: Path | None
 
     def in_guest(self, program: str, devices: int = 1) -> Command:
         properties = f"threads={self.threads},{self.device_options}".rstrip(",")
         options = ["--devices", str(devices), "--device-opts", properties]
         options += ["--timeout", str(VM_TIMEOUT_SECONDS)]
+        if self.qemu:
+            options += ["--qemu", str(self.qemu)]
         return [host.ROOT / "scripts/vnpu-vm", *options, "--", self.build / program]
 
     @contextmanager

@@ -33,13 +33,14 @@ def children(pid):
 class Guest:
     """A machine that takes one shell command after another, so that tests can share its boot."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, errors=None):
         self._folder = folder
         self._process = subprocess.Popen(
             vm_command("--qmp=qmp", *options, "--", "sh", "-c", "echo ready; exec sh"),
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=errors,
             text=True,
         )
         self.pid = self._process.pid

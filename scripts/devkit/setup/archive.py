@@ -6,11 +6,14 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
 
 from devkit import cache, host
 from devkit.process import Command, Error, output, say
 from devkit.setup.apt import RETRY
 
+# Has the newest Linux and QEMU that Debian offers. Its programs need the libraries of Debian 13.
+BACKPORTS = "trixie-backports"
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
@@ -47,6 +50,9 @@ def system_sources(release: str) -> str:
 
 
 def _source_list(release: str) -> str:
+    if release == BACKPORTS:
+        suites = (("deb", "trixie"), ("deb", BACKPORTS), ("deb-src", BACKPORTS))
+        return "".join(_source(kind, main_mirror(), suite) for kind, suite in suites)
     # Debian 13 keeps QEMU 10.0 up to date, and its source builds on Debian 12 as well.
     sources = system_sources(release) + _source("deb-src", main_mirror(), "trixie")
     if release == "bookworm":
@@ -57,7 +63,7 @@ def _source_list(release: str) -> str:
 class Archive:
     """Debian's archive, seen through an apt set-up that leaves the system's alone."""
 
-    _is_fresh = False
+    _fresh: ClassVar[set[str]] = set()
 
     def __init__(self, folder: Path, release: str) -> None:
         settings = {
@@ -70,11 +76,13 @@ class Archive:
             "APT::Sandbox::User": "root",
         }
         self._options = [*RETRY, *(f"-o{name}={value}" for name, value in settings.items())]
-        if not Archive._is_fresh:
+        if release == BACKPORTS:
+            self._options.append(f"-oAPT::Default-Release={BACKPORTS}")
+        if release not in Archive._fresh:
             (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
             (folder / "sources.list").write_text(_source_list(release))
             output(["apt-get", *self._options, "update"])
-            Archive._is_fresh = True
+            Archive._fresh.add(release)
 
     def names(self, prefix: str) -> list[str]:
         return output(["apt-cache", *self._options, "pkgnames", prefix]).split()
@@ -89,6 +97,19 @@ class Archive:
         with self._download(["download", *packages], destination) as files:
             for deb in files.glob("*.deb"):
                 output(["dpkg-deb", "-x", deb, destination])
+
+    def closure(self, packages: list[str]) -> list[str]:
+        """Returns these packages and all that they depend on."""
+        request = ["--simulate", "--no-install-recommends", "install", *packages]
+        plan = output(["apt-get", *self._options, *request], env={"LC_ALL": "C"})
+        return [line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")]
+
+    def unpack_part_of_source(self, package: str, part: str, destination: Path) -> None:
+        """Unpacks what one folder of upstream's source holds."""
+        with self._download(["source", "--download-only", package], destination) as files:
+            strip = f"--strip-components={1 + len(Path(part).parts)}"
+            tar = ["tar", "-xf", str(next(files.glob("*.orig.tar.*z"))), "--no-same-owner", strip]
+            output([*tar, "--wildcards", f"*/{part}"], cwd=destination)
 
     def unpack_source(self, package: str, destination: Path) -> None:
         """Unpacks upstream's source and the debian/ folder, with no patch applied."""
@@ -105,11 +126,12 @@ class Archive:
 
 
 @contextmanager
-def opened(what: str, otherwise: str) -> Iterator[Archive]:
+def opened(what: str, otherwise: str, *, backports: bool = False) -> Iterator[Archive]:
     """Opens the archive to fetch `what`. `otherwise` is the way out on other systems."""
     release = host.debian_release()
     if not release:
         raise Error(f"{what} can be fetched on Debian 12 and 13 only; {otherwise}")
+    release = BACKPORTS if backports else release
     folder = cache.root() / f"apt-{release}"
     with cache.locked(folder):
         say(f"downloading {what}")

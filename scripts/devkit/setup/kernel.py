@@ -12,6 +12,7 @@ from devkit.setup import archive
 
 SERIES = "6.12"
 OTHERWISE = f"pass KDIR= and KERNEL= of Linux {SERIES} or later"
+OWN = "give a build tree of your own to --kernel"
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,15 @@ def release_of(headers: Path) -> str:
     name = headers / "include/generated/utsrelease.h"
     found = re.search(r'"(.+)"', name.read_text()) if name.is_file() else None
     if not found:
-        raise Error(f"KDIR={headers} is neither a built kernel tree nor a headers package")
+        raise Error(f"{headers} is neither a built kernel tree nor a headers package")
     return found[1]
+
+
+def options_of(headers: Path) -> set[str]:
+    """Returns the names of the options that are on, without their prefix."""
+    settings = headers / ".config"
+    text = settings.read_text(errors="replace") if settings.is_file() else ""
+    return set(re.findall(r"^CONFIG_(\w+)=[ym]$", text, re.MULTILINE))
 
 
 def _offered_releases(debian: archive.Archive) -> list[str]:
@@ -40,14 +48,13 @@ def _offered_releases(debian: archive.Archive) -> list[str]:
     return sorted(releases, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
 
 
-def _unpack_headers(debian: archive.Archive, release: str, folder: Path) -> None:
+def unpack_headers(
+    debian: archive.Archive, release: str, folder: Path, *, with_kbuild: bool = True
+) -> None:
     """Unpacks a release's headers, to be used through folder/headers."""
     package = f"linux-headers-{release}"
-    parts = [
-        name
-        for name in debian.dependencies(package)
-        if name.startswith(("linux-headers-", "linux-kbuild-"))
-    ]
+    kinds = ("linux-headers-", "linux-kbuild-") if with_kbuild else "linux-headers-"
+    parts = [name for name in debian.dependencies(package) if name.startswith(kinds)]
     debian.unpack([package, *parts], folder)
     headers = folder / "usr/src" / package
     makefile = headers / "Makefile"
@@ -64,8 +71,12 @@ def _fetch(folder: Path) -> None:
         if not bootable:
             raise Error(f"your Debian mirror has no image of Linux {SERIES}; {OTHERWISE}")
         release = bootable[-1]
-        _unpack_headers(debian, release, folder)
+        unpack_headers(debian, release, folder)
         debian.unpack([f"linux-image-{release}"], folder)
+    index_modules(folder, release)
+
+
+def index_modules(folder: Path, release: str) -> None:
     if not (folder / "lib").exists():
         (folder / "lib").symlink_to("usr/lib")
     say(f"indexing the modules of Linux {release}")
@@ -118,7 +129,7 @@ def oldest_and_newest_headers() -> list[Path]:
         return [
             at_hand
             if release == release_of(at_hand)
-            else cache.entry(f"headers-{release}", partial(_unpack_headers, debian, release))
+            else cache.entry(f"headers-{release}", partial(unpack_headers, debian, release))
             / "headers"
             for release in (releases[0], releases[-1])
         ]

@@ -22,6 +22,7 @@ def to_build() -> list[str]:
         "libexif-dev",
         "libfmt-dev",
         "libicu-dev",
+        "libjson-c-dev",
         "libonnx-dev",
         "libprotobuf-dev",
         "libstb-dev",
@@ -71,6 +72,7 @@ def to_test() -> list[str]:
         "bash-completion",
         "gdb-multiarch",
         "libonnx-testdata",
+        "patchelf",
         "qemu-user",
         *sanitizers,
     ]
@@ -96,6 +98,11 @@ def to_try_packages() -> list[str]:
 
 def to_build_kernel() -> list[str]:
     return ["bc", "bison", "flex", "libssl-dev", "lz4"]
+
+
+def to_build_igt() -> list[str]:
+    libraries = ("cairo2", "kmod", "pciaccess", "pixman-1", "proc2", "udev")
+    return ["bison", "flex", "meson", *(f"lib{name}-dev" for name in libraries)]
 
 
 def for_continuous_integration() -> list[str]:

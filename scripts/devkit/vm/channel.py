@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""Messages to and from the guest's agent, scripts/guest/agent.cpp."""
+"""Messages to and from the guest's agent, scripts/guest/agent/port.h."""
 
 import enum
 import socket
 import struct
 import threading
+from collections.abc import Iterable
 
 from devkit.process import Error
 
 _HEADER = struct.Struct("=II")
-_LARGEST_PAYLOAD = 65536
+# What Linux allows an argument or a variable.
+_LARGEST_PAYLOAD = 131072
 
 
 class Kind(enum.IntEnum):
@@ -21,6 +23,19 @@ class Kind(enum.IntEnum):
     ERROR = 6
     EXIT = 7
     CLOCK = 8
+    ARGUMENT = 9
+    VARIABLE = 10
+    DIRECTORY = 11
+    NUMBER = 12
+    TOKEN = 13
+
+
+Message = tuple[Kind, bytes]
+
+
+def encode_number(number: int) -> bytes:
+    """Names a command, in a NUMBER message or on the stop button. The machine's own is 0."""
+    return struct.pack("=I", number)
 
 
 class Channel:
@@ -32,10 +47,14 @@ class Channel:
         self._sending = threading.Lock()
 
     def send(self, kind: Kind, payload: bytes = b"") -> None:
-        with self._sending:
-            self._connection.sendall(_HEADER.pack(kind, len(payload)) + payload)
+        self.send_all([(kind, payload)])
 
-    def receive(self) -> tuple[Kind, bytes] | None:
+    def send_all(self, messages: Iterable[Message]) -> None:
+        data = b"".join(_HEADER.pack(kind, len(payload)) + payload for kind, payload in messages)
+        with self._sending:
+            self._connection.sendall(data)
+
+    def receive(self) -> Message | None:
         """Returns the next message, or None once the channel is closed."""
         try:
             header = self._reader.read(_HEADER.size)

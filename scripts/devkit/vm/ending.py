@@ -3,7 +3,6 @@
 
 import contextlib
 import signal
-import socket
 from collections.abc import Callable
 from types import FrameType, TracebackType
 from typing import NoReturn
@@ -40,9 +39,9 @@ class Stopper:
     The guest then sends the rest of its output, and stores the pages of its shared mappings.
     """
 
-    def __init__(self, button: socket.socket, timeout: float | None) -> None:
+    def __init__(self, kill_command: Callable[[], object], timeout: float | None) -> None:
         self.command_runs = False
-        self._button = button
+        self._kill_command = kill_command
         self._timeout = timeout
         self._cause: BaseException | None = None
 
@@ -69,7 +68,7 @@ class Stopper:
             self._cause = cause
             signal.setitimer(signal.ITIMER_REAL, _GRACE_SECONDS)
             with contextlib.suppress(OSError):
-                self._button.send(b"\0")
+                self._kill_command()
 
     def _on_signal(self, number: int, _frame: FrameType | None) -> None:
         if self._cause and number in (signal.SIGALRM, signal.SIGINT):

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""Builds the guest's initramfs, which also tells it what to run."""
+"""Builds the guest's initramfs."""
 
 import os
 import re
 import shlex
 import stat
-from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from devkit import host
@@ -14,14 +13,11 @@ from devkit.vm import modules, parts, share
 from devkit.vm.options import Options
 
 BOOT_MODULES = ("virtio_pci", "virtio_console", "virtiofs")
-_SHELL = ("bash", "--norc")
-_SHELL_ENVIRONMENT = {"PS1": r"vnpu-vm:\w# ", "HISTFILE": os.devnull}
-# These name things that only the host has, or may write.
-_HOST_ONLY = ("XDG_RUNTIME_DIR", "MAKEFLAGS", "MFLAGS", "MAKELEVEL")
+IOMMU_MODULE = "virtio_iommu"
 # These make `modprobe vnpu` load the module as last built, though no tree lists it.
-_MODPROBE_RULES = b"""\
-install vnpu [ -d /sys/module/vnpu ] || /run/vnpu/load-driver %s $CMDLINE_OPTS
-remove vnpu rmmod vnpu
+_MODPROBE_RULES = """\
+install {name} [ -d /sys/module/{name} ] || /run/vnpu/load-driver {parameters} $CMDLINE_OPTS
+remove {name} rmmod {name}
 """
 # The guest's copy of the firmware is its own to change, until the host has another one.
 _LOAD_DRIVER = b"""\
@@ -31,7 +27,16 @@ if [ -e "$firmware" ] && ! cmp -s "$firmware" /run/vnpu/offered.bin; then
     cp "$firmware" /run/vnpu/offered.bin &&
         install -D -m 644 "$firmware" /lib/firmware/vnpu/vnpu.bin || exit
 fi
-exec insmod "$(cat /run/vnpu/driver)" "$@"
+insmod "$(cat /run/vnpu/driver)" "$@" || exit
+[ ! -e /run/vnpu/tell-gdb ] || . /run/vnpu/tell-gdb
+"""
+# For gdb_symbols.py. It runs at boot, and after each load of the driver.
+_TELL_GDB = """\
+grep -r '' /sys/module/{name}/sections >{folder}/draft 2>/dev/null || true
+mv {folder}/draft {folder}/sections
+if [ ! -e {folder}/vmlinux ] && [ ! -e {folder}/kallsyms ]; then
+    cat /proc/kallsyms >{folder}/draft && mv {folder}/draft {folder}/kallsyms
+fi
 """
 # The module loader takes these for every module.
 _COMMON_PARAMETERS = {"async_probe", "dyndbg"}
@@ -52,26 +57,11 @@ def _cpio(files: dict[str, bytes]) -> bytes:
     return bytes(archive)
 
 
-def _strings(strings: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(text) + b"\0" for text in strings)
-
-
-def _environment(options: Options) -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if name not in _HOST_ONLY}
-    environment["TMPDIR"] = "/run/tmp"
-    search_path = environment.get("PATH", os.defpath)
-    environment["PATH"] = f"{search_path}:/usr/sbin:/sbin"
-    # What is in /usr is found anyway, and must not get ahead of the user's virtual environment.
-    if host.PREFIX.as_posix() != "/usr":
-        for name, folder in {"PATH": parts.PROGRAMS, "PYTHONPATH": parts.PYTHON_PACKAGES}.items():
-            environment[name] = ":".join(filter(None, (str(folder), environment.get(name))))
-    return environment if options.command else environment | _SHELL_ENVIRONMENT
-
-
 def _appended_parameters(options: Options, driver: bytes) -> list[str]:
     """Returns the driver's part of the kernel's command line, which insmod would not read."""
     words = re.findall(r'(?:[^\s"]|"[^"]*")+', " ".join(options.append))
-    ours = [word.replace("vnpu.", "", 1) for word in words if re.match(r'"?vnpu\.', word)]
+    prefix = f"{modules.name_of(driver)}."
+    ours = [word.replace(prefix, "", 1) for word in words if word.lstrip('"').startswith(prefix)]
     known = modules.parameters(driver)
     for parameter in ours:
         name = parameter.strip('"').partition("=")[0]
@@ -81,7 +71,7 @@ def _appended_parameters(options: Options, driver: bytes) -> list[str]:
     return ours
 
 
-def _settings(options: Options, machine: parts.Parts, parameters: list[str]) -> bytes:
+def _settings(options: Options, machine: parts.Parts, parameters: list[str], ports: int) -> bytes:
     """Returns the shell variables that scripts/guest/init reads."""
     is_installed = (machine.kernel_modules / "modules.dep").exists()
     settings = {
@@ -90,20 +80,20 @@ def _settings(options: Options, machine: parts.Parts, parameters: list[str]) -> 
         "module_folder": str(share.module_folder(machine)),
         "module_tree": str(machine.kernel_modules.resolve()) if is_installed else "",
         "parameters": " ".join(parameters),
-        "devices": str(options.devices),
+        # Somebody else's module need not get as far as taking a device.
+        "devices": "0" if options.module else str(options.devices),
+        "ports": str(ports),
+        "iommu": options.iommu or "",
     }
     return os.fsencode("".join(f"{k}={shlex.quote(v)}\n" for k, v in settings.items()))
 
 
-def build(options: Options, machine: parts.Parts) -> bytes:
-    parameters = ["debug_mode=1"] if options.gdb_device else []
+def build(options: Options, machine: parts.Parts, ports: int, gdb_folder: Path | None) -> bytes:
+    name, parameters = "vnpu", []
     files = {
         "init": (host.ROOT / "scripts/guest/init").read_bytes(),
         "bin/busybox": parts.require("busybox", machine.busybox).read_bytes(),
         "run/vnpu/agent": parts.require("the guest's agent", parts.AGENT).read_bytes(),
-        "run/vnpu/arguments": _strings(options.command or _SHELL),
-        "run/vnpu/environment": _strings(f"{k}={v}" for k, v in _environment(options).items()),
-        "run/vnpu/directory": _strings([str(Path.cwd())]),
     }
 
     firmware = options.firmware or parts.FIRMWARE
@@ -111,20 +101,28 @@ def build(options: Options, machine: parts.Parts) -> bytes:
     if options.load or firmware.exists():
         image = parts.require("the firmware", firmware).read_bytes()
         files["lib/firmware/vnpu/vnpu.bin"] = files["run/vnpu/offered.bin"] = image
-    needed = list(BOOT_MODULES)
+    needed = [*BOOT_MODULES, *([IOMMU_MODULE] if options.iommu == "virtio" else [])]
     if options.load or driver.exists():
         content = parts.require("the kernel module", driver).read_bytes()
+        name = modules.name_of(content)
+        if not name:
+            raise Error(f"{driver} is not a kernel module, or is compressed")
+        if options.gdb_device and "debug_mode" in modules.parameters(content):
+            parameters.append("debug_mode=1")
         needed += modules.dependencies(content)
         files["run/vnpu/driver"] = os.fsencode(driver)
         files["run/vnpu/firmware"] = os.fsencode(firmware)
         files["run/vnpu/load-driver"] = _LOAD_DRIVER
-        files["run/modprobe.d/vnpu.conf"] = _MODPROBE_RULES % " ".join(parameters).encode()
+        rules = _MODPROBE_RULES.format(name=name, parameters=" ".join(parameters))
+        files["run/modprobe.d/vnpu.conf"] = rules.encode()
         parameters += _appended_parameters(options, content)
         if options.load:
             files["vnpu.ko"] = content
-    files["settings"] = _settings(options, machine, parameters)
-    for position, (name, module) in enumerate(
-        modules.in_load_order(machine.kernel_modules, needed).items()
-    ):
-        files[f"modules/{position:03}-{name}.ko"] = module
+    if gdb_folder:
+        folder = shlex.quote(str(gdb_folder))
+        files["run/vnpu/tell-gdb"] = os.fsencode(_TELL_GDB.format(name=name, folder=folder))
+    files["settings"] = _settings(options, machine, parameters, ports)
+    ordered = modules.in_load_order(machine.kernel_modules, needed)
+    for position, (title, module) in enumerate(ordered.items()):
+        files[f"modules/{position:03}-{title}.ko"] = module
     return _cpio(files)

@@ -28,6 +28,7 @@ def _inputs(options: Options, machine: parts.Parts, log: Path) -> list[Path | st
         options.module or machine.driver,
         options.firmware or parts.FIRMWARE,
         *(machine.kernel, machine.busybox, parts.QEMU, parts.AGENT, parts.FILE_SERVER),
+        *(options.qemu or parts.QEMU, parts.VFIO_USER_SERVER),
         "/dev/stdin",
     ]
     # A command may well read the log. Any other file that it names, also as NAME=FILE, is an input.

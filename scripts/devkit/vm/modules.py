@@ -11,6 +11,12 @@ from devkit import cache, host
 from devkit.process import output
 
 
+def name_of(module: bytes) -> str:
+    """Is empty if the file is no module."""
+    found = re.search(rb"\0name=(\w+)\0", module)
+    return found[1].decode() if found and module.startswith(b"\x7fELF") else ""
+
+
 def dependencies(module: bytes) -> list[str]:
     found = re.search(rb"\0depends=([\w,-]*)\0", module)
     return found[1].decode().split(",") if found and found[1] else []

@@ -4,14 +4,16 @@
 import argparse
 import math
 import re
-import sys
-from collections.abc import Callable
+import shlex
+import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from devkit import host
 
 MAX_DEVICES = 8
+LATEST = "latest"
 
 _DESCRIPTION = """\
 Boots a virtual machine with vnpu devices, and runs COMMAND or a shell in it.
@@ -31,9 +33,14 @@ class Options:
     command: list[str]
     devices: int
     device_opts: list[str]
-    iommu: bool
+    iommu: str | None
     load: bool
+    kernel: str | None
     debug_kernel: bool
+    qemu: Path | None
+    qemu_opts: list[str]
+    name: str | None
+    attach: str | None
     qmp: Path | None
     gdb: bool
     gdb_device: Path | None
@@ -78,6 +85,31 @@ def _file(text: str) -> Path:
     return Path(text).absolute()
 
 
+def _kernel(text: str) -> str:
+    if text != LATEST and not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is neither {LATEST!r} nor a folder")
+    return text if text == LATEST else str(Path(text).resolve())
+
+
+def _program(text: str) -> Path:
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"there is no program {text}")
+    return Path(found).absolute()
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError as cause:
+        raise argparse.ArgumentTypeError(f"cannot split {text!r} into words: {cause}") from None
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[\w.+-]{1,64}", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not 1 to 64 letters, digits or _.+-")
+    return text
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="vnpu-vm",
@@ -98,9 +130,45 @@ def _parser() -> argparse.ArgumentParser:
         metavar="K=V,...",
         help="properties of every device: gen, tiles, threads, vram, simd",
     )
-    add("--iommu", action="store_true", help="put the devices behind an IOMMU")
+    add(
+        "--iommu",
+        nargs="?",
+        const="platform",
+        choices=("platform", "virtio"),
+        help="put the devices behind an IOMMU: the platform's by default, or virtio-iommu",
+    )
     add("--no-load", dest="load", action="store_false", help="leave `modprobe vnpu` to the guest")
-    add("--debug-kernel", action="store_true", help="boot a kernel with KASAN and lockdep")
+    kernels = parser.add_mutually_exclusive_group()
+    kernels.add_argument(
+        "--kernel",
+        type=_kernel,
+        metavar="latest|DIR",
+        help="boot the newest Linux that Debian offers, or a build tree; builds the driver for it",
+    )
+    kernels.add_argument(
+        "--debug-kernel", action="store_true", help="boot a kernel with KASAN and lockdep"
+    )
+    add(
+        "--qemu",
+        type=_program,
+        metavar="PROGRAM",
+        help="use this stock QEMU, and serve it the devices over vfio-user",
+    )
+    add(
+        "--qemu-opts",
+        type=_words,
+        action="extend",
+        default=[],
+        metavar="TEXT",
+        help="add to QEMU's command line, such as '-device virtio-rng-pci'",
+    )
+    add("--name", type=_name, help="name the machine, so that you can attach to it")
+    add(
+        "--attach",
+        type=_name,
+        metavar="NAME",
+        help="run COMMAND or a shell in your machine of that name",
+    )
     add("--qmp", type=Path, metavar="SOCKET", help="serve QMP on this Unix socket")
     add("--gdb", action="store_true", help="let gdb attach to the guest kernel; prints how")
     add(
@@ -109,11 +177,16 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SOCKET",
         help="let gdb attach to the first device's firmware and tiles; the driver's time-outs stop",
     )
-    add("--timeout", type=_seconds, metavar="S", help="end the machine after S seconds")
+    add(
+        "--timeout",
+        type=_seconds,
+        metavar="S",
+        help="end the machine, or an attached command, after S seconds",
+    )
     add("--cpus", type=_integer(1, 64), default=2, metavar="N", help="default: 2")
     add("--memory", type=_integer(1, 512), default=4, metavar="GIB", help="default: 4")
     add("--firmware", type=_file, metavar="FILE", help="offer this file as vnpu/vnpu.bin")
-    add("--module", type=_file, metavar="FILE", help="load this driver in place of ours")
+    add("--module", type=_file, metavar="FILE", help="load this module in place of our driver")
     add(
         "--append",
         action="append",
@@ -132,14 +205,20 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def parse() -> Options:
-    words = sys.argv[1:]
+def parse(words: Sequence[str]) -> Options:
     split = words.index("--") if "--" in words else len(words)
+    # argparse would take a value such as -no-reboot for an option of ours.
+    rest = iter(words[:split])
+    ours = [f"{word}={next(rest, '')}" if word == "--qemu-opts" else word for word in rest]
     parser = _parser()
-    chosen, unknown = parser.parse_known_args(words[:split])
+    chosen, unknown = parser.parse_known_args(ours)
     if unknown:
         hint = "" if unknown[0].startswith("-") else "; a command goes after --"
         parser.error(f"unrecognised argument {unknown[0]}{hint}")
     if chosen.gdb_device and not chosen.devices:
         parser.error("--gdb-device needs a device")
-    return Options(command=words[split + 1 :], **vars(chosen))
+    if chosen.attach:
+        for name, value in vars(chosen).items():
+            if name not in ("attach", "timeout") and value != parser.get_default(name):
+                parser.error("--attach takes no option but --timeout; the machine has been chosen")
+    return Options(command=list(words[split + 1 :]), **vars(chosen))

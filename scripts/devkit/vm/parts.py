@@ -12,11 +12,13 @@ from devkit.process import Error
 QEMU = host.BUILD / "libexec/qemu-system-vnpu"
 AGENT = host.BUILD / "libexec/vnpu-guest-agent"
 FILE_SERVER = host.BUILD / "libexec/vnpu-file-server"
+VFIO_USER_SERVER = host.BUILD / "libexec/vnpu-vfio-user"
 FIRMWARE = (host.PREFIX / "lib" if host.IS_INSTALLED else host.BUILD) / "firmware/vnpu/vnpu.bin"
 FIRMWARE_SYMBOLS = host.BUILD / "firmware/firmware.elf"
 PROGRAMS = host.PROGRAMS
 PYTHON_PACKAGES = host.PREFIX / "lib/python3/dist-packages"
 
+_RECORD = "vm.json"
 _REMEDY = "install vnpu again" if host.IS_INSTALLED else "run `make` to build it"
 
 
@@ -24,10 +26,6 @@ def require(what: str, path: Path) -> Path:
     if not path.exists():
         raise Error(f"{what} is missing: there is no {path}; {_REMEDY}")
     return path
-
-
-def _record(debug_kernel: bool, folder: Path) -> Path:
-    return folder / ("vm-debug.json" if debug_kernel else "vm.json")
 
 
 @dataclass(frozen=True)
@@ -41,13 +39,13 @@ class Parts:
     driver: Path
     busybox: Path
 
-    def save(self, *, debug_kernel: bool, folder: Path = host.BUILD) -> None:
+    def save(self, folder: Path = host.BUILD) -> None:
         text = json.dumps(dataclasses.asdict(self), default=str, indent=2) + "\n"
-        cache.update_file(_record(debug_kernel, folder), text.encode())
+        cache.update_file(folder / _RECORD, text.encode())
 
     @staticmethod
-    def load(*, debug_kernel: bool) -> "Parts":
-        record = require("the virtual machine", _record(debug_kernel, host.BUILD))
+    def load() -> "Parts":
+        record = require("the virtual machine", host.BUILD / _RECORD)
         try:
             fields = json.loads(record.read_text())
             release = fields.pop("kernel_release")

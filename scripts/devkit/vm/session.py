@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: MIT
 """One run of the virtual machine, from QEMU's start to the exit status."""
 
+import dataclasses
 import os
-import shlex
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 from devkit import host
 from devkit.process import Error, dies_with_us
-from devkit.vm import initramfs, machine, share, streams
-from devkit.vm.channel import Channel
+from devkit.vm import attach, debugger, initramfs, machine, share, stock, streams
+from devkit.vm.channel import Channel, encode_number
 from devkit.vm.console import Console
 from devkit.vm.ending import Signalled, Stopper, raise_on_signals
 from devkit.vm.log import open_log
@@ -35,17 +35,6 @@ def _fail(console: Console, status: int, cause: str) -> int:
     return status
 
 
-def _say_how_to_attach(gdb: str, symbols: Path, stub: Path) -> None:
-    program = [str(symbols)] if symbols.exists() else []
-    _say("to attach: " + shlex.join([gdb, *program, "-ex", f"target remote {stub}"]))
-
-
-def _offer_gdb(parts: Parts, cleanup: ExitStack) -> Path:
-    path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vnpu-vm-"))) / "gdb"
-    _say_how_to_attach("gdb", parts.kernel_symbols, path)
-    return path
-
-
 def _claim_socket(path: Path, cleanup: ExitStack) -> None:
     # QEMU would delete whatever has that name.
     if path.exists() and not path.is_socket():
@@ -53,42 +42,83 @@ def _claim_socket(path: Path, cleanup: ExitStack) -> None:
     cleanup.callback(path.unlink, missing_ok=True)
 
 
-def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
-    log = cleanup.enter_context(open_log(options.log, options, parts)) if options.log else None
-    gdb_socket = _offer_gdb(parts, cleanup) if options.gdb else None
+def _start_qemu(
+    options: Options,
+    parts: Parts,
+    files: share.Server,
+    ends: list[socket.socket],
+    cleanup: ExitStack,
+) -> "subprocess.Popen[bytes]":
+    """Takes over `ends`: the console's, and then one for each of the agent's ports."""
+    gdb = debugger.KernelDebugger(options, parts, cleanup) if options.gdb else None
+    if gdb:
+        _say(f"to attach: {gdb.command}")
     if options.qmp:
         _claim_socket(options.qmp, cleanup)
     if options.gdb_device:
         _claim_socket(options.gdb_device, cleanup)
-        _say_how_to_attach("gdb-multiarch", FIRMWARE_SYMBOLS, options.gdb_device.absolute())
-    our_console, their_console = socket.socketpair()
-    our_channel, their_channel = socket.socketpair()
-    our_button, their_button = socket.socketpair()
-    files = share.Server(parts)
+        stub = options.gdb_device.absolute()
+        _say(f"to attach: {debugger.command_for('gdb-multiarch', FIRMWARE_SYMBOLS, stub)}")
+
     with ExitStack() as for_qemu:
         archive = os.fdopen(os.memfd_create("initramfs"), "wb")
-        ends = (archive, their_console, their_channel, their_button, files.mailbox, files.doorbell)
-        for end in ends:
+        inherited: list[BinaryIO | socket.socket] = [archive, files.socket, files.mailbox, *ends]
+        for end in inherited:
             for_qemu.callback(end.close)
-        archive.write(initramfs.build(options, parts))
+        console, *ports = (end.fileno() for end in ends)
+        archive.write(initramfs.build(options, parts, len(ports), gdb.folder if gdb else None))
         archive.flush()
-        inherited = [end.fileno() for end in ends]
-        qemu = subprocess.Popen(
-            machine.command_line(options, parts, machine.Descriptors(*inherited), gdb_socket),
+        connections = machine.Connections(
+            initramfs=archive.fileno(),
+            console=console,
+            ports=ports,
+            file_server=files.socket.fileno(),
+            mailbox=files.mailbox.fileno(),
+            gdb=gdb.stub if gdb else None,
+            device_servers=stock.serve_devices(options, cleanup) if options.qemu else [],
+        )
+        return subprocess.Popen(
+            machine.command_line(options, parts, connections),
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
-            pass_fds=inherited,
+            pass_fds=[end.fileno() for end in inherited],
             process_group=0,
             preexec_fn=dies_with_us(signal.SIGKILL),
         )
 
+
+def _run(options: Options, cleanup: ExitStack) -> int:
+    listener = cleanup.enter_context(attach.claim(options.name)) if options.name else None
+    parts = _parts(options)
+    log = cleanup.enter_context(open_log(options.log, options, parts)) if options.log else None
+    # The console, the command's port, the stop button, and the ports of attached commands.
+    pairs = [socket.socketpair() for _ in range(3 + (attach.MOST_ATTACHED if listener else 0))]
+    our_console, our_channel, button, *spare_ports = (ours for ours, _ in pairs)
+    files = share.Server(parts, by_vhost_user=bool(options.qemu))
+    qemu = _start_qemu(options, parts, files, [theirs for _, theirs in pairs], cleanup)
+
+    def press(number: int = 0) -> None:
+        button.sendall(encode_number(number))
+
+    def end_with_file_server() -> None:
+        # A stock QEMU would go on, with its guest waiting for ever.
+        files.wait_for_end()
+        channel.hang_up()
+
     channel = Channel(our_channel)
+    if options.qemu:
+        streams.in_background(end_with_file_server)
+    callers = (
+        attach.Switchboard(listener, [*map(Channel, spare_ports)], press) if listener else None
+    )
     # A debugger's user wants to look at a dead kernel.
     console = Console(our_console, log, on_death=(lambda: None) if options.gdb else channel.hang_up)
     try:
         try:
-            with Stopper(our_button, options.timeout) as stopper:
-                status = streams.relay(channel, stopper, is_shell=not options.command)
+            with Stopper(press, options.timeout) as stopper:
+                status = streams.relay(channel, stopper, options.command)
+            if callers and status is not None:
+                callers.wait_for_callers()
         finally:
             # The agent has synced, so a shutdown would only take time.
             qemu.kill()
@@ -115,15 +145,26 @@ def _run(options: Options, parts: Parts, cleanup: ExitStack) -> int:
 
 
 def _parts(options: Options) -> Parts:
-    if options.debug_kernel:
-        if host.IS_INSTALLED:
-            raise Error("--debug-kernel builds a kernel, so it needs scripts/vnpu-vm of a checkout")
+    if host.IS_INSTALLED:
+        if options.debug_kernel or options.kernel:
+            option = "--kernel" if options.kernel else "--debug-kernel"
+            raise Error(f"{option} builds the driver, so it needs scripts/vnpu-vm of a checkout")
+    elif options.debug_kernel or options.kernel or options.qemu:
         # An installation has none of the build's code.
         from devkit import build
 
-        # No other command builds this kernel, or the module for it.
-        build.driver(debug=True, for_gdb=options.gdb)
-    return Parts.load(debug_kernel=options.debug_kernel)
+        return build.machine_for(options)
+    return Parts.load()
+
+
+def _run_attached(options: Options, name: str) -> int:
+    try:
+        return attach.run(name, options.command, options.timeout)
+    except Signalled as ending:
+        if ending.number != signal.SIGALRM:
+            raise
+        _say(f"timed out after {options.timeout:g} s")
+        return TIMED_OUT
 
 
 def main() -> int:
@@ -131,11 +172,15 @@ def main() -> int:
     while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(spare, True)
     os.close(spare)
-    options = parse()
+    options = parse(sys.argv[1:])
     raise_on_signals()
     try:
+        if options.attach:
+            return _run_attached(options, options.attach)
+        if options.qemu:
+            stock.require_fit(options.qemu)
         with ExitStack() as cleanup:
-            return _run(options, _parts(options), cleanup)
+            return _run(dataclasses.replace(options, qemu=options.qemu or stock.of_host()), cleanup)
     except Signalled as ending:
         # A shell stops its loop or script only if it sees that the signal ended us.
         signal.signal(ending.number, signal.SIG_DFL)

@@ -50,18 +50,19 @@ def module_folder(machine: parts.Parts) -> Path:
 
 
 class Server:
-    """Ends when all copies of `doorbell` are closed, and so with QEMU."""
+    """Ends when all copies of `socket` are closed, and so with QEMU."""
 
-    def __init__(self, machine: parts.Parts) -> None:
+    def __init__(self, machine: parts.Parts, *, by_vhost_user: bool) -> None:
         self.mailbox = os.fdopen(os.memfd_create("mailbox"), "wb")
         self.mailbox.truncate(_MAILBOX_SIZE)
-        self.doorbell, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        kind = socket.SOCK_STREAM if by_vhost_user else socket.SOCK_SEQPACKET
+        self.socket, theirs = socket.socketpair(type=kind)
         with theirs:
-            inherited = (self.mailbox.fileno(), theirs.fileno())
             self._process = subprocess.Popen(
                 [
                     parts.require("the file server", parts.FILE_SERVER),
-                    *map(str, inherited),
+                    str(theirs.fileno()),
+                    "vhost-user" if by_vhost_user else str(self.mailbox.fileno()),
                     *writable_folders(),
                     "--",
                     firmware_folder(),
@@ -70,9 +71,13 @@ class Server:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                pass_fds=inherited,
+                pass_fds=(self.mailbox.fileno(), theirs.fileno()),
                 process_group=0,
             )
+
+    def wait_for_end(self) -> None:
+        """For any thread."""
+        self._process.wait()
 
     def wait(self) -> str | None:
         """Returns what went wrong, if anything."""

@@ -13,6 +13,7 @@ import time
 import tty
 from collections.abc import Callable, Iterator
 
+from devkit.vm import request
 from devkit.vm.channel import Channel, Kind
 from devkit.vm.ending import Stopper
 
@@ -71,7 +72,7 @@ def _write_all(fd: int, data: bytes) -> None:
             select.select([], [fd], [])
 
 
-def _in_background(work: Callable[[], None]) -> None:
+def in_background(work: Callable[[], None]) -> None:
     def until_the_guest_is_gone() -> None:
         with contextlib.suppress(OSError):
             work()
@@ -79,7 +80,7 @@ def _in_background(work: Callable[[], None]) -> None:
     threading.Thread(target=until_the_guest_is_gone, daemon=True).start()
 
 
-def relay(channel: Channel, stopper: Stopper, *, is_shell: bool) -> int | None:
+def relay(channel: Channel, stopper: Stopper, command: list[str]) -> int | None:
     """Returns the command's exit status, or None if the channel closes before it comes."""
     has_terminal = _has_terminal()
     input_ended = threading.Event()
@@ -109,16 +110,18 @@ def relay(channel: Channel, stopper: Stopper, *, is_shell: bool) -> int | None:
                 except OSError as error:
                     stopper.stop(error)
                 continue
-            channel.send(Kind.CLOCK, time.time_ns().to_bytes(8, sys.byteorder))
-            channel.send(Kind.START, _window_size() if has_terminal else b"")
+            clock = (Kind.CLOCK, time.time_ns().to_bytes(8, sys.byteorder))
+            channel.send_all([(Kind.TOKEN, payload), clock])
+            start = (Kind.START, _window_size() if has_terminal else b"")
+            channel.send_all([*request.describe(command), start])
             stopper.command_runs = True
             if input_ended.is_set():
                 channel.send(Kind.INPUT)
             if is_first_boot:
                 is_first_boot = False
                 if has_terminal:
-                    key = _CONTROL_BRACKET if is_shell else _CONTROL_C
+                    key = _CONTROL_C if command else _CONTROL_BRACKET
                     cleanup.enter_context(_raw_terminal(key))
-                    signal.signal(signal.SIGWINCH, lambda *_: _in_background(send_size))
-                _in_background(send_input)
+                    signal.signal(signal.SIGWINCH, lambda *_: in_background(send_size))
+                in_background(send_input)
     return None
