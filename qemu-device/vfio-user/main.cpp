@@ -76,8 +76,12 @@ void exit_on_hang_up(int connection) {
 posix::UniqueFd watch_signals() {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGTERM}) {
+    for (const int number : {SIGCHLD, SIGINT, SIGTERM}) {
         sigaddset(&signals, number);
+    }
+    // A blocked signal arrives even if nohup has had it ignored.
+    if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) {
+        sigaddset(&signals, SIGHUP);
     }
     std::signal(SIGCHLD, SIG_DFL);
     std::signal(SIGPIPE, SIG_IGN);

@@ -6,6 +6,7 @@ import errno
 import os
 import random
 import select
+import signal
 import socket
 import stat
 import struct
@@ -106,6 +107,18 @@ def test_it_replaces_only_a_socket_whose_server_has_gone(path, tmp_path):
         gone.bind(str(tmp_path / "stale"))
     with serving(tmp_path / "stale"), Client(tmp_path / "stale") as client:
         assert client.get(HW.REG_MAGIC) == HW.MAGIC
+
+
+def test_under_nohup_it_outlives_a_hang_up(tmp_path):
+    command = ["nohup", VFIO_USER_SERVER, tmp_path / "s", "--threads=1", "--vram=16M"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            server.stdout.readline()
+            server.send_signal(signal.SIGHUP)
+            with Client(tmp_path / "s") as client:
+                assert client.get(HW.REG_MAGIC) == HW.MAGIC
+        finally:
+            server.terminate()
 
 
 def test_it_fetches_code_by_dma_and_interrupts(client):
