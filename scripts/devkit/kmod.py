@@ -68,13 +68,17 @@ def _kbuild(
 
 
 def build(headers: Path, folder: Path, *settings: str, source: Path = _DRIVER) -> None:
-    """Builds modules into `folder`. They load sooner for leaving debug information in src/."""
+    """Builds modules into `folder`. They load sooner for leaving their symbols in *.ko.debug."""
     with _kbuild(headers, folder, source) as (make, mirror):
         run([*make, *settings, "modules"])
         stripped = mirror / "stripped.tmp"
         for module in mirror.rglob("*.ko"):
             run(["objcopy", "--strip-debug", module, stripped])
             cache.update_file(folder / module.name, stripped.read_bytes())
+            symbols = folder / f"{module.name}.debug"
+            if symbols.resolve() != module.resolve():
+                symbols.unlink(missing_ok=True)
+                symbols.symlink_to(module)
 
 
 def _strictly(headers: Path, *settings: str) -> subprocess.CompletedProcess[str]:

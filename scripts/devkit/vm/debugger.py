@@ -27,6 +27,6 @@ class KernelDebugger:
         script = shutil.copy(Path(__file__).with_name("gdb_symbols.py"), self.folder)
         (self.folder / "vmlinux").symlink_to(machine.kernel_symbols)
         driver = options.module or machine.driver
-        unstripped = driver.parent / "src" / driver.name
+        unstripped = driver.with_name(f"{driver.name}.debug")
         (self.folder / "driver.ko").symlink_to(unstripped if unstripped.exists() else driver)
         self.command = command_for("gdb", machine.kernel_symbols, self.stub, "-x", str(script))

@@ -44,15 +44,15 @@ class _Symbols:
 
     def update(self, _event: object) -> None:
         kallsyms, sections = _FOLDER / "kallsyms", _FOLDER / "sections"
-        if not self._has_kernel and kallsyms.exists():
-            self._has_kernel = True
-            _load_kernel_names(kallsyms.read_text())
         if sections.exists() and (load := sections.stat().st_mtime_ns) != self._load:
             self._load = load
             found = dict(_SECTION.findall(sections.read_text()))
             # Linux keeps sections that gdb does not know of, and warns about.
             wanted = (".text", ".data", ".bss", ".rodata", ".exit", ".noinstr")
             self._replace_driver({name: found[name] for name in found if name.startswith(wanted)})
+        if not self._has_kernel and kallsyms.exists():
+            self._has_kernel = True
+            _load_kernel_names(kallsyms.read_text())
 
 
 gdb.events.stop.connect(_Symbols().update)
