@@ -86,9 +86,13 @@ def _file(text: str) -> Path:
 
 
 def _kernel(text: str) -> str:
-    if text != LATEST and not Path(text).is_dir():
+    if text == LATEST:
+        return text
+    # No shell has seen what comes through VM_OPTIONS.
+    tree = Path(text).expanduser()
+    if not tree.is_dir():
         raise argparse.ArgumentTypeError(f"{text!r} is neither {LATEST!r} nor a folder")
-    return text if text == LATEST else str(Path(text).resolve())
+    return str(tree.resolve())
 
 
 def _program(text: str) -> Path:

@@ -56,7 +56,9 @@ def _start_qemu(
     if options.qmp:
         _claim_socket(options.qmp, cleanup)
     if options.gdb_device:
-        _claim_socket(options.gdb_device, cleanup)
+        # A vfio-user server looks after its own.
+        if not options.qemu:
+            _claim_socket(options.gdb_device, cleanup)
         stub = options.gdb_device.absolute()
         _say(f"to attach: {debugger.command_for('gdb-multiarch', FIRMWARE_SYMBOLS, stub)}")
 
