@@ -193,7 +193,7 @@ def machine() -> None:
 
 def programs() -> None:
     """Builds a machine and all of bin/, but no front end that those do not use."""
-    if host.debian_release() and not host.path_setting("QEMU_SRC") and stock.of_host():
+    if not host.path_setting("QEMU_SRC") and stock.of_host() and backports.libvfio_user():
         say(f"using {stock.of_host()}, so QEMU need not be built")
         vfio_user_server()
         targets(_MACHINE_TARGETS)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from devkit import host, install
 from devkit.process import Error, output, say
-from devkit.setup import apt, packages
+from devkit.setup import apt, backports, packages
 
 FOLDER = host.BUILD / "deb"
 
@@ -38,6 +38,8 @@ def build() -> None:
     if not release:
         raise Error("packages can be built on Debian 12 and 13 only; use `make install`")
     apt.install(packages.to_build() + packages.to_package())
+    if not backports.libvfio_user():
+        raise Error("the package vnpu-host holds the vfio-user server; pass LIBVFIO_USER_SRC=")
     # Debian's tools do not take every path that a checkout may have.
     with tempfile.TemporaryDirectory(prefix="vnpu-deb-") as scratch:
         source = Path(scratch, "vnpu")

@@ -10,6 +10,7 @@ import pytest
 
 from devkit import host
 from devkit.setup import backports
+from devkit.vm.parts import VFIO_USER_SERVER
 from guest import Guest, children, run_vm
 from qmp import eventually
 
@@ -40,8 +41,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def stock(folder):
-    if not host.debian_release():
-        pytest.skip("a stock QEMU can be fetched on Debian only")
+    if not (host.debian_release() and VFIO_USER_SERVER.exists()):
+        pytest.skip("a stock QEMU and libvfio-user come from Debian's backports")
     with Guest(folder, f"--qemu={backports.stock_qemu()}", "--iommu") as machine:
         yield machine
 

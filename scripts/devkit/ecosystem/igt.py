@@ -27,7 +27,6 @@ def _fetch(folder: Path) -> None:
 
 def _compile(folder: Path) -> None:
     source = cache.entry("igt/src", _fetch)
-    apt.install(packages.to_build_igt())
     options = ["--buildtype=plain", "-Dlibdrm_drivers=", *(f"-D{n}=disabled" for n in _LEFT_OUT)]
     run_logged("configuring IGT", ["meson", "setup", *options, source], folder)
     targets = [f"tests/{name}" for name in _PROGRAMS]
@@ -47,6 +46,7 @@ def _outcomes(program: Path, transcript: str) -> Counter[str]:
 
 
 def run() -> reports.Summary:
+    apt.install(packages.to_build() + packages.to_build_igt())
     tests = cache.entry("igt/build", _compile) / "tests"
     build.machine()
     logs = reports.folder_of(host.BUILD) / "igt"

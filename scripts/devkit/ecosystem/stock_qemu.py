@@ -5,13 +5,14 @@ import shlex
 
 from devkit import host
 from devkit.process import output
-from devkit.setup import backports
+from devkit.setup import apt, backports, packages
 from devkit.testing import reports, suite
 
 _IOCTL_RUNS = ["guest:vnpu-ioctl-tests:full", "guest:vnpu-ioctl-tests:iommu"]
 
 
 def run() -> reports.Summary:
+    apt.install(packages.to_build())
     qemu = backports.stock_qemu()
     print(output([qemu, "--version"]).splitlines()[0], flush=True)
     summary = suite.make_runs_with(shlex.join(["--qemu", str(qemu)]), _IOCTL_RUNS)
