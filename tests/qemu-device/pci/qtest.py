@@ -2,9 +2,9 @@
 """A machine with no CPU, driven over QEMU's qtest protocol, with a vnpu behind a root port."""
 
 import socket
-import struct
 import subprocess
 
+from control_core import ControlCore
 from devkit.vm.parts import QEMU
 from hardware import HW
 from qmp import PATIENCE, Qmp
@@ -26,7 +26,9 @@ def command_line(properties="", *more):
     return [QEMU, *machine, "-device", "pcie-root-port,id=slot0,addr=2", "-device", device]
 
 
-class Machine:
+class Machine(ControlCore):
+    code_address = PAYLOAD
+
     def __init__(self, properties="", *more):
         (qtest, their_qtest), (monitor, their_monitor) = socket.socketpair(), socket.socketpair()
         with their_qtest, their_monitor:
@@ -94,17 +96,8 @@ class Machine:
         self.write(PORT + 0x3E, 0x40, 2)
         self.write(PORT + 0x3E, 0, 2)
 
-    def boot(self, instructions, bus_address=PAYLOAD):
-        """Runs RISC-V code from guest RAM, as page 0 of the firmware's address space."""
-        system = HW.PTE_VALID | HW.PTE_SYSTEM
-        for level in range(3):
-            self.write(VRAM + 0x1000 * level, 0x1000 * (level + 1) | HW.PTE_VALID, 8)
-        self.write(VRAM + 0x3000, bus_address | system | HW.PTE_READ, 8)
-        code = struct.pack(f"<{len(instructions)}I", *instructions)
-        self._ask(f"write {PAYLOAD:#x} {len(code)} 0x{code.hex()}")
-        self.set(HW.REG_SPACE_ROOT, HW.PTE_VALID)
-        self.set(HW.REG_BOOT_SIZE, len(code))
-        self.set(HW.REG_BOOT_START, 1)
+    def set_vram(self, offset, value):
+        self.write(VRAM + offset, value, 8)
 
-    def instructions_run(self):
-        return self.get(HW.REG_COUNTER + 8 * HW.COUNTER_FIRMWARE_INSTRUCTIONS)
+    def put_code(self, code):
+        self._ask(f"write {PAYLOAD:#x} {len(code)} 0x{code.hex()}")

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from hardware import ALL_ONES, EBREAK, HW, KEEP_READING, NOP
+from hardware import ALL_ONES, EBREAK, HW, NOP
 from qmp import PATIENCE, QmpError, eventually
 from qtest import (
     AER,
@@ -46,16 +46,6 @@ def start():
 @pytest.fixture
 def machine(start):
     return start()
-
-
-def halt_cause(machine):
-    eventually(lambda: machine.get(HW.REG_CORE_STATE) == HW.CORE_HALTED)
-    return machine.get(HW.REG_HALT_CAUSE)
-
-
-def keep_reading(machine, bus_address=PAYLOAD):
-    machine.boot(KEEP_READING, bus_address)
-    eventually(lambda: machine.instructions_run() > 100)
 
 
 def function_level_reset(machine):
@@ -109,7 +99,7 @@ def test_a_bad_property_is_refused_with_the_cause(setting, named):
 
 def test_it_fetches_code_by_dma_and_interrupts_by_msix(machine):
     machine.boot([NOP, NOP, EBREAK])
-    assert halt_cause(machine) == HW.FAULT_BREAKPOINT
+    assert machine.halt_cause() == HW.FAULT_BREAKPOINT
     assert machine.get(HW.REG_HALT_PC) == 0x10000008
     assert eventually(lambda: machine.read(MESSAGE)) == 0x4E50
 
@@ -127,13 +117,13 @@ def test_a_masked_interrupt_waits_for_its_unmasking(machine):
 @pytest.mark.parametrize("target", [0xC0000000, 0xFEC00000, 1 << 40, 2**64 - 4096])
 def test_dma_to_what_is_not_ram_faults(machine, target):
     machine.boot([EBREAK], bus_address=target)
-    assert halt_cause(machine) == HW.FAULT_DMA
+    assert machine.halt_cause() == HW.FAULT_DMA
 
 
 def test_clearing_bus_master_enable_stops_dma_in_progress(machine):
-    keep_reading(machine)
+    machine.keep_reading()
     machine.write(DEVICE + COMMAND, MEMORY_ENABLE, 2)
-    assert halt_cause(machine) == HW.FAULT_DMA
+    assert machine.halt_cause() == HW.FAULT_DMA
 
 
 def test_an_iommu_translates_revokes_and_reports(start):
@@ -147,19 +137,19 @@ def test_an_iommu_translates_revokes_and_reports(start):
     machine.write(VTD + 0x20, root, 8)
     machine.write(VTD + 0x18, 1 << 30)
     machine.write(VTD + 0x18, 1 << 31)
-    keep_reading(machine, bus_address=0x5000)
+    machine.keep_reading(bus_address=0x5000)
 
     machine.write(leaf + 8 * 5, 0, 8)
     machine.write(VTD + 0xF0, 0x5000, 8)
     machine.write(VTD + 0xF8, 1 << 63 | 3 << 60 | 1 << 32, 8)
-    assert halt_cause(machine) == HW.FAULT_DMA
+    assert machine.halt_cause() == HW.FAULT_DMA
     assert machine.read(VTD + 0x34) & 2, "no fault is pending in the IOMMU"
 
 
 @pytest.mark.parametrize("reset", [function_level_reset, d3hot_and_back, Machine.reset_bus])
 def test_a_reset_stops_the_firmware_and_keeps_vram(machine, reset):
     machine.write(VRAM + 0x123458, 0x1122334455667788, 8)
-    keep_reading(machine)
+    machine.keep_reading()
     reset(machine)
     assert machine.read(DEVICE + COMMAND, 2) == 0
     machine.enable()
@@ -167,7 +157,7 @@ def test_a_reset_stops_the_firmware_and_keeps_vram(machine, reset):
     assert machine.get(HW.REG_BOOT_SIZE) == 0
     assert machine.read(VRAM + 0x123458, 8) == 0x1122334455667788
     machine.boot([EBREAK])
-    assert halt_cause(machine) == HW.FAULT_BREAKPOINT
+    assert machine.halt_cause() == HW.FAULT_BREAKPOINT
 
 
 @pytest.mark.parametrize("size", [0x1000, 0x500000])
@@ -182,7 +172,7 @@ def test_clearing_vram_zeroes_the_range_and_no_more(machine, size):
 
 
 def test_it_pauses_with_the_machine(machine):
-    keep_reading(machine)
+    machine.keep_reading()
     machine.qmp("stop")
     stopped_at = machine.instructions_run()
     time.sleep(0.2)
@@ -194,7 +184,7 @@ def test_it_pauses_with_the_machine(machine):
 def test_it_can_be_unplugged_at_work_and_plugged_in_again(start):
     machine = start("", "-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
     slot_control = machine.capability(CAPABILITY_EXPRESS, PORT) + 0x18
-    keep_reading(machine)
+    machine.keep_reading()
     machine.qmp("device_del", id="vnpu0")
     machine.write(slot_control, SLOT_POWER_OFF, 2)
     machine.qmp.wait_for("DEVICE_DELETED")
@@ -206,13 +196,13 @@ def test_it_can_be_unplugged_at_work_and_plugged_in_again(start):
     machine.write(slot_control, SLOT_POWER_ON, 2)
     machine.enable()
     machine.boot([EBREAK])
-    assert halt_cause(machine) == HW.FAULT_BREAKPOINT
+    assert machine.halt_cause() == HW.FAULT_BREAKPOINT
 
 
 def test_a_debugger_stops_the_firmware_until_it_leaves(start, tmp_path):
     path = tmp_path / "gdb"
     machine = start(",gdb=stub", "-chardev", f"socket,id=stub,path={path},server=on,wait=off")
-    keep_reading(machine)
+    machine.keep_reading()
     for _ in range(2):
         with socket.socket(socket.AF_UNIX) as debugger:
             debugger.settimeout(PATIENCE)
@@ -257,7 +247,7 @@ def retrain_by_qmp(machine):
 
 @pytest.mark.parametrize("retrain", [retrain_by_qmp, Machine.reset_bus])
 def test_without_a_link_reads_give_all_ones_and_writes_are_lost(machine, retrain):
-    keep_reading(machine)
+    machine.keep_reading()
     machine.set(HW.REG_INJECT_KIND, HW.INJECT_LINK_LOSS)
     assert machine.qmp("qom-get", path="vnpu0", property="link-up") is False
     machine.write(VRAM + 0x8000, 1, 8)
@@ -272,9 +262,9 @@ def test_without_a_link_reads_give_all_ones_and_writes_are_lost(machine, retrain
 
 
 def test_the_monitor_reaches_the_faults_of_the_core(machine):
-    keep_reading(machine)
+    machine.keep_reading()
     machine.qmp.inject("crash-firmware")
-    assert halt_cause(machine) == HW.FAULT_INJECTED
+    assert machine.halt_cause() == HW.FAULT_INJECTED
     before = machine.get(HW.REG_TEMPERATURE)
     machine.qmp.inject("overheat 40")
     assert machine.get(HW.REG_TEMPERATURE) - before == pytest.approx(40000, abs=1000)

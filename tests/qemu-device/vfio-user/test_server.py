@@ -16,7 +16,7 @@ import time
 import pytest
 
 from devkit.vm.parts import VFIO_USER_SERVER
-from hardware import ALL_ONES, EBREAK, HW, KEEP_READING
+from hardware import ALL_ONES, EBREAK, HW
 from qmp import PATIENCE, eventually
 from vfio_client import (
     COMMAND,
@@ -58,16 +58,6 @@ def path(tmp_path):
 def client(path):
     with Client(path) as connected:
         yield connected
-
-
-def halt_cause(client):
-    eventually(lambda: client.get(HW.REG_CORE_STATE) == HW.CORE_HALTED)
-    return client.get(HW.REG_HALT_CAUSE)
-
-
-def keep_reading(client, bus_address=RAM_ADDRESS):
-    client.boot(KEEP_READING, bus_address)
-    eventually(lambda: client.instructions_run() > 100)
 
 
 def refusal(*arguments):
@@ -126,7 +116,7 @@ def test_it_fetches_code_by_dma_and_interrupts(client):
         client.route_interrupt(HW.INTERRUPT_STATE, interrupt.fileno())
         client.boot([EBREAK])
         assert select.select([interrupt], [], [], PATIENCE)[0]
-    assert halt_cause(client) == HW.FAULT_BREAKPOINT
+    assert client.halt_cause() == HW.FAULT_BREAKPOINT
 
 
 @pytest.mark.parametrize(
@@ -140,9 +130,9 @@ def test_it_fetches_code_by_dma_and_interrupts(client):
     ],
 )
 def test_dma_in_progress_stops_when_its_right_is_taken_away(client, revoke):
-    keep_reading(client)
+    client.keep_reading()
     revoke(client)
-    assert halt_cause(client) == HW.FAULT_DMA
+    assert client.halt_cause() == HW.FAULT_DMA
 
 
 def test_what_is_left_of_a_region_keeps_its_place_in_the_file(client):
@@ -150,14 +140,14 @@ def test_what_is_left_of_a_region_keeps_its_place_in_the_file(client):
     os.pwrite(client.ram.fileno(), struct.pack("<I", EBREAK), RAM_SIZE - PAGE)
     client.unmap(PAGE, PAGE)
     client.boot([0], bus_address=2 * PAGE)
-    assert halt_cause(client) == HW.FAULT_BREAKPOINT
+    assert client.halt_cause() == HW.FAULT_BREAKPOINT
 
 
 def test_an_iommu_can_map_more_pages_than_a_process_can_have_mappings(client):
     for page in range(70_000):
         client.map(page * PAGE, PAGE)
     client.boot([EBREAK], bus_address=69_999 * PAGE)
-    assert halt_cause(client) == HW.FAULT_BREAKPOINT
+    assert client.halt_cause() == HW.FAULT_BREAKPOINT
 
 
 @pytest.mark.parametrize(
@@ -193,7 +183,7 @@ def d3hot_and_back(client):
 )
 def test_a_reset_stops_the_firmware_and_keeps_vram(client, reset):
     client.vram[0x123456] = 7
-    keep_reading(client)
+    client.keep_reading()
     reset(client)
     assert client.read(CONFIG, COMMAND, 2) == 0
     client.enable()
@@ -223,7 +213,7 @@ def test_a_debugger_stops_the_firmware_until_it_leaves(tmp_path):
     stub = tmp_path / "gdb"
     with serving(tmp_path / "s", "--vram=16M", f"--gdb={stub}"), Client(tmp_path / "s") as client:
         assert stat.S_IMODE(stub.stat().st_mode) == 0o600
-        keep_reading(client)
+        client.keep_reading()
         with socket.socket(socket.AF_UNIX) as debugger:
             debugger.settimeout(PATIENCE)
             debugger.connect(str(stub))
@@ -271,13 +261,13 @@ def block_an_interrupt(client):
 def test_whatever_a_client_does_the_next_gets_a_new_device(path, misdeed):
     with Client(path) as first:
         first.vram[-1] = 1
-        keep_reading(first)
+        first.keep_reading()
         misdeed(first)
     with Client(path) as second:
         first.vram[-2] = 1
         assert second.vram[:] == bytes(len(second.vram))
         second.boot([EBREAK])
-        assert halt_cause(second) == HW.FAULT_BREAKPOINT
+        assert second.halt_cause() == HW.FAULT_BREAKPOINT
 
 
 def test_a_client_that_never_greets_holds_nothing_up_once_it_has_gone(path):

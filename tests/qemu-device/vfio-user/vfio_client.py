@@ -6,6 +6,7 @@ import os
 import socket
 import struct
 
+from control_core import ControlCore
 from hardware import HW
 from qmp import PATIENCE
 
@@ -17,7 +18,9 @@ HEADER = struct.Struct("=HHIII")
 PAGE, RAM_SIZE, RAM_ADDRESS = 4096, 1 << 20, 0x7_0000_0000
 
 
-class Client:
+class Client(ControlCore):
+    code_address = RAM_ADDRESS
+
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(str(path))
@@ -81,17 +84,8 @@ class Client:
         as_trigger_with_eventfd, msix = 0x24, 2
         self.ask(SET_IRQS, struct.pack("=5I", 20, as_trigger_with_eventfd, msix, vector, 1), [file])
 
-    def boot(self, instructions, bus_address=RAM_ADDRESS):
-        """Runs RISC-V code from the start of RAM, as page 0 of the firmware's address space."""
-        for level in range(3):
-            struct.pack_into("=Q", self.vram, PAGE * level, PAGE * (level + 1) | HW.PTE_VALID)
-        leaf = bus_address | HW.PTE_VALID | HW.PTE_SYSTEM | HW.PTE_READ
-        struct.pack_into("=Q", self.vram, PAGE * 3, leaf)
-        code = struct.pack(f"<{len(instructions)}I", *instructions)
-        os.pwrite(self.ram.fileno(), code, 0)
-        self.set(HW.REG_SPACE_ROOT, HW.PTE_VALID)
-        self.set(HW.REG_BOOT_SIZE, len(code))
-        self.set(HW.REG_BOOT_START, 1)
+    def set_vram(self, offset, value):
+        struct.pack_into("=Q", self.vram, offset, value)
 
-    def instructions_run(self):
-        return self.get(HW.REG_COUNTER + 8 * HW.COUNTER_FIRMWARE_INSTRUCTIONS)
+    def put_code(self, code):
+        os.pwrite(self.ram.fileno(), code, 0)
